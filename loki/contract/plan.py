@@ -1,0 +1,84 @@
+"""The task file, and what a planner hands back."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, StringConstraints
+
+from loki.contract.base import Input, Model
+from loki.contract.session import Task
+from loki.contract.status import Provider
+
+MAX_TASKS = 5000
+MAX_SPEC_BYTES = 5_000_000
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
+Id = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\x7f]*$"),
+]
+
+
+class TaskSpec(Input):
+    """A task as it is written down. Only `title` is required."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: Id | None = Field(default=None, description="Its position in the list, if left out.")
+    title: Words
+    description: str = ""
+    depends_on: list[Id] = Field(default_factory=list)
+    priority: int = Field(default=0, description="Lower goes first.")
+    estimate: float | None = Field(default=None, ge=0, description="Minutes. Long chains start first.")
+    check: Words | None = Field(default=None, description="A command that must pass before it lands.")
+    provider: Provider | None = None
+    lands_with_next: bool = Field(
+        default=False,
+        description="Test-first: while the checks are red, its work passes to the task that depends on it.",
+    )
+
+
+class Requirement(Input):
+    """Something the spec asks for, which the reviewer holds the result against."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: Id
+    text: Words
+    tasks: list[Id] = Field(default_factory=list, description="The tasks that build it.")
+
+
+class TaskFile(Input):
+    """Loki's own task file, JSON or YAML."""
+
+    schema_url: str | None = Field(default=None, alias="$schema", description="For editors; Loki ignores it.")
+    version: Literal[1] = 1
+    spec: str | None = Field(default=None, description="The PRD that agents get, relative to this file.")
+    setup: Words | None = None
+    checks: list[Words] | None = None
+    requirements: list[Requirement] = Field(default_factory=list)
+    tasks: list[TaskSpec] = Field(max_length=MAX_TASKS)
+
+
+class Reading(Model):
+    """How a spec was read."""
+
+    mode: Literal["import", "plan"]
+    summary: str = Field(description="One line on what the file was taken for.")
+    text: str = Field(description="What agents are shown of the spec, beside their task.")
+    plan: TaskFile | None = Field(default=None, description="The open tasks, each with an id, if it has any.")
+    already_done: int = 0
+    notices: list[str] = Field(default_factory=list, description="What was left out or looked odd.")
+
+
+class Preview(Model):
+    """What `start --dry-run` shows."""
+
+    mode: Literal["import", "plan"]
+    summary: str
+    tasks: list[Task] = Field(description="The open tasks, in the order one worker would take them.")
+    already_done: int
+    longest_chain: list[str]
+    setup: str | None
+    checks: list[str]
+    checks_from: str | None = Field(description="Where the checks were named or found.")
+    notices: list[str]

@@ -1,0 +1,79 @@
+"""What the operations answer, besides a session's status."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from loki.contract.base import Model
+from loki.contract.session import Note
+from loki.contract.status import Provider, SessionStatus
+
+
+class ActionResponse(Model):
+    """What came of a command."""
+
+    session_id: str
+    status: SessionStatus
+    message: str
+
+
+class StartSessionResponse(ActionResponse):
+    """A session is under way. After a dry run `sessionId` is empty."""
+
+    notices: list[str] = Field(
+        default_factory=list, description="How the spec was read, who pays, and the like."
+    )
+    launched: bool = Field(default=True, description="False when the session was running already.")
+    after_event: int = Field(default=0, description="The id of the last event before this run.")
+
+
+class InjectInputResponse(ActionResponse):
+    note: Note
+
+
+class DiffResponse(Model):
+    session_id: str
+    base: str
+    tip: str
+    stat: str
+    patch: str
+
+
+class CleanResponse(Model):
+    cleaned: list[str] = Field(description="Sessions whose worktrees and logs were removed.")
+    kept: list[str] = Field(description="Branches and refs that hold unmerged work.")
+    message: str
+
+
+class ProviderHealth(Model):
+    provider: Provider
+    ready: bool
+    version: str | None = None
+    login: str | None = Field(default=None, description="The login that will pay.")
+    problem: str | None = None
+    fix: str | None = None
+
+
+class ToolHealth(Model):
+    name: str
+    ready: bool
+    detail: str
+    fix: str | None = None
+
+
+class ProviderFlags(Model):
+    claude: bool
+    codex: bool
+    gemini: bool
+
+
+class HealthResponse(Model):
+    """`healthy`: the default provider is ready. `degraded`: only another is."""
+
+    status: Literal["healthy", "degraded", "unhealthy"]
+    version: str
+    uptime: float = Field(description="Seconds since the client or server started.")
+    providers: ProviderFlags
+    active_session: str | None = Field(description="The id of this repository's live session.")
+    details: list[ProviderHealth]
+    tools: list[ToolHealth]

@@ -1,0 +1,187 @@
+"""A session and its tasks, as they are reported."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from loki.contract.base import Model, absent
+from loki.contract.status import Phase, PhaseStatus, Provider, SessionStatus, TaskStatus
+
+Outcome = Literal[
+    "landed", "check-failed", "conflict", "no-change", "not-needed", "sent-back", "held", "agent-failed"
+]
+
+
+class Usage(Model):
+    """What agents have spent."""
+
+    input_tokens: int = Field(default=0, description="Input that was not read from a cache.")
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = Field(default=None, description="Null while no provider has reported a cost.")
+    unpriced_tokens: int = Field(default=0, description="Tokens that `costUsd` does not cover.")
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.cached_tokens + self.output_tokens
+
+    def add(self, other: "Usage", times: int = 1) -> None:
+        self.input_tokens += times * other.input_tokens
+        self.cached_tokens += times * other.cached_tokens
+        self.output_tokens += times * other.output_tokens
+        self.unpriced_tokens += times * other.unpriced_tokens
+        if other.cost_usd is not None:
+            self.cost_usd = round((self.cost_usd or 0) + times * other.cost_usd, 8)
+
+
+class Attempt(Model):
+    """One try at a task."""
+
+    number: int
+    provider: Provider
+    started_at: datetime
+    ended_at: datetime | None = None
+    outcome: Outcome | None = None
+    detail: str | None = Field(default=None, description="What went back to the agent, such as check output.")
+    prompt_chars: int = 0
+
+
+class Task(Model):
+    """One unit of work, which lands as one commit."""
+
+    id: str
+    session_id: str
+    title: str
+    description: str
+    status: TaskStatus
+    priority: int = Field(description="Lower goes first.")
+    created_at: datetime
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
+    agent: str | None = Field(default=None, description="The provider that last worked on it.")
+    output: str | None = Field(default=None, description="The agent's last message.")
+    error: str | None = Field(default=None, description="Why it failed or was skipped.")
+    depends_on: list[str]
+    attempts: int = 0
+    check: str | None = None
+    estimate: float | None = Field(default=None, description="Minutes.")
+    provider: Provider | None = Field(default=None, description="The provider it asks for.")
+    activity: str | None = Field(default=None, description="What it does or waits for right now.")
+    question: str | None = Field(default=None, description="What its agent asks the user.")
+    commit: str | None = None
+    work_ref: str | None = Field(default=None, description="The git ref that holds its unlanded work.")
+    flags: list[str] = Field(default_factory=list, description="Tests or check commands that it weakened.")
+    usage: Usage = Field(default_factory=Usage)
+    history: list[Attempt] = Field(default_factory=list)
+
+
+class Session(Model):
+    """One run of a spec, with its follow-ups."""
+
+    id: str
+    prd_path: str | None
+    provider: Provider
+    status: SessionStatus
+    started_at: datetime
+    updated_at: datetime
+    pid: int | None = Field(default=None, description="The supervisor's, while it lives.")
+    current_phase: Phase | None = None
+    task_count: int = 0
+    completed_tasks: int = 0
+    branch: str
+    reason: str | None = Field(default=None, description="Why it ended, or what it waits for.")
+    next_step: str | None = None
+    exit_code: int | None = Field(default=None, description="What `loki wait` exits with, once it has ended.")
+    ended_at: datetime | None = None
+    repository: str
+    base_commit: str
+
+
+class TaskSummary(Model):
+    """Task counts. `pending` includes `queued`, so that the five add up to `total`."""
+
+    total: int
+    pending: int
+    running: int
+    completed: int
+    failed: int
+    skipped: int
+
+
+class ProcessUse(Model):
+    """What one agent's process tree takes of the machine."""
+
+    agent: str
+    cpu_seconds: float
+    memory_bytes: int
+
+
+class AgentSummary(Model):
+    active: int = 0
+    spawned: int = 0
+    completed: int = 0
+    processes: list[ProcessUse] | None = absent("CPU and memory of each running agent.", experimental=True)
+
+
+class PhaseInfo(Model):
+    phase: Phase
+    status: PhaseStatus = PhaseStatus.PENDING
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    detail: str | None = Field(default=None, description="What it is doing, or what came of it.")
+
+
+class Note(Model):
+    """Guidance from the user, and who has had it."""
+
+    id: str
+    text: str
+    task_id: str | None
+    created_at: datetime
+    receipts: dict[str, Literal["queued", "delivered"]] = Field(
+        default_factory=dict, description="By task id, `planner` or `reviewer`."
+    )
+
+
+class Check(Model):
+    """A command that every landing is held to."""
+
+    command: str
+    gate: Literal["untried", "gating", "no-regressions", "not-yet"] = Field(
+        default="untried",
+        description="`no-regressions`: red on the base, with per-test results. `not-yet`: never green.",
+    )
+    old_failures: list[str] = Field(default_factory=list, description="Tests that failed on the base.")
+    passed: bool | None = Field(default=None, description="Its verdict on a fresh checkout of the result.")
+
+
+class Cooldown(Model):
+    """A provider that has hit a limit."""
+
+    provider: Provider
+    until: datetime
+    reason: str
+
+
+class SessionStatusResponse(Model):
+    session: Session
+    tasks: TaskSummary
+    agents: AgentSummary
+    phases: list[PhaseInfo]
+    active_tasks: list[Task] = Field(description="The tasks that run or wait for an answer.")
+    usage: Usage
+    notes: list[Note]
+    checks: list[Check] = Field(description="Empty when the session has none.")
+    cooldowns: list[Cooldown]
+    warnings: list[str]
+    jobs: int
+    max_attempts: int
+    budget: float | None
+
+
+class Overview(Model):
+    """A session's status with all of its tasks, from one moment."""
+
+    status: SessionStatusResponse
+    tasks: list[Task]

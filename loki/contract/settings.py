@@ -1,0 +1,105 @@
+"""The settings files: the repository's `loki.toml` and the user's `config.toml`."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from loki.contract.base import Input
+from loki.contract.status import Provider
+
+USER_ONLY = ("notify", "sandbox", "custom")
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
+
+
+def seconds(value: object) -> object:
+    """Read `90m` or `1h30m`. A bare number is seconds."""
+    if not isinstance(value, str) or re.fullmatch(r"\s*-?[\d.]+\s*", value):
+        return value
+    text = value.strip().lower()
+    if not re.fullmatch(f"(?:{_PART})+", text):
+        raise ValueError("expected seconds or a duration such as 90m or 2h")
+    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Duration = Annotated[float, Field(gt=0, le=1e8), BeforeValidator(seconds, json_schema_input_type=float | str)]
+Command = Annotated[str, Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
+Commands = Annotated[list[Command], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
+Paths = Commands
+Providers = Annotated[
+    list[Provider], BeforeValidator(_listed, json_schema_input_type=list[Provider] | Provider)
+]
+Jobs = Annotated[int, Field(ge=1, le=256)]
+Attempts = Annotated[int, Field(ge=1, le=100)]
+
+
+class Table(Input):
+    """TOML keys stay in snake case."""
+
+    model_config = ConfigDict(alias_generator=None)
+
+
+class DeploySettings(Table):
+    command: Command | None = Field(default=None, description="What `--deploy` runs, outside the fence.")
+    rollback: Command | None = Field(default=None, description="Runs when the deployment or its probe fails.")
+
+
+class MonitorSettings(Table):
+    probe: Command | None = Field(default=None, description="Must keep passing after a deployment.")
+    interval: Duration = Field(default=10, description="Time between probes.")
+    window: Duration = Field(default=60, description="How long to keep probing.")
+
+
+class SandboxSettings(Table):
+    enabled: bool = Field(default=True, description="The write fence around agents, setup and checks.")
+    writable: Paths = Field(default_factory=list, description="Further paths they may write to.")
+
+
+class CustomSettings(Table):
+    command: Command | list[str] | None = Field(
+        default=None, description="The `custom` provider: a shell command or a list of arguments."
+    )
+    protocol: Literal["plain", "acp"] = Field(
+        default="plain",
+        description="`plain` takes a prompt on stdin; `acp` speaks the Agent Client Protocol.",
+    )
+
+
+class Settings(Table):
+    """Loki's settings. Only the user's own file can set `notify`, `sandbox` and `custom`."""
+
+    provider: Provider | None = Field(default=None, description="The first ready one, if left out.")
+    fallback: Providers = Field(default_factory=list, description="Where work goes during a rate limit.")
+    reviewer: Provider | None = Field(
+        default=None, description="The provider that reviews, if not the workers'."
+    )
+    model: Command | None = Field(default=None, description="The main provider's model.")
+    jobs: Jobs = Field(default=4, description="Tasks at once.")
+    attempts: Attempts = Field(default=3, description="Tries before a task fails.")
+    budget: float | None = Field(default=None, gt=0, description="US dollars for the whole session.")
+    max_tokens: int | None = Field(default=None, gt=0, description="Tokens for the whole session.")
+    timeout: Duration | None = Field(default=None, description="Time for one `start`, `resume` or `prompt`.")
+    idle_timeout: Duration = Field(default=600, description="How long an agent may stay silent.")
+    task_timeout: Duration = Field(default=3600, description="How long one turn of an agent may take.")
+    checks: Commands | None = Field(default=None, description="Commands that gate every landing.")
+    check_timeout: Duration = Field(
+        default=1200, description="How long a check, setup or deployment may take."
+    )
+    check_jobs: Jobs | None = Field(default=None, description="Checks at once; `jobs`, if left out.")
+    setup: Command | None = Field(default=None, description="Installs dependencies in a worktree.")
+    copy_files: Paths = Field(
+        default_factory=list, alias="copy", description="Ignored files that worktrees need, such as `.env`."
+    )
+    review: bool = Field(default=True, description="Have the result reviewed against the spec.")
+    notify: Command | None = Field(
+        default=None, description="Gets an event as JSON on stdin when you are needed."
+    )
+    deploy: DeploySettings = Field(default_factory=DeploySettings)
+    monitor: MonitorSettings = Field(default_factory=MonitorSettings)
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    custom: CustomSettings = Field(default_factory=CustomSettings)

@@ -1,0 +1,1 @@
+"""Spawns, freezes and ends process trees, inside the write fence."""

@@ -1,0 +1,123 @@
+"""The protocol between the engine and an agent CLI."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from loki.contract.replies import ProviderHealth
+from loki.contract.session import Usage
+from loki.process.child import Child
+
+
+class Trouble(StrEnum):
+    """The class of a failure, read from the CLI's typed events and never from the agent's prose."""
+
+    LIMIT = "limit"
+    """A rate or usage limit: the provider cools down."""
+    UNAVAILABLE = "unavailable"
+    """Login, credit or an unknown model: the session halts."""
+    TRANSIENT = "transient"
+    """Overload or the network: a bounded number of free retries."""
+    CONTEXT = "context"
+    """The conversation overflowed or is lost: a fresh one starts on the same files."""
+    BUDGET = "budget"
+    """The CLI reached the cap in `Turn.budget`."""
+    OTHER = "other"
+    """Anything else. The files that it left are judged like any others."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    trouble: Trouble
+    message: str
+    fix: str | None = None
+    """For UNAVAILABLE: a sentence with the command that fixes it."""
+    resets_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str = ""
+    """The agent's last message. For a turn with a schema: text that holds its JSON answer."""
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
+class Steer:
+    id: str
+    text: str
+
+
+class Spawn(Protocol):
+    async def __call__(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Child:
+        """Start the CLI in the worktree, inside the fence, with `env` added. OSError if it cannot start.
+
+        The engine ends the whole tree when the turn returns or is cancelled. A variable whose name ends in
+        `owner.MARKER` is given the ownership marker as its value.
+        """
+
+
+class Listener(Protocol):
+    """Takes what an adapter learns during a turn. No method blocks or raises."""
+
+    def conversation(self, id: str) -> None:
+        """The id that resumes this conversation, as soon as it is known."""
+
+    def accepted(self) -> None:
+        """The model has been handed the prompt. May be said more than once."""
+
+    def delivered(self, steer_id: str) -> None:
+        """The model has been handed this note."""
+
+    def activity(self, text: str) -> None:
+        """A whole message, or a step such as `$ pytest` or `edit app.py`: logged, and shown in the status."""
+
+    def output(self, text: str) -> None:
+        """What a tool printed: logged only."""
+
+    def tools(self, names: Sequence[str]) -> None:
+        """The tools that the agent has, or has used."""
+
+    def spent(self, usage: Usage) -> None:
+        """All that this turn has spent so far, earlier turns left out. Replaces the previous report."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One process, from a prompt to the agent's last message."""
+
+    prompt: str
+    cwd: Path
+    temp: Path
+    """A private, writable folder outside the worktree."""
+    spawn: Spawn
+    listener: Listener
+    inbox: asyncio.Queue[Steer]
+    """Notes that arrive meanwhile. The engine gives another turn for any that is not reported delivered."""
+    read_only: bool = False
+    conversation: str | None = None
+    """The conversation to continue; None starts one."""
+    model: str | None = None
+    schema: dict[str, Any] | None = None
+    """The JSON Schema of the answer. It is in the prompt too, and the engine validates what comes back."""
+    budget: float | None = None
+    """The most this process may spend, in US dollars."""
+
+
+class Adapter(Protocol):
+    """An agent CLI. It is built from the `Settings` and keeps nothing between turns."""
+
+    reports_cost: ClassVar[bool]
+
+    def state_paths(self) -> list[Path]:
+        """The CLI's own folders, created if need be, which the fence leaves writable."""
+
+    async def probe(self, spawn: Spawn) -> ProviderHealth:
+        """Whether it is installed, new enough and logged in. Makes no model request."""
+
+    async def run(self, turn: Turn) -> Result:
+        """An agent's failure is a result, not an exception. May be cancelled at any moment."""

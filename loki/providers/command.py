@@ -1,0 +1,66 @@
+"""Any command that takes a prompt on stdin. It keeps no conversation, so a note waits for its next turn."""
+
+import shlex
+import shutil
+from collections import deque
+from pathlib import Path
+from typing import ClassVar
+
+from loki.contract.replies import ProviderHealth
+from loki.contract.settings import Settings
+from loki.contract.status import Provider
+from loki.providers.base import Failure, Result, Spawn, Trouble, Turn
+
+_KEPT_CHARS = 6_000_000  # room for the largest plan
+_NOT_RUNNABLE = (126, 127)
+_FIX = "Set `[custom] command` in your config.toml to a program that exists."
+
+
+class Command:
+    reports_cost: ClassVar[bool] = False
+
+    def __init__(self, settings: Settings) -> None:
+        self._command = settings.custom.command or []
+        self.argv = ["/bin/sh", "-c", self._command] if isinstance(self._command, str) else self._command
+
+    def state_paths(self) -> list[Path]:
+        return []
+
+    async def probe(self, spawn: Spawn) -> ProviderHealth:
+        problem = None
+        if not self._command:
+            problem = "No custom command is configured."
+        elif (program := self._program()) and not shutil.which(program):
+            problem = f"The custom command `{program}` was not found."
+        if problem:
+            return ProviderHealth(provider=Provider.CUSTOM, ready=False, problem=problem, fix=_FIX)
+        return ProviderHealth(provider=Provider.CUSTOM, ready=True, login="whatever its command uses")
+
+    def _program(self) -> str | None:
+        """The program that the command starts, unless only a shell could tell."""
+        if isinstance(self._command, list):
+            return self._command[0]
+        return None if set(self._command) & set("$~=;&|(<>`'\"\\\n") else shlex.split(self._command)[0]
+
+    async def run(self, turn: Turn) -> Result:
+        child = await turn.spawn(self.argv)
+        child.send(turn.prompt)
+        child.close_stdin()
+        turn.listener.accepted()
+        kept: deque[str] = deque()
+        size = 0
+        async for line in child.lines(_KEPT_CHARS):
+            turn.listener.activity(line)
+            kept.append(line)
+            size += len(line) + 64
+            while size > _KEPT_CHARS and len(kept) > 1:
+                size -= len(kept.popleft()) + 64
+        code = await child.finish()
+        text = "\n".join(kept).strip()
+        turn.listener.output(child.stderr)
+        if code == 0:
+            return Result(text)
+        message = f"The command exited with code {code}. {child.stderr[-1000:]}".strip()
+        if code in _NOT_RUNNABLE and not text:
+            return Result(failure=Failure(Trouble.UNAVAILABLE, message, _FIX))
+        return Result(text, Failure(Trouble.OTHER, message))
