@@ -1,0 +1,51 @@
+"""Reads what a CLI prints as JSON, trusting none of its shape."""
+
+import json
+from collections.abc import AsyncIterator, Callable
+from typing import Any, TypeVar
+
+from loki.process.child import Child
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+
+def parse(text: str) -> Json | None:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+async def objects(child: Child, stray: Callable[[str], None]) -> AsyncIterator[Json]:
+    """Each line of stdout that is a JSON object. Any other that is not blank goes to `stray`."""
+    async for line in child.lines():
+        if (value := parse(line)) is not None:
+            yield value
+        elif line.strip():
+            stray(line)
+
+
+def send(child: Child, message: Json) -> None:
+    child.send(json.dumps(message) + "\n")
+
+
+def pick(kind: type[T], value: object, *keys: str) -> T:
+    """What lies under `keys`, or an empty `kind` if it is missing or of another type."""
+    value = _under(value, keys)
+    return value if isinstance(value, kind) else kind()
+
+
+def amount(value: object, *keys: str) -> float | None:
+    """The count, price or time under `keys`, if it is a plausible one."""
+    value = _under(value, keys)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if 0 <= value < 1e11 else None
+
+
+def _under(value: object, keys: tuple[str, ...]) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

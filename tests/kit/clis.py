@@ -1,0 +1,62 @@
+"""Pinned agent CLIs from npm, installed once into the user's cache folder."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+import platformdirs
+import pytest
+
+
+@dataclass(frozen=True)
+class Pin:
+    package: str
+    version: str
+    postinstall: str | None = None
+    """The package's own install script. npm is told to run none, since its default differs by version."""
+    needs_node: bool = False
+
+
+PINS = {
+    "claude": Pin("@anthropic-ai/claude-code", "2.1.358", postinstall="install.cjs"),
+}
+
+# Read on import, before a fixture gives the test another HOME and PATH. Only npm and node get these.
+_CACHE = platformdirs.user_cache_path("loki-tests")
+_ENV = dict(os.environ)
+_NODE, _NPM = shutil.which("node"), shutil.which("npm")
+
+
+def bin_folder(name):
+    """A folder for PATH that holds only this CLI, and node if it needs it. Skips the test without npm."""
+    pin = PINS[name]
+    if not (_NODE and _NPM):
+        pytest.skip(f"needs Node and npm, to install {pin.package}")
+    root = _CACHE / f"{pin.package.lstrip('@').replace('/', '-')}-{pin.version}"
+    root.mkdir(parents=True, exist_ok=True)
+    folder = root / "bin"
+    with open(root / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / name).exists():
+            _install(pin, root / "npm")
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            if pin.needs_node:
+                (folder / "node").symlink_to(_NODE)
+            (folder / name).symlink_to(root / "npm/node_modules/.bin" / name)  # last: it marks success
+    return folder
+
+
+def _install(pin, prefix):
+    shutil.rmtree(prefix, ignore_errors=True)
+    prefix.mkdir()
+    flags = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"]
+    commands = [[_NPM, "install", "--prefix", prefix, *flags, f"{pin.package}@{pin.version}"]]
+    if pin.postinstall:
+        commands.append([_NODE, prefix / "node_modules" / pin.package / pin.postinstall])
+    for command in commands:
+        done = subprocess.run(command, cwd=prefix, env=_ENV, capture_output=True, text=True)
+        if done.returncode:
+            pytest.fail(f"Could not install {pin.package} {pin.version}:\n{done.stdout}{done.stderr}")

@@ -1,0 +1,74 @@
+"""The HTTP side of the stand-in."""
+
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.kit import clis
+from tests.kit.standin import claude
+from tests.kit.standin.script import say
+
+DIALECTS = {"claude": claude}
+
+
+class StandIn(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, script=None):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.script = script
+        self.requests = []
+        self.errors = []
+        self.url = f"http://127.0.0.1:{self.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+        if self.errors:
+            raise self.errors[0]
+
+    def environment(self, provider, home, login="key"):
+        """All that the CLI needs to talk to this server. `login` is "key", "subscription" or None."""
+        home.mkdir(parents=True, exist_ok=True)
+        basics = {"HOME": str(home), "PATH": f"{clis.bin_folder(provider)}:/usr/bin:/bin", "LANG": "C.UTF-8"}
+        return basics | DIALECTS[provider].environment(self.url, home, login)
+
+    def reply(self, dialect, request):
+        self.requests.append(request)
+        try:
+            return dialect.render(request, self.script(request))
+        except BaseException as error:  # pytest's own failures are no `Exception`
+            self.errors.append(error)
+            return dialect.render(request, say(f"The script raised {error!r}."))
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        size = int(self.headers.get("Content-Length", 0))
+        data = self.rfile.read(size)
+        if len(data) < size:  # the CLI was killed meanwhile
+            return
+        dialect = next((each for each in DIALECTS.values() if each.PATH.match(self.path)), None)
+        if not dialect:
+            self.send_error(404)
+            return
+        request = dialect.parse(self.path, self.headers, json.loads(data))
+        status, headers, text = self.server.reply(dialect, request)
+        body = text.encode()
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": len(body)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
+    def log_message(self, *_):
+        pass
