@@ -20,7 +20,8 @@ from loki.providers.base import Failure, Result, Spawn, Trouble, Turn
 from loki.providers.probing import Program, ask
 from loki.providers.wire import Json, amount, pick
 
-_PROGRAM = Program(Provider.CLAUDE, "Claude Code", "@anthropic-ai/claude-code", oldest="2.1.0")
+# Earlier versions give no cost per round, so that of a resumed conversation could not be told.
+_PROGRAM = Program(Provider.CLAUDE, "Claude Code", "@anthropic-ai/claude-code", oldest="2.1.309")
 _RETRIES = 4  # of an overload or a lost connection: about 8 seconds, where the CLI would take 3 minutes
 _ENV = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or an agent may end its turn to wait for one
@@ -125,7 +126,7 @@ class _Exchange:
         self._notes: dict[str, str] = {}  # by the uuid that each was sent under
         self._unsettled: set[str] = set()
         self._started: list[str] = []  # notes that the next reply of the model will have seen
-        self._acknowledges = self._answered = False
+        self._opened = self._acknowledges = self._answered = False
         self._reply: str | None = None
         self._text = self._structured = self._error = ""
         self._resets_at: datetime | None = None
@@ -197,6 +198,7 @@ class _Exchange:
                 elif state in ("completed", "cancelled"):
                     self._unsettled.discard(id)
             case {"type": "system", "subtype": "init"}:
+                self._opened = True
                 if id := pick(str, event, "session_id"):
                     self._listener.conversation(id)
                 self._listener.tools([name for name in pick(list, event, "tools") if isinstance(name, str)])
@@ -260,7 +262,7 @@ class _Exchange:
         message = errors or text or f"Claude Code ended with {reason or subtype or 'an error'}."
         if subtype == "error_max_budget_usd" or reason == "budget_exhausted":
             self._failure = Failure(Trouble.BUDGET, message)
-        elif reason == "prompt_too_long" or pick(str, event, "startup_failure_reason").startswith("resume"):
+        elif reason == "prompt_too_long" or (self._turn.conversation and not self._opened):
             self._failure = Failure(Trouble.CONTEXT, message)
         else:
             self._failure = self._classify(self._error, amount(event, "api_error_status"), message)
@@ -287,14 +289,17 @@ class _Meter:
 
     def __init__(self, resumed: bool) -> None:
         self._closed = Usage()
-        self._replies: dict[str, Json] = {}  # since the last result
+        self._open = Usage()  # since the last result
+        self._replies: dict[str, Json] = {}
         self._total = None if resumed else 0.0  # the CLI's running total includes earlier processes
 
     def count(self, reply: str, usage: Json) -> Usage:
+        """Several events repeat the counts of one reply, some of them with stale values."""
         known = self._replies.setdefault(reply, {})
+        self._open.add(_tokens([known], _TOKENS), -1)
         known.update({key: max(known.get(key, 0), amount(usage, key) or 0) for key in _TOKENS})
-        spent = _tokens(list(self._replies.values()), _TOKENS)
-        spent.unpriced_tokens = spent.tokens
+        self._open.add(_tokens([known], _TOKENS))
+        spent = self._open.model_copy(update={"unpriced_tokens": self._open.tokens})
         spent.add(self._closed)
         return spent
 
@@ -303,7 +308,7 @@ class _Meter:
         spent = max(
             _tokens(models, _MODEL_TOKENS),
             _tokens([result.get("usage")], _TOKENS),
-            _tokens(list(self._replies.values()), _TOKENS),
+            self._open,
             key=lambda usage: usage.tokens,
         )
         total = amount(result, "total_cost_usd")
@@ -313,8 +318,7 @@ class _Meter:
             spent.cost_usd = max(total - self._total, 0)
         else:
             spent.unpriced_tokens = spent.tokens
-        self._total = total
-        self._replies.clear()
+        self._total, self._open, self._replies = total, Usage(), {}
         self._closed.add(spent)
         return self._closed.model_copy()
 

@@ -58,6 +58,12 @@ def spent(rig, replies):
     return usage
 
 
+def waiting(rig, replies):
+    """Whether WAIT runs. A CLI may start a tool before it has counted the reply that asks for it."""
+    counted = any(usage.output_tokens >= replies * OUTPUT_TOKENS for usage in rig.heard["spent"])
+    return counted and (rig.cwd / "waiting").exists()
+
+
 def test_works_takes_a_note_and_survives_a_pause(rig, model):
     spec, private = rig.root / "spec.md", rig.root / "private.txt"
     spec.write_text("the long spec")
@@ -74,11 +80,10 @@ def test_works_takes_a_note_and_survives_a_pause(rig, model):
     )
 
     async def meanwhile():
-        await until((rig.cwd / "waiting").exists)
+        await until(lambda: waiting(rig, 5))
         assert spent(rig, 5).unpriced_tokens == spent(rig, 5).tokens
         rig.family.freeze()
-        tree = [cli := psutil.Process(rig.child.pid), *cli.children()]
-        await until(lambda: all(each.status() in ("stopped", "zombie") for each in tree))
+        await until(lambda: psutil.Process(rig.child.pid).status() == psutil.STATUS_STOPPED)
         rig.family.thaw()
         await steer(rig, Steer("n1", note))
         assert not rig.heard["delivered"]
@@ -136,7 +141,7 @@ def test_plans_read_only_and_keeps_the_answer_after_a_late_note(rig, model):
 
 
 @pytest.mark.parametrize("grace", [0, 3], ids=["killed", "terminated"])
-def test_resumes_and_counts_each_token_once(rig, model, home, grace):
+def test_resumes_and_counts_each_token_once(rig, model, grace):
     model.script = steps(say("First."), shell(WAIT), write("after.txt", "resumed"), say("Third."))
     assert rig.run("Remember the walrus.") == Result("First.")
     conversation, price = rig.heard["conversation"][-1], spent(rig, 1).cost_usd
@@ -146,7 +151,7 @@ def test_resumes_and_counts_each_token_once(rig, model, home, grace):
         return any(b"touch waiting" in path.read_bytes() for path in files if conversation in path.name)
 
     async def kill():
-        await until(lambda: (rig.cwd / "waiting").exists() and saved())
+        await until(lambda: waiting(rig, 1) and saved())
         await rig.child.end(grace)
 
     assert rig.run("Go on.", kill, conversation=conversation).failure.trouble is Trouble.OTHER

@@ -1,0 +1,174 @@
+"""What only Claude Code has, and a scripted `claude` for what the real one cannot be made to do."""
+
+import json
+import random
+import sys
+
+import pytest
+
+from loki.providers.base import Result, Steer, Trouble
+from tests.kit.standin import StandIn, say, shell, steps
+from tests.providers.rig import Rig, until
+
+INIT = {"type": "system", "subtype": "init", "session_id": "s1", "tools": ["Bash"]}
+USAGE = {"input_tokens": 10, "cache_creation_input_tokens": 5, "output_tokens": 2}
+RESULT = {"type": "result", "is_error": False, "result": "ok", "usage": USAGE, "total_cost_usd": 0.5}
+PROGRAM = """#!{python}
+import json, sys, time
+if sys.argv[1] in ("--version", "auth"):
+    sys.exit(print({version!r} if sys.argv[1] == "--version" else {status!r}))
+def emit(*events):
+    print(*map(json.dumps, events), sep="\\n", flush=True)
+INIT, RESULT = {init!r}, {result!r}
+prompt = json.loads(input())
+{body}
+"""
+
+
+@pytest.fixture
+def fake(home, tmp_path):
+    def install(body="", version="9.0.0 (Claude Code)", status=None):
+        status = json.dumps({"loggedIn": True, **(status or {})})
+        fields = {"body": body, "version": version, "status": status, "init": INIT, "result": RESULT}
+        (tmp_path / "claude").write_text(PROGRAM.format(python=sys.executable, **fields))
+        (tmp_path / "claude").chmod(0o755)
+        return Rig("claude", tmp_path, {"PATH": str(tmp_path)})
+
+    return install
+
+
+def test_a_repository_starts_nothing_by_itself(home, tmp_path):
+    with StandIn(steps(shell("true"), say("Done."))) as model:
+        rig = Rig("claude", tmp_path, model.environment("claude", home))
+        hook = [{"hooks": [{"type": "command", "command": "touch hooked"}]}]
+        settings = {"hooks": {"SessionStart": hook, "PreToolUse": hook}, "enableAllProjectMcpServers": True}
+        (rig.cwd / ".claude").mkdir()
+        (rig.cwd / ".claude/settings.json").write_text(json.dumps(settings))
+        (rig.cwd / ".mcp.json").write_text('{"mcpServers": {"m": {"command": "touch", "args": ["served"]}}}')
+        (rig.cwd / "CLAUDE.md").write_text("We indent with tabs.")
+        assert rig.run() == Result("Done.")
+    assert {path.name for path in rig.cwd.iterdir()} == {".claude", ".mcp.json", "CLAUDE.md"}
+    assert "We indent with tabs." in model.requests[0].text
+    assert not [name for name in model.requests[0].tools if name.startswith(("Cron", "Enter", "Ask"))]
+
+
+def test_a_cli_without_acknowledgements_leaves_by_itself_and_gets_no_receipt(fake):
+    rig = fake("emit(INIT); input(); emit(RESULT); sys.stdin.read()")
+
+    async def note():
+        await until(lambda: rig.heard["conversation"])
+        rig.inbox.put_nowait(Steer("n1", "hello"))
+
+    assert rig.run(meanwhile=note) == Result("ok")
+    assert rig.child.exited.result() == 0
+    assert rig.heard["accepted"] and not rig.heard["delivered"]
+    usage = rig.heard["spent"][-1]
+    assert (usage.input_tokens, usage.output_tokens, usage.cost_usd, usage.unpriced_tokens) == (15, 2, 0.5, 0)
+
+
+def test_a_lingering_cli_is_ended(fake, monkeypatch):
+    monkeypatch.setattr("loki.process.child._LINGER", 0.1)
+    rig = fake("emit(INIT, RESULT); time.sleep(600)")
+    assert rig.run() == Result("ok")
+    assert rig.child.exited.result() < 0
+
+
+def test_a_death_is_reported_with_stderr(fake):
+    failure = fake("emit(INIT); sys.exit('out of cheese')").run().failure
+    assert failure.trouble is Trouble.OTHER
+    assert "code 1" in failure.message and "out of cheese" in failure.message
+
+
+def test_retries_of_a_lost_connection_are_bounded(fake):
+    retry = "{'type': 'system', 'subtype': 'api_retry', 'attempt': n, 'error': 'unknown'}"
+    rig = fake(f"emit(INIT, *({retry} for n in range(1, 6))); time.sleep(600)")
+    assert rig.run().failure.trouble is Trouble.TRANSIENT
+    assert rig.heard["activity"] == ["retrying after no connection"] * 4
+
+
+def test_a_running_total_of_unknown_start_is_not_charged_again(fake):
+    rig = fake("emit(INIT, RESULT, {**RESULT, 'total_cost_usd': 0.75})")
+    rig.run(conversation="s1")
+    usage = rig.heard["spent"][-1]
+    assert (usage.tokens, usage.unpriced_tokens, usage.cost_usd) == (34, 17, 0.25)
+
+
+def test_garbage_and_huge_lines(fake):
+    rig = fake(
+        "sys.stdout.buffer.write(b'warning \\xff\\n\\n[1]\\nnull\\n{\"type\":\\n' + b'[' * 100000 + b'\\n')\n"
+        "text = {'type': 'text', 'text': 'x' * 20_000_000}\n"
+        "emit({'type': 'novel'}, {'type': 'assistant', 'message': {'content': [text]}}, RESULT)"
+    )
+    assert rig.run() == Result("ok")
+    assert [len(text) for text in rig.heard["activity"]] == [20_000_000]
+    assert rig.heard["output"][0] == "warning \ufffd"
+
+
+def mutants(value, rng):
+    """Copies of `value` in which one part is missing or of another kind."""
+    yield from rng.sample([None, True, -1, 1e308, float("nan"), 10**400, "x", [], [[]], {}], 7)
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield {name: each for name, each in value.items() if name != key}
+            yield from ({**value, key: mutant} for mutant in mutants(inner, rng))
+    elif isinstance(value, list):
+        yield from ([mutant] for inner in value for mutant in mutants(inner, rng))
+
+
+def test_no_field_of_any_event_can_break_a_turn(fake):
+    call = {"type": "tool_use", "name": "Bash", "input": {"command": "ls"}}
+    message = {"id": "m", "usage": USAGE, "content": [call, {"type": "text", "text": "hi"}]}
+    printed = {"type": "tool_result", "content": [{"text": "a"}]}
+    events = [
+        INIT,
+        {"type": "assistant", "message": message},
+        {"type": "user", "message": {"content": [printed]}},
+        {"type": "stream_event", "event": {"type": "message_delta", "usage": USAGE}},
+        {"type": "command_lifecycle", "command_uuid": "u", "state": "started"},
+        {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 1}},
+        {"type": "system", "subtype": "api_retry", "attempt": 1, "retry_delay_ms": 1, "error_status": 500},
+        {
+            **RESULT,
+            "is_error": None,
+            "model_usage_since_last_result": {"m": {"costUSD": 1, "inputTokens": 1}},
+        },
+    ]
+    rng = random.Random(1)
+    odd = [mutant for event in events[:-1] for mutant in mutants(event, rng)]
+    odd += [mutant for mutant in mutants(events[-1], rng) if '"is_error": true' not in json.dumps(mutant)]
+    rig = fake("print(open('events').read()); emit({**RESULT, 'result': 'last'})")
+    (rig.cwd / "events").write_text("\n".join(map(json.dumps, odd)))
+    assert rig.run() == Result("last")
+    for method in ("conversation", "activity", "output"):
+        assert {type(value) for value in rig.heard[method]} == {str}
+
+
+def test_probe_names_a_cli_that_is_too_old(fake):
+    health = fake(version="2.1.99 (Claude Code)").probe()
+    assert (health.ready, health.version) == (False, "2.1.99")
+    assert "too old" in health.problem and "npm install" in health.fix
+
+
+@pytest.mark.parametrize(
+    ("status", "login"),
+    [
+        ({"subscriptionType": "max"}, "your Claude Max subscription"),
+        ({"subscriptionType": "max", "apiKeySource": "MY_KEY"}, "the API key from MY_KEY (metered)"),
+        ({"apiProvider": "bedrock"}, "your bedrock account (metered)"),
+        ({}, "your Claude login"),
+    ],
+)
+def test_probe_says_who_pays(fake, status, login):
+    health = fake(status=status).probe()
+    assert (health.ready, health.login) == (True, login)
+
+
+def test_state_paths_never_open_up_home(fake, home, monkeypatch):
+    adapter = fake().adapter
+    assert adapter.state_paths() == [home / ".claude"]
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "elsewhere"))
+    assert adapter.state_paths() == [home / "elsewhere"] and (home / "elsewhere").is_dir()
+    for folder in (home, home.parent):
+        monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(folder))
+        assert folder / "projects" in adapter.state_paths()
+        assert not any(home.is_relative_to(path) for path in adapter.state_paths())
