@@ -20,9 +20,7 @@ class ActionResponse(Model):
 class StartSessionResponse(ActionResponse):
     """A session is under way. After a dry run `sessionId` is empty."""
 
-    notices: list[str] = Field(
-        default_factory=list, description="How the spec was read, who pays, and the like."
-    )
+    notices: list[str] = Field(default_factory=list, description="How the spec was read, who pays, and the like.")
     launched: bool = Field(default=True, description="False when the session was running already.")
     after_event: int = Field(default=0, description="The id of the last event before this run.")
 

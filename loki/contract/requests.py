@@ -24,9 +24,7 @@ class StartOptions(Input):
     max_tokens: int | None = Field(default=None, gt=0)
     review: bool | None = None
     new: bool = Field(default=False, description="Start although this spec has an unfinished session.")
-    mode: Literal["import", "plan"] | None = Field(
-        default=None, description="Overrules how the spec is read."
-    )
+    mode: Literal["import", "plan"] | None = Field(default=None, description="Overrules how the spec is read.")
     tag: str | None = Field(default=None, description="The tag to read from a Task Master file.")
     replan: bool = Field(default=False, description="On resume: read the edited spec again.")
     merge: bool = False

@@ -8,9 +8,7 @@ from pydantic import Field
 from loki.contract.base import Model, absent
 from loki.contract.status import Phase, PhaseStatus, Provider, SessionStatus, TaskStatus
 
-Outcome = Literal[
-    "landed", "check-failed", "conflict", "no-change", "not-needed", "sent-back", "held", "agent-failed"
-]
+Outcome = Literal["landed", "check-failed", "conflict", "no-change", "not-needed", "sent-back", "held", "agent-failed"]
 
 
 class Usage(Model):
@@ -140,7 +138,7 @@ class Note(Model):
     task_id: str | None
     created_at: datetime
     receipts: dict[str, Literal["queued", "delivered"]] = Field(
-        default_factory=dict, description="By task id, `planner` or `reviewer`."
+        default_factory=dict, description="By task id, `(planner)` or `(reviewer)`."
     )
 
 

@@ -31,9 +31,7 @@ Duration = Annotated[float, Field(gt=0, le=1e8), BeforeValidator(seconds, json_s
 Command = Annotated[str, Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
 Commands = Annotated[list[Command], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
 Paths = Commands
-Providers = Annotated[
-    list[Provider], BeforeValidator(_listed, json_schema_input_type=list[Provider] | Provider)
-]
+Providers = Annotated[list[Provider], BeforeValidator(_listed, json_schema_input_type=list[Provider] | Provider)]
 Jobs = Annotated[int, Field(ge=1, le=256)]
 Attempts = Annotated[int, Field(ge=1, le=100)]
 
@@ -75,9 +73,7 @@ class Settings(Table):
 
     provider: Provider | None = Field(default=None, description="The first ready one, if left out.")
     fallback: Providers = Field(default_factory=list, description="Where work goes during a rate limit.")
-    reviewer: Provider | None = Field(
-        default=None, description="The provider that reviews, if not the workers'."
-    )
+    reviewer: Provider | None = Field(default=None, description="The provider that reviews, if not the workers'.")
     model: Command | None = Field(default=None, description="The main provider's model.")
     jobs: Jobs = Field(default=4, description="Tasks at once.")
     attempts: Attempts = Field(default=3, description="Tries before a task fails.")
@@ -87,18 +83,14 @@ class Settings(Table):
     idle_timeout: Duration = Field(default=600, description="How long an agent may stay silent.")
     task_timeout: Duration = Field(default=3600, description="How long one turn of an agent may take.")
     checks: Commands | None = Field(default=None, description="Commands that gate every landing.")
-    check_timeout: Duration = Field(
-        default=1200, description="How long a check, setup or deployment may take."
-    )
+    check_timeout: Duration = Field(default=1200, description="How long a check, setup or deployment may take.")
     check_jobs: Jobs | None = Field(default=None, description="Checks at once; `jobs`, if left out.")
     setup: Command | None = Field(default=None, description="Installs dependencies in a worktree.")
     copy_files: Paths = Field(
         default_factory=list, alias="copy", description="Ignored files that worktrees need, such as `.env`."
     )
     review: bool = Field(default=True, description="Have the result reviewed against the spec.")
-    notify: Command | None = Field(
-        default=None, description="Gets an event as JSON on stdin when you are needed."
-    )
+    notify: Command | None = Field(default=None, description="Gets an event as JSON on stdin when you are needed.")
     deploy: DeploySettings = Field(default_factory=DeploySettings)
     monitor: MonitorSettings = Field(default_factory=MonitorSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)

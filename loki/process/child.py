@@ -1,6 +1,7 @@
 """One child process with everything that it starts."""
 
 import asyncio
+import re
 import subprocess
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
@@ -25,12 +26,18 @@ class Place:
     writable: Sequence[Path] | None = None
 
 
+def missing_program(command: str) -> str | None:
+    """The program that a shell command starts, if it is plain to see that there is none of that name."""
+    word = command.split()[0]
+    if not re.fullmatch(r"[\w.+-]+|/[\w./+-]+", word):
+        return None
+    return word if subprocess.run(["/bin/sh", "-c", 'command -v "$0"', word], capture_output=True).returncode else None
+
+
 class Child:
     """Once the process has exited, the rest of its tree is ended, so nothing can hold its output open."""
 
-    def __init__(
-        self, label: str, now: Callable[[], float], ending: Callable[[float], Iterator[float]]
-    ) -> None:
+    def __init__(self, label: str, now: Callable[[], float], ending: Callable[[float], Iterator[float]]) -> None:
         self.label = label
         self.heard_at = now()
         """When it last printed anything on stdout."""

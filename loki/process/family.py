@@ -44,9 +44,7 @@ class Family:
         self._children: dict[str, Child] = {}
         self._frozen: set[psutil.Process] = set()
 
-    async def spawn(
-        self, argv: Sequence[str], place: Place, label: str = "", merge_stderr: bool = False
-    ) -> Child:
+    async def spawn(self, argv: Sequence[str], place: Place, label: str = "", merge_stderr: bool = False) -> Child:
         """Raises OSError if the program cannot be started."""
         await self.clock.ticking.wait()
         marker = f"{self._prefix}{next(self._numbers)}:"

@@ -21,9 +21,7 @@ _CACHE_VARIABLES = (
     "CARGO_HOME",
     "GOMODCACHE",
 )
-_REFUSAL = re.compile(
-    r"^.{0,300}(?:permission denied|operation not permitted|EACCES|EPERM).{0,300}", re.I | re.M
-)
+_REFUSAL = re.compile(r"^.{0,300}(?:permission denied|operation not permitted|EACCES|EPERM).{0,300}", re.I | re.M)
 
 
 def problem() -> str | None:

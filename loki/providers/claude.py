@@ -61,9 +61,7 @@ class Claude:
         return paths
 
     async def probe(self, spawn: Spawn) -> ProviderHealth:
-        health, answer = await asyncio.gather(
-            _PROGRAM.health(spawn), ask(spawn, ["claude", "auth", "status"])
-        )
+        health, answer = await asyncio.gather(_PROGRAM.health(spawn), ask(spawn, ["claude", "auth", "status"]))
         if not health.ready:
             return health
         status = wire.parse(answer.stdout) or {}

@@ -1,6 +1,5 @@
 """Any command that takes a prompt on stdin. It keeps no conversation, so a note waits for its next turn."""
 
-import shlex
 import shutil
 from collections import deque
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import ClassVar
 from loki.contract.replies import ProviderHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
+from loki.process.child import missing_program
 from loki.providers.base import Failure, Result, Spawn, Trouble, Turn
 
 _KEPT_CHARS = 6_000_000  # room for the largest plan
@@ -30,17 +30,16 @@ class Command:
         problem = None
         if not self._command:
             problem = "No custom command is configured."
-        elif (program := self._program()) and not shutil.which(program):
+        elif program := self._missing():
             problem = f"The custom command `{program}` was not found."
         if problem:
             return ProviderHealth(provider=Provider.CUSTOM, ready=False, problem=problem, fix=_FIX)
         return ProviderHealth(provider=Provider.CUSTOM, ready=True, login="whatever its command uses")
 
-    def _program(self) -> str | None:
-        """The program that the command starts, unless only a shell could tell."""
-        if isinstance(self._command, list):
-            return self._command[0]
-        return None if set(self._command) & set("$~=;&|(<>`'\"\\\n") else shlex.split(self._command)[0]
+    def _missing(self) -> str | None:
+        if isinstance(self._command, str):
+            return missing_program(self._command)
+        return None if shutil.which(self._command[0]) else self._command[0]
 
     async def run(self, turn: Turn) -> Result:
         child = await turn.spawn(self.argv)

@@ -41,9 +41,7 @@ class Rig:
     async def spawn(self, argv, env=None):
         writable = [self.cwd, self.temp, Path("/dev"), *self.adapter.state_paths()]
         env = {**self.env, "TMPDIR": str(self.temp), **(env or {})}
-        self.child = await self.family.spawn(
-            argv, Place(self.cwd, env, None if fence.problem() else writable)
-        )
+        self.child = await self.family.spawn(argv, Place(self.cwd, env, None if fence.problem() else writable))
         return self.child
 
     def run(self, prompt="Do the task.", meanwhile=None, **options):

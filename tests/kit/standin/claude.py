@@ -101,9 +101,7 @@ def render(request, reply):
         "message_delta": {"delta": stop, "usage": {"output_tokens": OUTPUT_TOKENS}},
         "message_stop": {},
     }
-    frames = (
-        f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events.items()
-    )
+    frames = (f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events.items())
     return 200, {"Content-Type": "text/event-stream"}, "".join(frames)
 
 

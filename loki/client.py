@@ -1,0 +1,316 @@
+"""The one door: every operation, typed. The CLI, the HTTP server and Python programs all call it.
+
+Each method imports what it needs, so that a quick command stays quick.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from loki.contract.errors import invalid
+from loki.contract.session import Overview, ProcessUse, Session, SessionStatusResponse, Task
+from loki.contract.status import Provider, TaskStatus
+from loki.engine import observe
+from loki.engine.records import find_task
+from loki.store.home import SessionFiles, Shelf
+from loki.workspace.repo import Repo
+
+if TYPE_CHECKING:
+    from loki.contract.conversation import ContextResponse
+    from loki.contract.events import Event
+    from loki.contract.plan import Preview, TaskFile
+    from loki.contract.replies import (
+        ActionResponse,
+        CleanResponse,
+        DiffResponse,
+        HealthResponse,
+        InjectInputResponse,
+        StartSessionResponse,
+    )
+    from loki.contract.report import Report
+    from loki.contract.requests import StartOptions
+    from loki.engine.starting import Starter
+
+MAX_INPUT_CHARS = 100_000
+
+
+class Client:
+    """Drives the sessions of the repository around `cwd`. Every failure is a `LokiError`.
+
+    A `session_id` is an id or a unique prefix; None is the repository's latest session.
+    """
+
+    def __init__(self, cwd: str | Path | None = None) -> None:
+        self.cwd = Path(cwd or ".").resolve()
+        if not self.cwd.is_dir():
+            raise invalid(f"{self.cwd} is not a folder.", "Give the project's folder.")
+        self._born = time.monotonic()
+
+    @property
+    def root(self) -> Path:
+        """The top of the checkout."""
+        return self._repo().root
+
+    # Running
+
+    def start(
+        self,
+        prd_path: str | Path | None = None,
+        provider: Provider | None = None,
+        options: StartOptions | None = None,
+        *,
+        spec: bytes | None = None,
+    ) -> StartSessionResponse:
+        """Start a session in the background; `wait` blocks until it ends. `spec` stands in for a file."""
+        return self._starter(provider, options).start(prd_path, spec)
+
+    def preview(
+        self,
+        prd_path: str | Path | None = None,
+        options: StartOptions | None = None,
+        *,
+        spec: bytes | None = None,
+    ) -> Preview:
+        """How a spec is read and what would run. Starts nothing and writes nothing."""
+        return self._starter(None, options).preview(prd_path, spec)
+
+    def plan(
+        self,
+        prd_path: str | Path | None,
+        out: str | Path,
+        provider: Provider | None = None,
+        options: StartOptions | None = None,
+        *,
+        spec: bytes | None = None,
+        on_start: Callable[[StartSessionResponse], object] | None = None,
+    ) -> TaskFile:
+        """Plan only, and write a task file to edit and then start. Blocks; `on_start` is told of the planner."""
+        from loki.engine.plan_file import plan
+
+        return plan(self._starter(provider, options), prd_path, spec, self.cwd / out, on_start)
+
+    def resume(
+        self,
+        session_id: str | None = None,
+        provider: Provider | None = None,
+        options: StartOptions | None = None,
+    ) -> StartSessionResponse:
+        """Thaw a paused session, or run an ended one again in the background."""
+        return self._starter(provider, options).resume(self._files(session_id))
+
+    def prompt(
+        self,
+        text: str,
+        session_id: str | None = None,
+        provider: Provider | None = None,
+        options: StartOptions | None = None,
+    ) -> StartSessionResponse:
+        """Add a follow-up to a session, or start a session for it if the repository has none."""
+        text = _words(text)
+        exists = session_id is not None or self._shelf().sessions()
+        return self._starter(provider, options).prompt(self._files(session_id) if exists else None, text)
+
+    def wait(self, session_id: str | None = None) -> SessionStatusResponse:
+        """Block until the session has ended."""
+        files = self._files(session_id)
+        for _ in observe.beats(files, None):
+            pass
+        return observe.status(observe.read(files))
+
+    # Steering
+
+    def inject(
+        self,
+        input: str,
+        session_id: str | None = None,
+        context: str | None = None,
+        task_id: str | None = None,
+        wait: bool = False,
+    ) -> InjectInputResponse:
+        """Store a note and hand it to the agents. With `task_id` it is for that task, and answers its question."""
+        from loki.contract.replies import InjectInputResponse
+
+        text = _words(input)
+        if context and context.strip():
+            text += f"\n\nContext: {_words(context)}"
+        reply = self._send(session_id, "inject", text=text, task_id=task_id, wait=wait)
+        return InjectInputResponse.model_validate(reply)
+
+    def pause(self, session_id: str | None = None, drain: bool = False) -> ActionResponse:
+        """Freeze every process at once or, with `drain`, let running tasks land and start no more."""
+        return self._act(session_id, "pause", drain=drain)
+
+    def stop(self, session_id: str | None = None) -> ActionResponse:
+        """Returns when every process is gone. All work is kept."""
+        reply = self._act(session_id, "stop")
+        reply.status = self.wait(reply.session_id).session.status
+        return reply
+
+    def retry(
+        self, task_id: str | None = None, session_id: str | None = None, check: str | None = None
+    ) -> ActionResponse:
+        """Reopen a failed task, or all of them, with their dependents. `check` replaces the task's own."""
+        return self._act(session_id, "retry", task_id=task_id, check=check and _words(check))
+
+    def skip(self, task_id: str, session_id: str | None = None) -> ActionResponse:
+        """Drop a task. What depends on it goes on."""
+        return self._act(session_id, "skip", task_id=task_id)
+
+    def edit_task(
+        self,
+        task_id: str,
+        session_id: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        priority: int | None = None,
+        depends_on: list[str] | None = None,
+    ) -> ActionResponse:
+        """Experimental: change a task that neither runs nor has landed."""
+        given = {"title": title, "description": description, "priority": priority, "depends_on": depends_on}
+        changes = {name: value for name, value in given.items() if value is not None}
+        return self._act(session_id, "edit_task", task_id=task_id, changes=changes)
+
+    def reset(self, session_id: str | None = None) -> ActionResponse:
+        """Clear the conversation. The commits stay."""
+        return self._act(session_id, "reset")
+
+    # Watching
+
+    def status(self, session_id: str | None = None, processes: bool = False) -> SessionStatusResponse:
+        """`processes` is experimental: it adds each running agent's CPU and memory."""
+        files = self._files(session_id)
+        status = observe.status(observe.read(files))
+        if processes:
+            from loki.store import channel
+
+            status.agents.processes = [*map(ProcessUse.model_validate, channel.ask(files.socket, "use", {}) or [])]
+        return status
+
+    def overview(self, session_id: str | None = None) -> Overview:
+        """The status with every task."""
+        return observe.overview(observe.read(self._files(session_id)))
+
+    def watch(self, session_id: str | None = None, interval: float = 0.25) -> Iterator[Overview]:
+        """An overview after each interval until the session has ended: the same object while nothing changes."""
+        return observe.watch(self._files(session_id), interval)
+
+    def tasks(self, session_id: str | None = None, status: TaskStatus | None = None) -> list[Task]:
+        """The tasks in file order."""
+        tasks = observe.read(self._files(session_id)).tasks
+        return [task.public() for task in tasks if status in (None, task.status)]
+
+    def task(self, task_id: str, session_id: str | None = None) -> Task:
+        """One task, with its attempts."""
+        return find_task(observe.read(self._files(session_id)), task_id).public()
+
+    def logs(
+        self,
+        task_id: str | None = None,
+        session_id: str | None = None,
+        follow: bool = False,
+        tail: int | None = None,
+    ) -> Iterator[str]:
+        """Lines of output: of a task, `planner`, `reviewer` or `checks`, or of all. `tail` starts near the end."""
+        from loki.engine import follow as following
+
+        return following.logs(self._files(session_id), task_id, follow, tail)
+
+    def events(
+        self,
+        session_id: str | None = None,
+        follow: bool = False,
+        types: Collection[str] = (),
+        after: int = 0,
+        tail: int | None = None,
+    ) -> Iterator[Event]:
+        """Events with an id above `after`. A type is `task:failed`, or `task` for all of that noun.
+
+        `follow` goes on until the session has ended. `tail` looks at only that many of the latest.
+        """
+        from loki.engine import follow as following
+
+        return following.events(self._files(session_id), follow, types, after, tail)
+
+    def sessions(self, everywhere: bool = False) -> list[Session]:
+        """This repository's sessions, or those of all, the latest first."""
+        from loki.engine import housekeeping
+
+        return housekeeping.sessions(Shelf.all() if everywhere else [self._shelf()])
+
+    def context(self, session_id: str | None = None) -> ContextResponse:
+        """Exactly what the next agent will be told."""
+        from loki.engine import report
+
+        return report.context(self._files(session_id))
+
+    def health(self) -> HealthResponse:
+        """Probe every provider, git and the fence, at no cost."""
+        from loki.engine import health
+
+        return health.examine(self.cwd, time.monotonic() - self._born)
+
+    # The result
+
+    def diff(self, session_id: str | None = None) -> DiffResponse:
+        """What the session's branch changes."""
+        from loki.engine import housekeeping
+
+        return housekeeping.diff(self._files(session_id))
+
+    def merge(self, session_id: str | None = None) -> ActionResponse:
+        """Bring the result into the current branch, or change nothing and say why."""
+        from loki.engine import housekeeping
+
+        return housekeeping.merge(self._files(session_id), self._repo())
+
+    def report(self, session_id: str | None = None) -> Report:
+        """What was built, proved, spent and left open."""
+        from loki.engine import report
+
+        return report.build(observe.read(self._files(session_id)))
+
+    def clean(self, session_id: str | None = None, everywhere: bool = False) -> CleanResponse:
+        """Remove the worktrees and logs of one ended session, or of all. Unmerged work stays in git."""
+        from loki.engine import housekeeping
+
+        if session_id is not None:
+            return housekeeping.clean([self._files(session_id)], named=True)
+        shelves = Shelf.all() if everywhere else [self._shelf()]
+        return housekeeping.clean([files for shelf in shelves for files in shelf.sessions()], named=False)
+
+    def _repo(self) -> Repo:
+        return Repo.find(self.cwd)
+
+    def _shelf(self) -> Shelf:
+        return Shelf.of(self._repo().git_dir)
+
+    def _files(self, session_id: str | None) -> SessionFiles:
+        return self._shelf().find(session_id)
+
+    def _starter(self, provider: Provider | None, options: StartOptions | None) -> Starter:
+        from loki.engine.starting import Starter
+
+        return Starter(self.cwd, self._repo(), provider, options)
+
+    def _send(self, session_id: str | None, operation: str, **arguments: Any) -> Any:
+        from loki.engine import remote
+
+        return remote.send(self._files(session_id), operation, arguments)
+
+    def _act(self, session_id: str | None, operation: str, **arguments: Any) -> ActionResponse:
+        from loki.contract.replies import ActionResponse
+
+        return ActionResponse.model_validate(self._send(session_id, operation, **arguments))
+
+
+def _words(text: str) -> str:
+    from loki.contract.text import plain
+
+    if len(text) > MAX_INPUT_CHARS:
+        raise invalid(f"The text is longer than {MAX_INPUT_CHARS:,} characters.", "Put it in a file and name the file.")
+    if not (text := plain(text).removeprefix("\ufeff").strip()):
+        raise invalid("The text is blank.", "Say what the agents should know or do.")
+    return text

@@ -1,0 +1,51 @@
+"""The supervisor's process: reads its order, answers whether the session has begun, and runs it."""
+
+import os
+
+from loki.process.guard import fork_guarded
+
+
+def main() -> None:
+    run, temp = fork_guarded()
+    guard = os.getppid()
+
+    import asyncio
+    import gc
+    import sys
+    from pathlib import Path
+
+    gc.disable()  # nothing that is imported now ever becomes garbage
+    from loki.engine.launch import Launch
+    from loki.engine.supervisor import supervise
+    from loki.process.family import Family
+    from loki.store import channel, state
+
+    for model in (Launch, state.State):
+        model.model_rebuild()
+    gc.freeze()
+    gc.enable()
+    if not (order := sys.stdin.buffer.readline()):
+        os._exit(0)
+    replies = os.dup(1)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1):
+        os.dup2(nowhere, stream)
+
+    def answer(reply: object) -> bool:
+        """False if whoever gave the order has gone."""
+        try:
+            with open(replies, "wb") as pipe:
+                pipe.write(channel.encode(reply))
+        except BrokenPipeError:
+            return False
+        return True
+
+    async def run_it() -> None:
+        await supervise(Launch.model_validate_json(order), Family(run, guard), run, Path(temp), answer)
+        os._exit(0)  # all is saved; tearing down the interpreter would only keep the user waiting
+
+    asyncio.run(run_it())
+
+
+if __name__ == "__main__":
+    main()

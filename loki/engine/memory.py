@@ -1,0 +1,25 @@
+"""What can be known of a session without changing it: all that prompts are built from."""
+
+from dataclasses import dataclass
+
+from loki.contract.session import Note
+from loki.engine.records import REVIEWER
+from loki.store.conversation import Conversation
+from loki.store.home import SessionFiles
+from loki.store.secrets import Secrets
+from loki.store.state import State
+
+
+@dataclass
+class Memory:
+    files: SessionFiles
+    state: State
+    conversation: Conversation
+    secrets: Secrets
+
+    def notes_for(self, agent: str) -> list[Note]:
+        """A note for one task goes to that task's agent and to the reviewer."""
+        return [note for note in self.state.notes if note.task_id in (None, agent) or agent == REVIEWER]
+
+    def undelivered(self, agent: str) -> list[Note]:
+        return [note for note in self.notes_for(agent) if note.receipts.get(agent) != "delivered"]

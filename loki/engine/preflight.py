@@ -1,0 +1,87 @@
+"""What must hold before a session begins or goes on. Nothing is written until all of it does."""
+
+import asyncio
+from pathlib import Path
+
+from loki import providers
+from loki.contract.errors import ErrorCode, LokiError, invalid
+from loki.contract.replies import ProviderHealth
+from loki.contract.settings import Settings
+from loki.contract.status import Provider, SessionStatus
+from loki.engine import health, observe
+from loki.engine.launch import Launch
+from loki.process.family import Family
+from loki.store.home import Shelf
+from loki.workspace.repo import Repo
+
+
+def require_no_unfinished(launch: Launch, shelf: Shelf, repo: Repo) -> None:
+    """A second `start` of the same spec would pay for the same work again."""
+    if launch.options.new or not launch.source or launch.plan_only:
+        return
+    for number, files in enumerate(shelf.sessions()):
+        try:
+            stored = observe.read(files)
+        except LokiError:
+            if number == 0:
+                raise
+            continue
+        session = stored.session
+        same_text = stored.source and stored.source.digest == launch.source.digest
+        if session.prd_path != launch.prd_path or not (session.prd_path or same_text):
+            continue
+        # Without its branch it belongs to an earlier repository in the same place.
+        if session.status is not SessionStatus.COMPLETED and repo.head() and repo.git.resolve(session.branch):
+            which = f" -s {session.id}" if number else ""
+            raise LokiError(
+                ErrorCode.CONFLICT,
+                f"Session {session.id} of this spec is unfinished ({session.status}).",
+                f"Go on with `loki resume{which}`, or begin anew with `loki start --new`.",
+            )
+        return
+
+
+def require_tools(settings: Settings, repo: Repo) -> None:
+    if not (git := health.git_health(repo.root)).ready:
+        raise invalid(git.detail, git.fix or "")
+    if not (fence := health.fence_health(settings)).ready:
+        raise LokiError(ErrorCode.SANDBOX_NOT_AVAILABLE, fence.detail, fence.fix or "")
+
+
+async def choose_providers(
+    settings: Settings, named: set[Provider], family: Family, folder: Path
+) -> tuple[Provider, list[str]]:
+    """The main provider, and a line for each on who pays. Drops a fallback that is not ready."""
+    needed = {*named, *filter(None, [settings.provider, settings.reviewer if settings.review else None])}
+    probes = (health.probe(each, settings, family, folder) for each in sorted({*needed, *settings.fallback}))
+    found = {each.provider: each for each in await asyncio.gather(*probes)}
+    if not (main := settings.provider):
+        for main in health.candidates(settings):
+            found[main] = found.get(main) or await health.probe(main, settings, family, folder)
+            if found[main].ready:
+                break
+        else:
+            raise _none_ready([found[each] for each in health.candidates(settings)])
+    for each in (found[provider] for provider in sorted(needed)):
+        if not each.ready:
+            raise LokiError(ErrorCode.PROVIDER_NOT_AVAILABLE, each.problem or "", each.fix or "")
+    unready = [found[each] for each in settings.fallback if not found[each].ready]
+    settings.fallback = [each for each in settings.fallback if found[each].ready]
+    used = dict.fromkeys([main, *sorted(needed), *settings.fallback])
+    for provider in used:
+        if settings.budget and not providers.load(provider, settings).reports_cost:
+            raise invalid(
+                f"A budget cannot be kept with {provider}, which reports no cost.",
+                "Use `--max-tokens` instead.",
+            )
+    lines = [
+        f"{' '.join(filter(None, (each, found[each].version)))} is paid for by {found[each].login}." for each in used
+    ]
+    return main, lines + [f"The fallback {each.provider} is left out. {each.problem} {each.fix}" for each in unready]
+
+
+def _none_ready(probed: list[ProviderHealth]) -> LokiError:
+    closest = next((each for each in probed if each.version), probed[0])
+    problems = " ".join(each.problem or "" for each in probed)
+    next_step = f"{closest.fix} `loki health` shows each provider; `loki demo` needs none."
+    return LokiError(ErrorCode.PROVIDER_NOT_AVAILABLE, f"No provider is ready. {problems}", next_step)

@@ -1,0 +1,49 @@
+"""Small facts about stored records, shared by the supervisor and by commands that only read."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from loki.contract.base import now
+from loki.contract.errors import ErrorCode, LokiError
+from loki.contract.status import TaskStatus
+from loki.contract.text import one_line
+from loki.store.state import Progress, State, TaskRecord
+
+if TYPE_CHECKING:
+    from loki.contract.conversation import Message
+    from loki.contract.plan import TaskSpec
+
+# Names in receipts and logs. The brackets keep them apart from a task called `planner`.
+PLANNER, REVIEWER, CHECKS = "(planner)", "(reviewer)", "(checks)"
+BY_USER = "Skipped by the user."
+DROPPED = "Dropped from the spec."
+
+
+def record_of(spec: "TaskSpec", session_id: str, conceal: Callable[[str], str]) -> TaskRecord:
+    assert spec.id
+    return TaskRecord(
+        id=spec.id,
+        session_id=session_id,
+        title=one_line(conceal(spec.title), 2000) or spec.id,
+        description=conceal(spec.description),
+        status=TaskStatus.PENDING,
+        priority=spec.priority,
+        created_at=now(),
+        depends_on=list(dict.fromkeys(spec.depends_on)),
+        check=spec.check and conceal(spec.check),
+        estimate=spec.estimate,
+        provider=spec.provider,
+        progress=Progress(lands_with_next=spec.lands_with_next),
+    )
+
+
+def find_task(state: State, task_id: str) -> TaskRecord:
+    for task in state.tasks:
+        if task.id == task_id:
+            return task
+    cause = f"Session {state.session.id} has no task `{one_line(task_id, 60)}`."
+    raise LokiError(ErrorCode.TASK_NOT_FOUND, cause, "Take an id from `loki tasks`.")
+
+
+def note_id(message: "Message") -> str:
+    return f"note-{message.id}"

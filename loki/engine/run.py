@@ -1,0 +1,77 @@
+"""What the parts of one supervisor share."""
+
+import asyncio
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from loki.contract.settings import Settings
+from loki.contract.status import Role, SessionStatus
+from loki.engine.board import Board
+from loki.engine.ledger import Ledger
+from loki.engine.waiting import Signal
+from loki.process import fence
+from loki.process.child import Place
+from loki.process.family import Family
+from loki.store.home import config_file, private, state_home
+from loki.store.state import TaskRecord
+from loki.workspace.branch import Branch
+from loki.workspace.environment import Environment
+from loki.workspace.pool import Pool
+from loki.workspace.worktree import Worktree
+
+
+@dataclass
+class Run:
+    ledger: Ledger
+    board: Board
+    settings: Settings
+    family: Family
+    branch: Branch
+    pool: Pool
+    temp: Path
+    verbose: bool
+    ending: bool = False
+    changed: Signal = field(default_factory=Signal)
+    """Fires after a command, a delivery, or the end of a turn or task."""
+    door: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held for a landing or a command, so that a note is either before a landing or after it."""
+
+    def __post_init__(self) -> None:
+        self.state, self.clock = self.ledger.state, self.family.clock
+        repo = self.branch.repo
+        self._environment = Environment(repo.root)
+        self._shared: list[Path] | None = None
+        self._extra: dict[str, str] = {}
+        if self.settings.sandbox.enabled:
+            allowed = [Path(path).expanduser() for path in self.settings.sandbox.writable]
+            self._shared = fence.shared_paths([repo.root, repo.git_dir, state_home(), config_file()]) + allowed
+            self._extra = fence.cache_variables()
+
+    @property
+    def paused(self) -> bool:
+        return self.state.session.status is SessionStatus.PAUSED
+
+    async def unpaused(self) -> None:
+        """Called where nothing is at work, so that a drain becomes a full pause and time stands still."""
+        while self.paused:
+            self.clock.pause()
+            await self.changed.wait()
+
+    def temp_for(self, worktree: Worktree) -> Path:
+        return private(self.temp / worktree.name)
+
+    def place(self, worktree: Worktree, role: Role, task: TaskRecord | None, also: list[Path]) -> Place:
+        """The environment and the fence for a process in that worktree."""
+        temp, own = self.temp_for(worktree), private(worktree.folder / "env")
+        env = self._environment.within(worktree.path, own) | self._extra
+        env |= {"TMPDIR": str(temp), "LOKI_SESSION_ID": self.state.session.id, "LOKI_ROLE": role}
+        if task:
+            env |= {"LOKI_TASK_ID": task.id, "LOKI_ATTEMPT": str(task.attempts)}
+        if self._shared is None:
+            return Place(worktree.path, env)
+        files = [worktree.path, worktree.git_dir, own] if role in (Role.WORKER, Role.CHECK) else []
+        return Place(worktree.path, env, [*self._shared, temp, *files, *also])
+
+    def explain(self, text: str) -> str:
+        """A line on the fence, if `text` shows what looks like a refused write."""
+        return fence.refusal_hint(text) if self._shared is not None else ""

@@ -1,0 +1,193 @@
+"""One run of a session: its phases in order, and its end, with the true reason."""
+
+import asyncio
+import os
+import signal
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from loki.contract.base import now
+from loki.contract.errors import ErrorCode, Exit, LokiError
+from loki.contract.events import SessionEventType
+from loki.contract.replies import StartSessionResponse
+from loki.contract.status import Phase, SessionStatus
+from loki.contract.text import count, duration
+from loki.engine import baseline, delivery, notify, observe, planning, remote, review, testing
+from loki.engine.agents import Agents
+from loki.engine.bootstrap import Opened, bootstrap
+from loki.engine.checks import Checker
+from loki.engine.control import STOPPED_BY_USER, Control
+from loki.engine.halt import RESUME, Halt
+from loki.engine.launch import Launch
+from loki.engine.saver import Saver
+from loki.engine.scheduler import Scheduler
+from loki.engine.waiting import cancel
+from loki.process.family import Family
+from loki.store import lock
+from loki.store.home import crash_log
+from loki.store.secrets import Secrets
+
+_GIT_THREADS = 8
+
+
+async def supervise(launch: Launch, family: Family, marker: str, temp: Path, answer: Callable[[object], bool]) -> None:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_GIT_THREADS))
+    with ExitStack() as locks:
+        try:
+            supervisor = Supervisor(await bootstrap(launch, family, marker, temp, locks))
+            started = await supervisor.open()
+        except Exception as error:
+            locks.close()
+            answer(_expected(error))
+            return
+        if not answer(started):
+            supervisor.halt(STOPPED_BY_USER)
+        await supervisor.run()
+    await supervisor.leave()
+
+
+class Supervisor:
+    def __init__(self, opened: Opened) -> None:
+        self._opened, self._run, self._ledger = opened, opened.run, opened.run.ledger
+        self._agents, self._checker = Agents(self._run), Checker(self._run)
+        self._scheduler = Scheduler(self._run, self._agents, self._checker)
+        self._control = Control(self._run, self._agents, self._scheduler, self.halt)
+        self._saver, self._notifier = Saver(self._ledger, self.halt), notify.Notifier(self._run)
+        self._ledger.on_event = self._notifier.on_event
+        self._end: asyncio.Future[BaseException | None] = asyncio.Future()
+
+    async def _phases(self) -> None:
+        """The main loop. It goes round again for a repair, a gap in the review, or a follow-up."""
+        run, state, phase = self._run, self._run.state, self._ledger.phase
+        with phase(Phase.PLANNING) as info:
+            if state.to_plan:
+                await planning.plan(run, self._agents)
+            if state.plan_only:
+                return self.halt(None)
+            await baseline.establish(run, self._checker)
+            info.detail = count(len(state.tasks), "task")
+        while True:
+            with phase(Phase.DEVELOPMENT):
+                await self._scheduler.develop()
+            with phase(Phase.TESTING) as info:
+                passed = state.tested == state.tip or await self._test()
+                info.detail = None if passed else "more work is needed"
+            await run.unpaused()
+            if passed and not self._has_open_tasks():
+                await delivery.deliver(run, self._checker)
+                await run.unpaused()
+                if not self._has_open_tasks():
+                    return self.halt(None)
+
+    async def _test(self) -> bool:
+        run, state = self._run, self._run.state
+        if not await testing.final_checks(run, self._checker):
+            return False
+        await run.unpaused()
+        state.reviewed = run.settings.review and bool(state.tasks)
+        if self._has_open_tasks() or (state.reviewed and not await review.review(run, self._agents)):
+            return False
+        state.tested = state.tip
+        return True
+
+    def _has_open_tasks(self) -> bool:
+        return any(task.status.open for task in self._run.state.tasks)
+
+    async def open(self) -> StartSessionResponse:
+        await self._control.open()
+        for each in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(each, self.halt, STOPPED_BY_USER)
+        signal.signal(signal.SIGHUP, lambda *_: None)  # unlike SIG_IGN, children do not inherit this
+        session = self._ledger.session
+        return StartSessionResponse(
+            session_id=session.id,
+            status=session.status,
+            message=f"Session {session.id} is running on {session.branch}.",
+            notices=self._opened.notices,
+            after_event=self._opened.after_event,
+        )
+
+    def halt(self, why: BaseException | None) -> None:
+        """None is success. The first reason given is the true one."""
+        if not self._end.done():
+            self._end.set_result(why)
+            self._run.ending = True
+
+    async def run(self) -> None:
+        run, timeout = self._run, self._run.settings.timeout
+        work = asyncio.create_task(self._phases())
+        work.add_done_callback(lambda _: None if work.cancelled() else self.halt(work.exception()))
+        deadline = run.clock.now() + (timeout or 0)
+        if timeout and not await run.clock.until(self._end, lambda: deadline):
+            self.halt(Halt(Exit.LIMIT, f"The timeout of {duration(timeout)} is reached.", RESUME))
+        halt = _as_halt(await self._end)
+        if halt and not halt.failed:
+            self._ledger.move_session("stop")
+        run.changed.fire()
+        await asyncio.gather(cancel(work), self._end_processes(work))
+        self._saver.close()
+        try:
+            self._record(halt)
+        except OSError as error:
+            lock.leave_word(
+                self._opened.lock, halt.reason if halt and halt.failed else remote.write_failure(error).cause
+            )
+        self._control.stop_listening()
+        await self._notifier.finish(0.3)
+
+    async def _end_processes(self, work: "asyncio.Task[None]") -> None:
+        """Each part ends its own children; what nobody has claimed goes at the same time."""
+        await self._run.family.end()
+        await asyncio.wait([work])
+        self._run.family.thaw()
+
+    def _record(self, halt: Halt | None) -> None:
+        ledger, session = self._ledger, self._ledger.session
+        ledger.move_session("complete" if not halt else "fail" if halt.failed else "halt")
+        session.reason = ledger.secrets.conceal(halt.reason) if halt else None
+        session.next_step = halt.next_step if halt else None
+        session.exit_code, session.ended_at = halt.exit_code if halt else Exit.DONE, now()
+        observe.come_to_rest(ledger.state)
+        ledger.save()
+        message = f"session {session.id} {session.status}" + (f": {session.reason}" if halt else "")
+        ledger.emit(_LAST_EVENT[session.status], message, status=session.status)
+
+    async def leave(self) -> None:
+        """With the locks released, so that nobody waits for a slow `notify` command."""
+        self._control.hang_up()
+        await asyncio.sleep(0)
+        await self._notifier.finish(notify.PATIENCE + 1)
+
+
+_LAST_EVENT: dict[SessionStatus, SessionEventType] = {
+    SessionStatus.COMPLETED: "session:completed",
+    SessionStatus.FAILED: "session:failed",
+    SessionStatus.STOPPED: "session:stopped",
+}
+
+
+def _as_halt(why: BaseException | None) -> Halt | None:
+    if why is None or isinstance(why, Halt):
+        return why
+    error = _expected(why)
+    return Halt(error.exit_code, error.cause, error.next_step.replace("try again", "run `loki resume`"))
+
+
+def _expected(error: BaseException) -> LokiError:
+    """Anything else is a bug, and its traceback goes to a file."""
+    if isinstance(error, LokiError):
+        return error
+    if isinstance(error, OSError):
+        return remote.write_failure(error)
+    with suppress(OSError), open(crash_log(), "a") as log:
+        log.write(
+            Secrets().conceal(f"{now()} supervisor {os.getpid()}\n{''.join(traceback.format_exception(error))}\n")
+        )
+    return LokiError(
+        ErrorCode.INTERNAL_ERROR,
+        f"Loki has hit a bug: {type(error).__name__}.",
+        f"Please report it with {crash_log()}.",
+    )

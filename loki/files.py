@@ -1,0 +1,44 @@
+"""File operations that survive a crash, and names that are safe to use."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Write beside the file, sync, and rename: a reader or a crash finds the old content or the new."""
+    beside = path.with_name(f".{path.name}.new")
+    try:
+        with open(os.open(beside, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        beside.replace(path)
+    except OSError:
+        if beside.is_file():
+            beside.unlink()
+        raise
+
+
+def remove(path: Path) -> None:
+    """Delete a file, a link or a whole folder, read-only parts included."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(0o700)
+    for parent, folders, _ in os.walk(path):
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink() and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+                folder.chmod(0o700)
+    shutil.rmtree(path)
+
+
+def safe_name(text: str) -> str:
+    """A file or ref name for any task id. Ids that differ, if only in letter case, get different names."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", text):
+        return text
+    from hashlib import sha256
+
+    readable = re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:40]
+    return f"{readable or 'task'}+{sha256(text.encode()).hexdigest()[:8]}"

@@ -1,0 +1,1 @@
+"""What Loki keeps on disk: state, the conversation, events, logs, locks and settings."""

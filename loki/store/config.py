@@ -1,0 +1,73 @@
+"""Settings: a flag, then `LOKI_<KEY>`, then the repository's `loki.toml`, then the user's `config.toml`."""
+
+import json
+import os
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from loki.contract.errors import invalid
+from loki.contract.settings import USER_ONLY, Settings, Table
+from loki.contract.validation import explain
+from loki.store.home import config_file
+
+Layer = dict[str, Any]
+
+
+def load(root: Path, *above: Layer) -> Settings:
+    """The two files, under the layers given. A later layer wins."""
+    repository = _read(root / "loki.toml")
+    for key in USER_ONLY:
+        if key in repository:
+            raise invalid(
+                f"{root / 'loki.toml'} sets `{key}`, which only the user may set.",
+                f"Move it to {config_file()}.",
+            )
+    return _validate(merge(_read(config_file()), repository, *above), "The options")
+
+
+def merge(*layers: Layer) -> Layer:
+    merged: Layer = {}
+    for layer in layers:
+        for key, value in layer.items():
+            merged[key] = merge(merged.get(key, {}), value) if isinstance(value, dict) else value
+    return merged
+
+
+def from_environment(table: type[Table] = Settings, path: tuple[str, ...] = ()) -> Layer:
+    """A table's key is `LOKI_<TABLE>_<KEY>`. A list is JSON or a single item; providers may use commas."""
+    layer: Layer = {}
+    for name, field in table.model_fields.items():
+        key = field.alias or name
+        variable = "_".join(("LOKI", *path, key)).upper()
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Table):
+            if inner := from_environment(field.annotation, (key,)):
+                layer[key] = inner
+        elif text := os.environ.get(variable):
+            layer[key] = text.replace(",", " ").split() if key == "fallback" else text
+            if text.startswith("["):
+                with suppress(ValueError):  # a shell test, not JSON
+                    layer[key] = json.loads(text)
+            _validate({path[0]: layer} if path else layer, variable)
+    return layer
+
+
+def _read(path: Path) -> Layer:
+    if not path.is_file():
+        return {}
+    try:
+        layer = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, OSError) as error:
+        raise invalid(f"{path} cannot be read as UTF-8 TOML: {error}.", "Correct the file.") from None
+    _validate(layer, str(path))
+    return layer
+
+
+def _validate(layer: Layer, source: str) -> Settings:
+    try:
+        return Settings.model_validate(layer)
+    except ValidationError as error:
+        raise invalid(f"{source}: {explain(error, Settings)}.", "Correct it and try again.") from None

@@ -1,0 +1,137 @@
+"""Where things live, and which sessions there are."""
+
+import os
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+from loki.contract.errors import ErrorCode, LokiError
+from loki.contract.text import one_line, some
+
+
+def _folder(kind: str) -> Path:
+    if override := os.environ.get("LOKI_HOME"):
+        return Path(override).expanduser().resolve()
+    import platformdirs
+
+    return Path(getattr(platformdirs, f"user_{kind}_dir")("loki")).resolve()
+
+
+def state_home() -> Path:
+    return _folder("state")
+
+
+def config_file() -> Path:
+    return _folder("config") / "config.toml"
+
+
+def private(folder: Path) -> Path:
+    """Create a folder, and any above it, that only its owner can read."""
+    if not folder.is_dir():
+        private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def crash_log() -> Path:
+    """Where tracebacks go."""
+    path = private(state_home()) / "errors.log"
+    path.touch(mode=0o600)
+    return path
+
+
+@dataclass(frozen=True)
+class SessionFiles:
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def state(self) -> Path:
+        return self.folder / "state.json"
+
+    @property
+    def lock(self) -> Path:
+        return self.folder / "lock"
+
+    @property
+    def conversation(self) -> Path:
+        return self.folder / "conversation.jsonl"
+
+    @property
+    def spec(self) -> Path:
+        """A copy of the conversation's spec, for agents whose prompt it would not fit."""
+        return self.folder / "spec.md"
+
+    @property
+    def events(self) -> Path:
+        return self.folder / "events.jsonl"
+
+    @property
+    def logs(self) -> Path:
+        return self.folder / "logs"
+
+    @property
+    def worktrees(self) -> Path:
+        return self.folder / "worktrees"
+
+    @property
+    def socket(self) -> Path:
+        return self.folder.parent.parent.parent / "run" / self.id
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """One repository's sessions."""
+
+    folder: Path
+
+    @classmethod
+    def of(cls, git_dir: Path) -> "Shelf":
+        return cls(state_home() / "repos" / sha256(os.fsencode(git_dir)).hexdigest()[:12])
+
+    @classmethod
+    def all(cls) -> list["Shelf"]:
+        return [cls(folder) for folder in sorted(state_home().glob("repos/*"))]
+
+    @property
+    def lock(self) -> Path:
+        """Held by the repository's one active session."""
+        return self.folder / "lock"
+
+    def sessions(self) -> list[SessionFiles]:
+        """The one that ran last comes first."""
+        order = self.folder / "order"
+        ran = order.read_text().split() if order.exists() else []
+        rank = {name: number for number, name in enumerate(ran)}
+        found = [SessionFiles(state.parent) for state in self.folder.glob("*/state.json")]
+        return sorted(found, key=lambda files: -rank.get(files.id, -1))
+
+    def new(self) -> SessionFiles:
+        return SessionFiles(self.folder / os.urandom(4).hex())
+
+    def make_latest(self, files: SessionFiles) -> None:
+        with open(self.folder / "order", "a", opener=owner_only) as order:
+            order.write(f"\n{files.id}")
+
+    def find(self, prefix: str | None) -> SessionFiles:
+        """The latest session, or the one that `prefix` names: here or, failing that, in any repository."""
+        here = self.sessions()
+        if prefix is None:
+            if here:
+                return here[0]
+            raise LokiError(ErrorCode.SESSION_NOT_FOUND, "There is no session here yet.", "Run `loki start`.")
+        matches = [files for files in here if prefix and files.id.startswith(prefix)] or [
+            files for shelf in self.all() for files in shelf.sessions() if prefix and files.id.startswith(prefix)
+        ]
+        if len(matches) == 1:
+            return matches[0]
+        cause = f"`{one_line(prefix, 40)}` matches {some([files.id for files in matches]) or 'no session'}."
+        raise LokiError(ErrorCode.SESSION_NOT_FOUND, cause, "Take an id from `loki list --all`.")
+
+
+def owner_only(path: str, flags: int) -> int:
+    """An `opener` for files that only their owner can read."""
+    return os.open(path, flags, 0o600)

@@ -1,0 +1,50 @@
+"""Keeps the values of secret-looking environment variables out of everything Loki writes."""
+
+import os
+import re
+from urllib.parse import unquote
+
+from loki.contract.text import plain
+
+_NAME = re.compile(
+    r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|KEY(?:S|_ID)?$|API_?KEY|(?:^|_)(?:KEY|PASS|PAT|AUTH|DSN)(?:_|$)",
+    re.I,
+)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_PLACEHOLDER = re.compile(r"\[secret:[\w.-]+\]")
+_SHORTEST = 8  # below this a value is as likely to be a word or a number
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self._placeholders: dict[str, str] = {}
+        for name, value in sorted(os.environ.items()):
+            parts = [each for found in _URL_PASSWORD.findall(value) for each in (found, unquote(found))]
+            if _NAME.search(name) and not _is_setting(name, value):
+                parts = [value, *value.splitlines(), *parts]  # output arrives a line at a time
+            for number, part in enumerate(parts):
+                if len(part.strip()) >= _SHORTEST:
+                    suffix = f".{number}" if number else ""
+                    self._placeholders.setdefault(part.strip(), f"[secret:{name}{suffix}]")
+        self._values = {placeholder: value for value, placeholder in self._placeholders.items()}
+        self._longest_first = sorted(self._placeholders, key=len, reverse=True)
+
+    def conceal(self, text: str) -> str:
+        """The text as it may be stored: without secrets, and without anything a terminal would obey."""
+        return self.mask(plain(text))
+
+    def mask(self, text: str) -> str:
+        for value in self._longest_first:
+            if value in text:
+                text = text.replace(value, self._placeholders[value])
+        return text
+
+    def reveal(self, text: str) -> str:
+        """What the user wrote, for a command or a prompt. Never use it on an agent's or a check's output."""
+        return _PLACEHOLDER.sub(lambda found: self._values.get(found[0], found[0]), text)
+
+
+def _is_setting(name: str, value: str) -> bool:
+    """Such as MAX_TOKENS=10000000, or the path of a key file."""
+    counts_tokens = "TOKENS" in name.upper() and value.isdigit()
+    return counts_tokens or name.startswith("GIT_CONFIG_KEY") or (value.startswith("/") and os.path.exists(value))

@@ -1,0 +1,1 @@
+"""Git: the repository, worktrees, snapshots and landing. Every call here blocks."""

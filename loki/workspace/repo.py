@@ -1,0 +1,121 @@
+"""The user's repository. Only `initialise` and `merge` change anything in their checkout."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from loki.contract.errors import conflict, invalid
+from loki.contract.text import some
+from loki.workspace.git import Git, GitError
+
+OLDEST_GIT = (2, 38)  # the first with `merge-tree --write-tree`
+_SIGNING_PATIENCE = 10
+
+
+@dataclass(frozen=True)
+class Repo:
+    root: Path
+    git_dir: Path
+    """The folder that all of its worktrees share."""
+
+    @classmethod
+    def find(cls, cwd: Path) -> "Repo":
+        """The repository around `cwd`, or the one that `git init` would make there."""
+        code, out, err = Git(cwd).run("rev-parse", "--show-toplevel", "--git-common-dir")
+        if code == 0:
+            root, git_dir = out.splitlines()
+            return cls(Path(root).resolve(), (cwd / git_dir).resolve())
+        if "not a git repository" not in err:
+            raise invalid(f"git cannot work in {cwd}: {err.strip()}", "Run Loki in a checkout that git accepts.")
+        return cls(cwd.resolve(), cwd.resolve() / ".git")
+
+    @cached_property
+    def git(self) -> Git:
+        return Git(self.root)
+
+    @cached_property
+    def author(self) -> Git:
+        """A git that can commit: as the user, or as Loki where they have set no identity."""
+        if self.git.run("var", "GIT_COMMITTER_IDENT")[0] == 0:
+            return self.git
+        return Git(self.root, "user.name=Loki", "user.email=loki@localhost")
+
+    def head(self) -> str | None:
+        return self.git.resolve("HEAD") if self.git_dir.exists() else None
+
+    def branch(self) -> str | None:
+        return self.git("symbolic-ref", "-q", "--short", "HEAD", ok=(0, 1)) or None
+
+    def git_version(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", self.git("version"))[:3]))
+
+    def uncommitted(self) -> list[str]:
+        entries = self.git.paths("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty")
+        return [entry[3:] for entry in entries]
+
+    def require_new_folder(self, specs: list[Path | None]) -> None:
+        """A folder without a commit may hold only the spec, settings and dot-files."""
+
+        def belongs(path: Path) -> bool:
+            if path.is_dir() and any(spec and spec.is_relative_to(path) for spec in specs):
+                return all(map(belongs, path.iterdir()))
+            return path.name.startswith(".") or path.name == "loki.toml" or path in specs
+
+        if others := sorted(path.name for path in self.root.iterdir() if not belongs(path)):
+            init = "" if self.git_dir.exists() else "git init && "
+            raise invalid(
+                f"{self.root} holds files ({some(others, 4)}) but no commit to build on.",
+                f'Run `{init}git add -A && git commit -m "Initial commit"` first.',
+            )
+        if self.root == Path.home().resolve():
+            raise invalid("This is your home folder.", "Make a folder for the project and run Loki there.")
+
+    def initialise(self) -> str:
+        """An empty first commit, which leaves the index and the files as they are."""
+        if not self.git_dir.exists():
+            named = self.git("config", "init.defaultBranch", ok=(0, 1))
+            self.git("init", "-q", f"--initial-branch={named or 'main'}")
+        commit = self.author("commit-tree", self.git("mktree"), "-m", "Initial commit")
+        self.author("update-ref", "HEAD", commit, "")
+        return commit
+
+    def wants_signatures(self) -> bool:
+        return self.git("config", "--type=bool", "commit.gpgsign", ok=(0, 1)) == "true"
+
+    def commit(self, tree: str, parents: list[str], message: str, sign: bool = False) -> str:
+        """Raises GitError if it cannot sign. Runs no hook."""
+        args = ["commit-tree", tree, *(part for parent in parents for part in ("-p", parent))]
+        return self.author(*args, *["-S"] * sign, stdin=message, timeout=_SIGNING_PATIENCE if sign else None)
+
+    def merge(self, branch: str) -> bool:
+        """Bring `branch` into the checkout, or change nothing and say why. False if it was there already."""
+        head, tip = self.head(), self.git.resolve(f"refs/heads/{branch}")
+        if not head or not tip:
+            raise conflict(f"There is no branch {branch}, or no commit to merge it into.", "See `git branch`.")
+        if self.git.contains(head, tip):
+            return False
+        if not self.git.contains(tip, head):
+            tree, conflicts = self.git.merge_trees(head, tip)
+            if conflicts:
+                raise conflict(
+                    f"{branch} conflicts with your branch in {some(conflicts)}; nothing was changed.",
+                    f"Run `git merge {branch}` to resolve it by hand.",
+                )
+            message = f"Merge branch '{branch}'\n"
+            try:
+                tip = self.commit(tree, [head, tip], message, self.wants_signatures())
+            except GitError as error:
+                raise conflict(
+                    f"The merge commit could not be made: {error.cause}", f"Run `git merge {branch}`."
+                ) from None
+        try:
+            self.author("merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", tip)
+        except GitError as error:
+            if not (overlap := re.findall(r"^\t(.+)$", error.stderr, re.M)):
+                raise conflict(error.cause, error.next_step) from None
+            raise conflict(
+                f"Your uncommitted changes to {some(overlap)} overlap with {branch}; nothing was changed.",
+                "Commit or move them, then run `loki merge`.",
+            ) from None
+        return True
