@@ -1,0 +1,44 @@
+import os
+
+import pytest
+
+import tests.kit.clis  # noqa: F401 - it must see the real HOME and PATH before a fixture replaces them
+from tests.kit.project import Project, system_tools
+
+
+@pytest.fixture(scope="session")
+def tools(tmp_path_factory):
+    return system_tools(tmp_path_factory.mktemp("tools"))
+
+
+@pytest.fixture
+def empty(tmp_path, tools):
+    """A folder with nothing in it, and this process's environment replaced by the project's."""
+    project, outside = Project(tmp_path.resolve(), tools), dict(os.environ)
+    os.environ.clear()
+    os.environ.update(project.env)
+    yield project
+    project.close()
+    os.environ.clear()
+    os.environ.update(outside)
+
+
+@pytest.fixture
+def project(empty):
+    """The same, as a git repository with one commit on `main`."""
+    empty.commit({"main.py": "print('hello')\n"})
+    return empty
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """In CI everything that a test needs is installed, so a skip is a failure."""
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped: {call.excinfo.value}"
+    return report
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
