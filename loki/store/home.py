@@ -22,7 +22,7 @@ def state_home() -> Path:
 
 
 def config_file() -> Path:
-    return _folder("config") / "config.toml"
+    return Path(os.environ.get("LOKI_CONFIG") or _folder("config") / "config.toml")
 
 
 def private(folder: Path) -> Path:

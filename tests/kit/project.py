@@ -85,6 +85,11 @@ class Project:
         self.env |= variables
         os.environ.update(variables)
 
+    def use(self, model, provider, **how):
+        """Put a real CLI on the PATH, and point it at a stand-in model server."""
+        env = model.environment(provider, self.home, **how)
+        self.setenv(**{**env, "PATH": os.pathsep.join((env["PATH"].split(os.pathsep)[0], self.env["PATH"]))})
+
     def configure(self, top=""):
         """Write the user's config.toml, with further top-level keys."""
         (self.home / "loki/config.toml").write_text(

@@ -1,0 +1,36 @@
+"""The demo: the real engine on a small project, with a scripted agent as the `custom` provider."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from loki.contract.errors import invalid
+from loki.workspace.git import Git
+
+_HERE = Path(__file__).parent
+NOTICE = "This is a demo: the agent is scripted, and no model is called. Git, the checks and the fence are real."
+
+
+def prepare(folder: Path | None) -> Path:
+    """Make the project's folder, and set this process's environment so that none of the user's settings apply."""
+    folder = (folder or Path(tempfile.mkdtemp(prefix="loki-demo-")) / "wordstat").resolve()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise invalid(f"{folder} is not an empty folder.", "Give a new one, or none.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(_HERE / "prd.md", folder / "prd.md")
+    except OSError as error:
+        raise invalid(f"{folder} cannot be written: {error.strerror}.", "Give another folder, or none.") from None
+    for name in [name for name in os.environ if name.startswith("LOKI_") and name != "LOKI_HOME"]:
+        del os.environ[name]
+    os.environ.update(
+        LOKI_CONFIG=os.devnull,
+        LOKI_PROVIDER="custom",
+        LOKI_CUSTOM_COMMAND=json.dumps([sys.executable, "-I", str(_HERE / "agent.py")]),
+        PATH=os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath))),
+    )
+    Git(folder)("init", "-q", "--initial-branch=main")  # its own repository, even inside another
+    return folder
