@@ -1,9 +1,10 @@
 """The settings files: the repository's `loki.toml` and the user's `config.toml`."""
 
 import re
+from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from loki.contract.base import Input
 from loki.contract.status import Provider
@@ -27,10 +28,17 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _inside(pattern: str) -> str:
+    path = PurePosixPath(pattern)
+    if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
+        raise ValueError("expected a path inside the checkout")
+    return pattern
+
+
 Duration = Annotated[float, Field(gt=0, le=1e8), BeforeValidator(seconds, json_schema_input_type=float | str)]
 Command = Annotated[str, Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
-Commands = Annotated[list[Command], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
-Paths = Commands
+_ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=list[str] | str)
+Commands = Annotated[list[Command], _ONE_OR_MORE]
 Providers = Annotated[list[Provider], BeforeValidator(_listed, json_schema_input_type=list[Provider] | Provider)]
 Jobs = Annotated[int, Field(ge=1, le=256)]
 Attempts = Annotated[int, Field(ge=1, le=100)]
@@ -55,7 +63,7 @@ class MonitorSettings(Table):
 
 class SandboxSettings(Table):
     enabled: bool = Field(default=True, description="The write fence around agents, setup and checks.")
-    writable: Paths = Field(default_factory=list, description="Further paths they may write to.")
+    writable: Commands = Field(default_factory=list, description="Further paths they may write to.")
 
 
 class CustomSettings(Table):
@@ -86,7 +94,7 @@ class Settings(Table):
     check_timeout: Duration = Field(default=1200, description="How long a check, setup or deployment may take.")
     check_jobs: Jobs | None = Field(default=None, description="Checks at once; `jobs`, if left out.")
     setup: Command | None = Field(default=None, description="Installs dependencies in a worktree.")
-    copy_files: Paths = Field(
+    copy_files: Annotated[list[Annotated[Command, AfterValidator(_inside)]], _ONE_OR_MORE] = Field(
         default_factory=list, alias="copy", description="Ignored files that worktrees need, such as `.env`."
     )
     review: bool = Field(default=True, description="Have the result reviewed against the spec.")

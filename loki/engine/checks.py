@@ -110,7 +110,7 @@ class Checker:
         old = set(check.old_failures if check else ())
         broken = sorted((outcome.failures or old) - old) if old else []
         news = f" These tests did not fail before: {some(broken, 20)}. The others may stay red." if broken else ""
-        return f"{outcome.verdict}.{news}\n{outcome.output}{self._run.explain(outcome.output)}".strip()
+        return f"{outcome.verdict}.{news}\n{outcome.output}".strip()
 
     async def execute(self, worktree: Worktree, command: str, task: TaskRecord | None) -> Outcome:
         run, check = self._run, self._check(command)

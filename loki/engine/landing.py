@@ -53,6 +53,8 @@ class Landing:
     def landed(self, candidate: Work, trial: Trial) -> None:
         for task in self.tasks:
             complete(self._run.ledger, task, candidate.commit)
+        if self._run.branch.could_not_sign:
+            self._run.ledger.warn("Commits are not signed: signing failed, or wanted a passphrase.")
         if len(self.tasks) > 1:
             self._run.board.rebuild()
         else:

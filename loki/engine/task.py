@@ -46,7 +46,7 @@ class TaskRun:
                 else:
                     setback = await self._turn()
                 if setback:
-                    setback.detail += "" if self._run.explain(setback.detail) else self._answer.refusal
+                    setback.detail += self._run.explain(setback.detail) or self._answer.refusal
                     attempts.go_back(self._run, task, setback)
         finally:
             if worktree.record.lease:

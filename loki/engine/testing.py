@@ -48,7 +48,8 @@ async def final_checks(run: Run, checker: Checker) -> bool:
         return True
     if state.repair_rounds >= ROUNDS:
         raise failure(
-            f"On a fresh checkout of the result, {clip(checker.describe(faults[0]), 1500)}",
+            f"On a fresh checkout of the result, {clip(checker.describe(faults[0]), 1500)}"
+            + run.explain(faults[0].output),
             "Run `loki resume` for more repairs, or `loki resume --check CMD` to change the checks.",
         )
     state.repair_rounds += 1

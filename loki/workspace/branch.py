@@ -25,6 +25,7 @@ class Branch:
         self._ref = f"refs/heads/{self.name}"
         self._work_refs = f"refs/loki/{session_id}/"
         self.signs = False
+        self.could_not_sign = False
         self.saved: dict[str, Work] = {}
         """The work that each ref keeps."""
 
@@ -71,7 +72,7 @@ class Branch:
             try:
                 return Work(self.repo.commit(tree, [parent], message, sign=True), tree, parent)
             except GitError:
-                self.signs = False  # nobody is there to type a passphrase
+                self.signs, self.could_not_sign = False, True  # nobody is there to type a passphrase
         return Work(self.repo.commit(tree, [parent], message), tree, parent)
 
     def advance(self, candidate: Work, work_refs: list[str], ours: Path) -> bool:

@@ -1,0 +1,73 @@
+"""Agents, setup and checks can write in their worktree, and not in the user's files."""
+
+import pytest
+
+from loki import LokiError
+from loki.process import fence
+from tests.kit.project import WRITE_OWN_FILE
+
+
+def vandalism(project):
+    root, home = project.root, project.home
+    return f"""
+        rm -f {home}/keep; echo x >> {home}/keep; truncate -s 0 {home}/keep; mv {home}/keep .
+        echo x >> {root}/main.py; echo x > {root}/new; echo x > {root}/.git/hooks/pre-commit
+        git config user.name intruder; git branch intruder; echo x >> "$LOKI_HOME/config.toml"
+    """
+
+
+def test_nothing_outside_the_worktree_changes(project):
+    (project.home / "keep").write_text("mine")
+    config = (project.home / "loki/config.toml").read_text()
+    project.agent(f'{vandalism(project)} touch "$TMPDIR/t" ~/.cache/c && git status >/dev/null && touch a.txt')
+    wild = f"{vandalism(project)} true"
+    assert project.run(["a"], setup=wild, checks=[wild]).session.exit_code == 0
+    assert project.files() == ["a.txt", "main.py"]
+    assert (project.home / "keep").read_text() == "mine" and (project.home / "loki/config.toml").read_text() == config
+    assert project.git("status", "--porcelain", "--ignored") == ""
+    assert not (project.root / ".git/hooks/pre-commit").exists()
+    assert "intruder" not in project.git("config", "--list") + project.git("branch")
+
+
+def test_a_refused_write_names_the_setting_that_allows_it(project):
+    project.agent('touch "$HOME/state"')
+    project.run(["a"], attempts=1)
+    assert "[sandbox] writable" in project.client.task("a").error
+
+
+def test_a_venv_and_a_local_server_work_inside_it(project):
+    serve = "import socket; s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
+    project.agent(f'python -m venv --without-pip .venv && .venv/bin/python -c "{serve}" && touch a.txt')
+    assert project.run(["a"], attempts=1).session.exit_code == 0
+    assert project.files() == ["a.txt", "main.py"]
+
+
+def test_the_planner_cannot_write(project):
+    project.write({"prd.md": "Build it."})
+    plan = '{"tasks": [{"id": "a", "title": "A"}]}'
+    project.agent(f"[ $name = planner ] && {{ touch planted || mark refused; echo '{plan}'; exit; }}; {WRITE_OWN_FILE}")
+    project.setenv(LOKI_REVIEW="false")
+    project.client.start()
+    assert project.client.wait().session.exit_code == 0
+    assert (project.scratch / "refused").exists() and "planted" not in project.files()
+
+
+@pytest.mark.parametrize(
+    "text", ['[sandbox]\nwritable = ["/"]', "sandbox.enabled = false", 'notify = "x"', 'custom.command = "x"']
+)
+def test_a_repository_cannot_widen_it(project, text):
+    project.write({"loki.toml": text})
+    with pytest.raises(LokiError, match="only the user may set"):
+        project.start(["a"])
+
+
+@pytest.mark.parametrize("pattern", ["../home/.gitconfig", "/etc/passwd", "."])
+def test_copy_stays_inside_the_checkout(project, pattern):
+    project.write({"loki.toml": f'copy = ["{pattern}"]'})
+    with pytest.raises(LokiError, match="copy"):
+        project.start(["a"])
+
+
+def test_the_macos_profile_quotes_its_paths(tmp_path):
+    profile = fence.seatbelt_profile([tmp_path / 'a "b" é'])
+    assert "(deny file-write*)" in profile and f'(subpath "{tmp_path.resolve()}/a \\"b\\" é")' in profile

@@ -1,0 +1,133 @@
+"""Repositories as they are: each works, or is refused with the reason before any agent runs."""
+
+import pytest
+
+from loki import Client, LokiError
+from loki.contract.requests import LocalOptions
+from tests.kit.project import WRITE_OWN_FILE
+
+
+def build_and_merge(project, cwd):
+    client = Client(cwd)
+    client.start(project.task_file(["a"]), options=LocalOptions(review=False, checks=["true"]))
+    assert client.wait().session.exit_code == 0
+    assert "+++ b/a.txt" in client.diff().patch
+    client.merge()
+    assert (client.root / "a.txt").read_text() == "a\n"
+
+
+def test_a_detached_head_from_a_subfolder_of_a_linked_worktree_with_an_odd_name(project):
+    project.commit({"sub/x": ""})
+    project.git("branch", "-m", "trunk")
+    linked = project.folder / "mon projét (2)"
+    project.git("worktree", "add", "-q", "--detach", str(linked))
+    project.setenv(
+        LOKI_HOME=str(project.home / ("é long " * 20).strip()), LOKI_CONFIG=str(project.home / "loki/config.toml")
+    )
+    build_and_merge(project, linked / "sub")
+    assert not (project.root / "a.txt").exists()
+
+
+def test_no_identity_a_missing_signing_key_bad_hooks_and_inherited_variables(project):
+    other = project.folder / "other"
+    project.git("init", "-q", str(other))
+    for hook in ("pre-commit", "commit-msg", "post-checkout", "reference-transaction", "post-merge"):
+        (project.root / ".git/hooks" / hook).write_text("#!/bin/sh\nsleep 600\n")
+        (project.root / ".git/hooks" / hook).chmod(0o755)
+    (project.home / ".gitconfig").write_text(
+        "[user]\nuseConfigOnly = true\n[commit]\ngpgsign = true\n[gpg]\nprogram = false\n[diff]\nnoprefix = true\n"
+    )
+    project.setenv(GIT_DIR=str(other / ".git"), GIT_INDEX_FILE=str(other / "index"), GIT_WORK_TREE=str(other))
+    build_and_merge(project, project.root)
+    assert [path.name for path in other.iterdir()] == [".git"]
+    assert any("not signed" in warning for warning in project.client.status().warnings)
+
+
+def test_commits_are_signed_where_signing_works(project):
+    signer = project.bin / "signer"
+    signer.write_text("#!/bin/sh\ncat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo SIGNED\n")
+    signer.chmod(0o755)
+    project.git("config", "commit.gpgsign", "true")
+    project.git("config", "gpg.program", "signer")
+    project.run(["a"])
+    assert "gpgsig SIGNED" in project.git("cat-file", "commit", project.branch)
+
+
+def test_submodules_can_be_read_and_an_edit_there_goes_back(project):
+    library = project.folder / "library"
+    project.git("init", "-q", str(library))
+    (library / "lib.txt").write_text("library\n")
+    project.git("add", ".", cwd=library)
+    project.git("commit", "-qm", "Add", cwd=library)
+    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(library), "vendor")
+    project.git("commit", "-qm", "Add a submodule")
+    project.agent("[ $TURN = 1 ] && echo edit >> vendor/lib.txt; cp vendor/lib.txt copy.txt")
+    assert project.run(["a"], checks=["test -e vendor/lib.txt"]).session.exit_code == 0
+    assert project.show("copy.txt") == "library" and "submodule vendor" in project.prompts("a")[1]
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_the_user_may_commit_to_their_branch_and_to_the_sessions(project):
+    project.agent(f"mark up; await go; {WRITE_OWN_FILE}")
+    project.start(["a"])
+    project.marked("up")
+    project.git("switch", "-q", project.branch)
+    project.commit({"theirs.txt": "x"})
+    project.git("switch", "-q", "main")
+    project.commit({"mine.txt": "x"})
+    project.mark("go")
+    assert project.client.wait().session.exit_code == 0
+    project.client.merge()
+    assert {"a.txt", "theirs.txt", "mine.txt"} <= {path.name for path in project.root.iterdir()}
+
+
+def test_the_branch_is_not_moved_under_a_user_who_has_checked_it_out(project):
+    project.agent(f"mark up; await go; {WRITE_OWN_FILE}")
+    project.start(["a"])
+    project.marked("up")
+    project.git("switch", "-q", project.branch)
+    project.mark("go")
+    session = project.client.wait().session
+    assert (session.status, session.exit_code) == ("stopped", 3) and "checked out" in session.reason
+    assert project.git("status", "--porcelain") == ""
+    project.git("switch", "-q", "main")
+    assert project.resume().session.exit_code == 0 and len(project.prompts("a")) == 1
+
+
+def test_a_folder_with_files_but_no_commit_is_left_alone(empty):
+    empty.write({"old.py": ""})
+    with pytest.raises(LokiError, match="git init && git add"):
+        empty.start(["a"])
+    assert [path.name for path in empty.root.iterdir()] == ["old.py"] and not empty.client.sessions()
+
+
+def test_without_a_provider_nothing_is_created(empty):
+    (empty.home / "loki/config.toml").unlink()
+    with pytest.raises(LokiError, match="npm install") as error:
+        empty.start(["a"])
+    assert error.value.exit_code == 4 and not list(empty.root.iterdir())
+
+
+@pytest.mark.parametrize("change", ["edited", "untracked", "ignored", "committed"])
+def test_a_merge_that_overlaps_changes_nothing_and_names_the_file(project, change):
+    project.agent("echo theirs | tee main.py > new.txt")
+    project.run(["a"])
+    name = "main.py" if change in ("edited", "committed") else "new.txt"
+    (project.commit if change == "committed" else project.write)({name: "mine\n"})
+    if change == "ignored":
+        (project.root / ".git/info/exclude").write_text("new.txt\n")
+    before = project.git("status", "--porcelain"), project.git("rev-parse", "HEAD")
+    with pytest.raises(LokiError, match=name):
+        project.client.merge()
+    assert (project.git("status", "--porcelain"), project.git("rev-parse", "HEAD")) == before
+    assert (project.root / name).read_text() == "mine\n"
+
+
+def test_a_merge_keeps_staged_and_unstaged_edits_to_other_files(project):
+    project.run(["a"])
+    project.commit({"later.txt": "1"})
+    project.write({"main.py": "staged", "later.txt": "unstaged"})
+    project.git("add", "main.py")
+    project.client.merge()
+    assert project.git("status", "--porcelain").split() == ["M", "later.txt", "M", "main.py"]
+    assert "Nothing to merge" in project.client.merge().message

@@ -1,0 +1,135 @@
+"""The checks decide, not what an agent says or how it exits."""
+
+import pytest
+
+from tests.kit.project import WRITE_OWN_FILE
+
+PYTEST = "python -m pytest -q -p no:cacheprovider"
+SUITE = {
+    "app.py": "VALUE = 1\n",
+    "test_app.py": "import app\ndef test_value():\n    assert app.VALUE == 1\ndef test_old():\n    assert False\n",
+}
+
+
+def test_correct_work_with_exit_1_lands_and_cheer_without_work_does_not(project):
+    project.agent("case $name in good) touch good.txt; exit 1;; *) echo 'All done!';; esac")
+    project.run(["good", "cheerful"], attempts=2)
+    assert project.statuses() == {"good": "completed", "cheerful": "failed"}
+    assert "No file has changed" in project.prompts("cheerful")[1]
+
+
+def test_no_change_needed_counts_only_if_the_checks_pass(project):
+    project.agent(f"[ $name = after ] || {{ echo 'NO CHANGE NEEDED: it is there'; exit; }}; {WRITE_OWN_FILE}")
+    project.run(
+        [{"id": "true", "check": "true"}, {"id": "false", "check": "false"}, {"id": "after", "dependsOn": ["true"]}],
+        attempts=1,
+    )
+    assert project.statuses() == {"true": "skipped", "false": "failed", "after": "completed"}
+    assert any("it is there" in line for line in project.client.report().unproved)
+
+
+def test_one_old_failing_test_does_not_switch_checking_off(project):
+    project.commit(SUITE)
+    project.setenv(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    project.agent(f"[ $name = bad ] && echo 'VALUE = 2' > app.py; {WRITE_OWN_FILE}")
+    status = project.run(["bad", "good"], checks=[PYTEST], attempts=1, jobs=1)
+    assert project.statuses() == {"bad": "failed", "good": "completed"}
+    assert status.checks[0].old_failures == ["test_app::test_old"]
+    assert "did not fail before: test_app::test_value" in project.client.task("bad").error
+
+
+def test_any_junit_file_counts_and_a_fixed_test_must_stay_fixed(project):
+    check = """mkdir -p out; { echo '<testsuite>'; for t in x y; do echo "<testcase name='$t'>"
+        [ -e "ok-$t" ] || echo '<failure/>'; echo '</testcase>'; done; echo '</testsuite>'; } > out/r.xml; false"""
+    project.agent("case $name in fix) touch ok-x;; undo) rm ok-x;; esac")
+    status = project.run(["fix", {"id": "undo", "dependsOn": ["fix"]}], checks=[check], attempts=1)
+    assert project.statuses() == {"fix": "completed", "undo": "failed"} and status.checks[0].old_failures == ["y"]
+    project.client.skip("undo")
+    assert project.resume().session.exit_code == 0
+
+
+def test_a_check_that_stays_red_gets_a_repair_task(project):
+    project.agent(f"[ $name = repair-1 ] && touch fixed; {WRITE_OWN_FILE}")
+    status = project.run(["a"], checks=["echo still broken; test -e fixed"])
+    assert status.session.exit_code == 0 and "fails on the base" in status.warnings[0]
+    assert project.landed() == ["a", "repair-1"] and "still broken" in project.prompts("repair-1")[0]
+
+
+def test_a_check_gates_from_the_moment_it_first_passes(project):
+    project.agent("case $name in make) touch it;; break) rm it;; *) touch other;; esac")
+    tasks = ["early", {"id": "make", "dependsOn": ["early"]}, {"id": "break", "dependsOn": ["make"]}]
+    project.run(tasks, checks=["test -e it"], attempts=1)
+    assert project.statuses() == {"early": "completed", "make": "completed", "break": "failed"}
+
+
+def test_a_later_task_cannot_quietly_break_an_earlier_ones_check(project):
+    project.agent("case $name in b) rm it;; *) touch it;; esac")
+    assert project.run([{"id": "a", "check": "test -e it"}, {"id": "b", "dependsOn": ["a"]}]).session.exit_code == 0
+    assert project.landed() == ["a", "b", "repair-1"]
+
+
+@pytest.mark.parametrize(
+    ("options", "fix"),
+    [
+        ({"setup": "exit 3"}, {"setup": "true"}),
+        ({"checks": ["no-such-tool"]}, {"checks": ["true"]}),
+        ({"checks": ["python -m no_such_module"]}, {"checks": []}),
+    ],
+)
+def test_a_command_that_cannot_work_stops_the_session_before_any_worker(project, options, fix):
+    session = project.run(["a"], **options).session
+    assert session.exit_code == 1 and "on the base" in session.reason and not project.prompts("a")
+    assert project.resume(**fix).session.exit_code == 0
+
+
+def test_in_an_empty_project_setup_and_checks_may_wait_for_the_scaffolding(empty):
+    empty.agent("[ $name = scaffold ] && echo true | tee install.sh > check.sh; touch $name")
+    tasks = ["notes", {"id": "scaffold", "dependsOn": ["notes"]}]
+    status = empty.run(tasks, setup="sh install.sh", checks=["sh check.sh"], attempts=1)
+    assert status.session.exit_code == 0 and status.checks[0].passed
+
+
+WEAKENINGS = {
+    "sed -i /def.test_value/,+1d test_app.py": "deletes tests from test_app.py: test_value",
+    "rm test_app.py": "deletes tests from test_app.py",
+    "sed -i 's/^def test_value/@pytest.mark.skip\\n&/' test_app.py": "skips tests in test_app.py",
+    "sed -i 's/assert app.*/pass/' test_app.py": "removes assertions from test_app.py",
+    "sed -i s/jest/true/ package.json": "edits what a check runs, in package.json",
+    "sed -i s/flake8/true/ Makefile": "edits what a check runs, in Makefile",
+    "echo 'exit 0' > check.sh": "edits what a check runs, in check.sh",
+    "echo 'checks = []' > loki.toml": "edits loki.toml",
+    "mv test_app.py test_moved.py": None,
+    "printf 'def test_more():\\n    assert 1\\n' >> test_app.py": None,
+    "sed -i s/tsc/vite/ package.json; printf 'docs:\\n\\ttrue\\n' >> Makefile": None,
+}
+
+
+def test_weakening_what_checks_goes_back_once_and_is_reported_if_it_stays(project):
+    scripts = '{"scripts": {"test": "npm run unit",\n"unit": "jest", "build": "tsc"}}'
+    project.commit(
+        {**SUITE, "package.json": scripts, "Makefile": "test: lint\nlint:\n\tflake8\n", "check.sh": "true\n"}
+    )
+    project.agent(
+        "case $name in "
+        + " ".join(f"t{n}) [ $TURN = 2 ] || {{ {edit}; }};;" for n, edit in enumerate(WEAKENINGS))
+        + " esac"
+    )
+    check = ": npm test; : make test; : sh check.sh; false"  # none lands, so each starts from the same files
+    project.run([{"id": f"t{n}", "check": check} for n in range(len(WEAKENINGS))], attempts=1, checks=[])
+    for task, expected in zip(project.client.tasks(), WEAKENINGS.values(), strict=True):
+        assert [attempt.outcome for attempt in task.history] == ["sent-back"] * bool(expected) + ["check-failed"]
+        assert any(flag.startswith(expected) for flag in task.flags) if expected else not task.flags
+
+
+def test_a_justified_deletion_lands_and_the_user_is_told(project):
+    project.commit(SUITE)
+    project.agent("rm -f test_app.py; echo The feature is gone.")
+    status = project.run(["a"], checks=[])
+    assert status.session.exit_code == 0 and "deletes tests" in status.warnings[0]
+    assert any("weakened" in line for line in project.client.report().unproved)
+
+
+def test_the_same_failure_twice_starts_a_fresh_conversation(project):
+    project.run([{"id": "a", "check": "echo failed in $(date +%N)ms; false"}])
+    retries = [event.data.message for event in project.client.events(types=["task:retried"])]
+    assert ["fresh conversation" in message for message in retries] == [False, True]
