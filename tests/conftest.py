@@ -42,3 +42,4 @@ def pytest_runtest_makereport(item, call):
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+    parser.addoption("--chaos", type=int, default=4, help="how many seeds the chaos test runs")

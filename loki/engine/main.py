@@ -41,11 +41,16 @@ def main() -> None:
         return True
 
     async def run_it() -> None:
-        await supervise(Launch.model_validate_json(order), Family(run, guard), run, Path(temp), answer)
+        await supervise(Launch.model_validate_json(order), Family(f"{run}:work", guard), run, Path(temp), answer)
         os._exit(0)  # all is saved; tearing down the interpreter would only keep the user waiting
 
     asyncio.run(run_it())
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except Exception as error:
+        from loki.store.home import log_bug
+
+        log_bug(error)

@@ -1,6 +1,6 @@
 """The caller's side of `start`, `resume` and `prompt`: reads the spec, and hands a supervisor its order."""
 
-from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
@@ -33,25 +33,12 @@ class Starter:
     def start(self, prd_path: str | Path | None, spec: bytes | None, plan_only: bool = False) -> StartSessionResponse:
         if self.options.dry_run:
             preview = self.preview(prd_path, spec)
-            return StartSessionResponse(
-                session_id="",
-                status=SessionStatus.STOPPED,
-                message=preview.summary,
-                notices=preview.notices,
-                launched=False,
-            )
-
-        def order() -> dict[str, Any]:
-            path, reading = self.read(prd_path, spec, self.options.mode, self.options.tag)
-            source = Source(digest=_digest(reading), mode=self.options.mode, tag=self.options.tag)
-            return {
-                "prd_path": path and str(path),
-                "reading": reading,
-                "source": source,
-                "plan_only": plan_only,
-            }
-
-        return self._launch(order)
+            return _no_session(SessionStatus.STOPPED, preview.summary, preview.notices)
+        path, reading = self.read(prd_path, spec, self.options.mode, self.options.tag)
+        if reading.plan and not reading.plan.tasks:
+            return _no_session(SessionStatus.COMPLETED, reading.summary, reading.notices)
+        source = Source(digest=_digest(reading), mode=self.options.mode, tag=self.options.tag)
+        return self._launch(prd_path=path and str(path), reading=reading, source=source, plan_only=plan_only)
 
     def preview(self, prd_path: str | Path | None, spec: bytes | None) -> Preview:
         from loki.engine.preview import preview
@@ -61,12 +48,12 @@ class Starter:
     def resume(self, files: SessionFiles) -> StartSessionResponse:
         if reply := self._tell_live(files, "resume", {}):
             return reply
-        return self._launch(lambda: {"session": files.folder, **self._compare_spec(files)})
+        return self._launch(session=files.folder, **self._compare_spec(files))
 
     def prompt(self, files: SessionFiles | None, text: str) -> StartSessionResponse:
         if files and (reply := self._tell_live(files, "prompt", {"text": text})):
             return reply
-        return self._launch(lambda: {"session": files and files.folder, "request": text})
+        return self._launch(session=files and files.folder, request=text)
 
     def read(
         self,
@@ -128,19 +115,22 @@ class Starter:
         reply = channel.ask(files.socket, operation, {**arguments, "with_options": changes})
         return StartSessionResponse.model_validate(reply) if reply else None
 
-    def _launch(self, order: Callable[[], dict[str, Any]]) -> StartSessionResponse:
+    def _launch(self, **order: Any) -> StartSessionResponse:
+        launch = Launch(root=self.repo.root, git_dir=self.repo.git_dir, options=self.options, flags=self.flags, **order)
         process = spawn.take()
         assert process.stdin and process.stdout
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(launch.model_dump_json().encode() + b"\n")
         with process.stdout:
-            with process.stdin:
-                repo = self.repo
-                launch = Launch(root=repo.root, git_dir=repo.git_dir, options=self.options, flags=self.flags, **order())
-                process.stdin.write(launch.model_dump_json().encode() + b"\n")
             reply = channel.decode(process.stdout.readline())
         if reply is None:
             cause = "The supervisor ended before it had answered."
             raise LokiError(ErrorCode.INTERNAL_ERROR, cause, f"See {crash_log()} and `loki status`.")
         return StartSessionResponse.model_validate(reply)
+
+
+def _no_session(status: SessionStatus, message: str, notices: list[str]) -> StartSessionResponse:
+    return StartSessionResponse(session_id="", status=status, message=message, notices=notices, launched=False)
 
 
 def _digest(reading: Reading) -> str:

@@ -1,16 +1,14 @@
 """One run of a session: its phases in order, and its end, with the true reason."""
 
 import asyncio
-import os
 import signal
-import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from loki.contract.base import now
-from loki.contract.errors import ErrorCode, Exit, LokiError
+from loki.contract.errors import Exit, LokiError
 from loki.contract.events import SessionEventType
 from loki.contract.replies import StartSessionResponse
 from loki.contract.status import Phase, SessionStatus
@@ -27,8 +25,7 @@ from loki.engine.scheduler import Scheduler
 from loki.engine.waiting import cancel
 from loki.process.family import Family
 from loki.store import lock
-from loki.store.home import crash_log
-from loki.store.secrets import Secrets
+from loki.store.home import log_bug
 
 _GIT_THREADS = 8
 
@@ -182,12 +179,4 @@ def _expected(error: BaseException) -> LokiError:
         return error
     if isinstance(error, OSError):
         return remote.write_failure(error)
-    with suppress(OSError), open(crash_log(), "a") as log:
-        log.write(
-            Secrets().conceal(f"{now()} supervisor {os.getpid()}\n{''.join(traceback.format_exception(error))}\n")
-        )
-    return LokiError(
-        ErrorCode.INTERNAL_ERROR,
-        f"Loki has hit a bug: {type(error).__name__}.",
-        f"Please report it with {crash_log()}.",
-    )
+    return log_bug(error)

@@ -1,6 +1,7 @@
 """One turn of one agent: its process, its watchdog, and what it reports on the way."""
 
 import asyncio
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -54,7 +55,11 @@ class LiveTurn:
         place = run.place(job.worktree, job.role, job.task, adapter.state_paths())
 
         async def spawn(argv: Sequence[str], env: Mapping[str, str] | None = None) -> Child:
-            child = await run.family.spawn(argv, replace(place, env={**place.env, **(env or {})}), job.name)
+            # The program that was probed, not one of its name among the project's dependencies.
+            program = argv[0] if "/" in argv[0] else shutil.which(argv[0]) or argv[0]
+            child = await run.family.spawn(
+                [program, *argv[1:]], replace(place, env={**place.env, **(env or {})}), job.name
+            )
             self._children.append(child)
             return child
 

@@ -4,30 +4,38 @@ import os
 from pathlib import Path
 
 from loki.workspace import git
+from loki.workspace.python import Python
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
-_DROPPED = (
-    "VIRTUAL_ENV",
-    "UV_PROJECT_ENVIRONMENT",
-    "OLDPWD",
-    "LOKI_API_TOKEN",
-    "LOKI_TASK_ID",
-    "LOKI_ATTEMPT",
-)
+_DROPPED = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "OLDPWD", "LOKI_API_TOKEN", "LOKI_TASK_ID", "LOKI_ATTEMPT")
 
 
 class Environment:
     def __init__(self, checkout: Path) -> None:
         self._checkout = checkout
+        self._python = Python.tied_to(checkout)
+        self._known: dict[Path, dict[str, str]] = {}
 
     def within(self, worktree: Path, private: Path) -> dict[str, str]:
         """`private` is a folder beside the worktree, writable for its processes, that lasts as long as it."""
+        if self._python:
+            self._python.overlay(private / "python", worktree)
+        if worktree not in self._known:
+            self._known[worktree] = self._variables(worktree, private)
+        return self._known[worktree]
+
+    def _variables(self, worktree: Path, private: Path) -> dict[str, str]:
         env = {name: value for name, value in git.environment().items() if name not in _DROPPED}
+        env.setdefault("PATH", os.defpath)
+        first: dict[str, list[Path]] = {"PATH": [worktree / ".venv/bin", worktree / "node_modules/.bin"]}
+        if self._python:
+            first["PATH"].append(private / "python/bin")
+            # For a check that names the user's interpreter by its path.
+            first["PYTHONPATH"] = [worktree / root for root in self._python.editable_roots()]
         for name in _SEARCH_PATHS:
-            if name in env:
-                env[name] = os.pathsep.join(self._moved(entry, worktree) for entry in env[name].split(os.pathsep))
-        own = [worktree / ".venv/bin", worktree / "node_modules/.bin"]
-        env["PATH"] = os.pathsep.join([*map(str, own), env.get("PATH", os.defpath)])
+            inherited = [self._moved(entry, worktree) for entry in env[name].split(os.pathsep)] if env.get(name) else []
+            if entries := [*map(str, first.get(name, [])), *inherited]:
+                env[name] = os.pathsep.join(entries)
         return env | {"PWD": str(worktree), "GIT_OPTIONAL_LOCKS": "0"}
 
     def _moved(self, entry: str, worktree: Path) -> str:

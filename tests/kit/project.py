@@ -33,6 +33,17 @@ await() { until [ -e "$SCRATCH/$1" ]; do sleep 0.02; done; }
 """
 
 
+def reviewer(condition):
+    """For an agent script: as the reviewer, find every requirement met if the shell `condition` holds."""
+    return f"""if [ $name = reviewer ]; then
+        {condition} && met=true || met=false
+        sed -n '/^<requirements>/,$p' "$PROMPT" | sed -n 's/^- \\([^:]*\\):.*/\\1/p' |
+          sed 's/.*/{{"id": "&", "met": '$met', "evidence": "main.py"}}/' |
+          paste -sd, | sed 's/.*/{{"requirements": [&]}}/'
+        exit
+    fi"""
+
+
 def until(condition, seconds=30):
     """Poll until `condition` gives something true, and return that."""
     deadline = time.monotonic() + seconds

@@ -1,0 +1,61 @@
+"""SIGKILL at random moments over random task graphs. `pytest tests/e2e/test_chaos.py --chaos 200` is the long run."""
+
+import os
+import random
+import signal
+import time
+from contextlib import suppress
+
+from loki import LokiError
+from tests.kit.project import until
+
+CHECK = "! ls bad-* 2>/dev/null && ! grep -n '^[<=>]' shared.txt"
+# It may be interrupted after any line, so it works out what is left to do from the files.
+AGENT = """
+    sed -i '/^[<=>]/d' shared.txt
+    echo $name > $name.txt
+    sleep 0.0$(($$ % 6))
+    case $name in *shared*) grep -qx $name shared.txt || echo $name >> shared.txt;; esac
+    case $name.$LOKI_ATTEMPT in *red*.1) touch bad-$name;; *) rm -f bad-$name;; esac
+    grep -o 'note [0-9]*!' $PROMPT > $name.heard; true
+"""
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("seed", range(metafunc.config.getoption("--chaos")))
+
+
+def test_every_task_lands_exactly_once(project, seed):
+    dice = random.Random(seed)
+    project.commit({"shared.txt": "start\n"})
+    project.write({"main.py": "uncommitted\n", ".env": "untracked\n"})
+    checkout = project.git("status", "--porcelain"), project.git("rev-parse", "HEAD"), project.git("diff")
+    ids = [f"t{n}{dice.choice(['', '-shared'])}{dice.choice(['', '', '-red'])}" for n in range(dice.randint(5, 10))]
+    tasks = [{"id": id, "dependsOn": [each for each in ids[:n] if dice.random() < 0.2]} for n, id in enumerate(ids)]
+    project.agent(AGENT)
+    client, bound = project.client, {}
+
+    project.start(tasks, checks=[CHECK], jobs=dice.randint(2, 5))
+    for kill in range(dice.randint(1, 3)):
+        pid = client.status().session.pid
+        time.sleep(dice.uniform(0, 0.35))
+        with suppress(LokiError):  # it may have completed
+            client.inject(f"note {kill}!")
+            bound[f"note {kill}!"] = set(ids) - set(project.landed())
+        time.sleep(dice.uniform(0, 0.1))
+        with suppress(ProcessLookupError, TypeError):
+            os.kill(pid, signal.SIGKILL)
+        until(lambda: not project.processes())
+        client.resume()
+    status = client.wait()
+
+    assert status.session.exit_code == 0, status.session.reason
+    assert sorted(project.landed()) == sorted(ids)
+    assert sorted(project.show("shared.txt").split()) == sorted(["start", *(id for id in ids if "shared" in id)])
+    for commit in project.git("rev-list", project.branch, "^main").split():
+        assert "bad-" not in project.git("ls-tree", commit) and "<<<" not in project.git("show", f"{commit}:shared.txt")
+    assert [note.text for note in status.notes] == list(bound)
+    for note, unlanded in bound.items():
+        assert all(note in project.show(f"{id}.heard") for id in unlanded)
+    until(lambda: not project.processes())
+    assert (project.git("status", "--porcelain"), project.git("rev-parse", "HEAD"), project.git("diff")) == checkout

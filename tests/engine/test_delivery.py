@@ -1,0 +1,82 @@
+"""`--merge`, `--pr`, `--deploy` and `notify`."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from loki import LokiError
+from tests.kit.project import WRITE_OWN_FILE, until
+
+
+def test_merge_happens_only_from_a_completed_result(project):
+    project.run([{"id": "a", "check": "test -e $SCRATCH/ok"}, "b"], merge=True, attempts=1)
+    assert not (project.root / "b.txt").exists()
+    project.mark("ok")
+    status = project.resume()
+    assert (project.root / "a.txt").exists() and (project.root / "b.txt").exists()
+    assert [str(info.status) for info in status.phases[-2:]] == ["completed", "not-requested"]
+
+
+def test_merge_goes_only_into_the_branch_it_was_asked_on(project):
+    project.agent(f"await go; {WRITE_OWN_FILE}")
+    project.start(["a"], merge=True)
+    project.git("switch", "-qc", "other")
+    project.mark("go")
+    assert "has left main" in project.client.wait().session.reason and not (project.root / "a.txt").exists()
+
+
+def test_pr_pushes_the_branch_and_gives_gh_the_report(project):
+    remote = project.folder / "remote.git"
+    project.git("init", "-q", "--bare", str(remote))
+    with pytest.raises(LokiError, match="`gh` was not found"):
+        project.start(["a"], pr=True)
+    (project.bin / "gh").write_text(
+        '#!/bin/sh\necho "$@" >> "$SCRATCH/gh"; cat >> "$SCRATCH/gh"; echo https://example.com/pull/7\n'
+    )
+    (project.bin / "gh").chmod(0o755)
+    with pytest.raises(LokiError, match="needs a remote"):
+        project.start(["a"], pr=True)
+    project.git("remote", "add", "origin", str(remote))
+    project.git("push", "-qu", "origin", "main")
+    assert project.run(["a"], pr=True).session.exit_code == 0
+    assert project.git("rev-parse", project.branch, cwd=remote) == project.git("rev-parse", project.branch)
+    called = (project.scratch / "gh").read_text()
+    assert f"pr create --head {project.branch} --base main --title Do a" in called and "unchecked" in called
+    assert project.client.report().delivered == ["Pull request: https://example.com/pull/7"]
+
+
+@pytest.mark.parametrize("settings", ["", 'deploy.command = "no-such-tool up"'])
+def test_what_deploy_lacks_is_found_at_the_start(project, settings):
+    project.write({"loki.toml": settings})
+    with pytest.raises(LokiError, match="--deploy"):
+        project.start(["a"], deploy=True)
+
+
+def test_a_kill_during_deployment_never_deploys_twice_by_itself(project):
+    command = 'cat a.txt >> "$HOME/deployed"; touch "$SCRATCH/up"; test -e "$SCRATCH/quick" || sleep 600'
+    project.write({"loki.toml": f"deploy.command = '{command}'"})
+    project.start(["a"], deploy=True)
+    project.marked("up")
+    os.kill(project.client.status().session.pid, signal.SIGKILL)
+    until(lambda: not project.processes())
+    project.mark("quick")
+    session = project.resume().session
+    assert session.exit_code == 1 and "--deploy" in session.next_step
+    assert (project.home / "deployed").read_text() == "a\n"
+    assert project.resume(deploy=True).session.exit_code == 0
+    assert project.resume().session.exit_code == 0
+    assert (project.home / "deployed").read_text() == "a\na\n"
+
+
+def test_notify_gets_a_question_and_the_end_and_a_broken_one_does_no_harm(project):
+    project.configure("""notify = 'cat >> "$HOME/told"; exit 1'""")
+    project.agent("echo 'QUESTION: Which?'")
+    assert project.run(["a"]).session.exit_code == 6
+    told = project.home / "told"
+    until(lambda: told.exists() and told.read_text().count("\n") == 2)
+    assert {json.loads(line)["type"] for line in told.read_text().splitlines()} == {
+        "input:requested",
+        "session:stopped",
+    }
