@@ -1,0 +1,1 @@
+"""The command line: arguments in, one `Client` call, a view or JSON out."""

@@ -1,0 +1,47 @@
+"""The options and arguments that several commands share."""
+
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Context, Option
+
+from loki.client import MAX_INPUT_CHARS, Client
+from loki.contract.errors import LokiError, invalid
+
+
+def session_ids() -> list[tuple[str, str]]:
+    with suppress(LokiError):
+        return [(each.id, f"{each.status} {each.prd_path or ''}") for each in Client().sessions()]
+    return []
+
+
+def task_ids(ctx: Context) -> list[tuple[str, str]]:
+    with suppress(LokiError):
+        return [(each.id, f"{each.status}: {each.title}") for each in Client().tasks(ctx.params.get("session"))]
+    return []
+
+
+SessionId = Annotated[
+    str | None,
+    Option(
+        "--session",
+        "-s",
+        metavar="ID",
+        help="A session's id or its first letters. Default: this repository's latest.",
+        autocompletion=session_ids,
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
+
+
+def text_of(argument: str) -> str:
+    """`-` stands for stdin, of which no more is read than it takes to see that it is too long."""
+    if argument != "-":
+        return argument
+    limit = MAX_INPUT_CHARS * 4
+    data = sys.stdin.buffer.read(limit + 1)
+    try:
+        return data.decode(errors="replace" if len(data) > limit else "strict")
+    except UnicodeDecodeError:
+        raise invalid("The text on stdin is not UTF-8.", "Convert it and try again.") from None

@@ -1,0 +1,86 @@
+"""The commands about what a session has made."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from loki.cli import output
+from loki.cli.options import Json, SessionId
+from loki.client import Client
+from loki.contract.errors import invalid
+from loki.contract.text import plain
+
+
+def diff(
+    stat: Annotated[bool, Option("--stat", help="Only the files, and how much each changes.")] = False,
+    session: SessionId = None,
+    as_json: Json = False,
+) -> None:
+    """Show what the session's branch changes.
+
+    Piped, it is a patch for `git apply`.
+
+    $ loki diff --stat
+    """
+    result = Client().diff(session)
+    if as_json:
+        output.json(result)
+    elif not result.patch:
+        output.say("Nothing has landed that changes a file. See `loki status`.", sys.stderr)
+    elif stat:
+        output.write(plain(result.stat))
+    elif sys.stdout.isatty():
+        from loki.views.layout import paint
+        from loki.views.listings import patch
+
+        coloured = output.is_coloured()
+        output.stream((paint(line, coloured) for line in patch(result.patch)), flush=False)
+    else:
+        output.write(result.patch)
+
+
+def merge(session: SessionId = None, as_json: Json = False) -> None:
+    """Bring the result into your current branch.
+
+    Uncommitted edits to other files stay. An overlap or a conflict changes nothing, and is named.
+
+    $ loki merge
+    """
+    output.reply(Client().merge(session), as_json)
+
+
+def report(
+    markdown: Annotated[bool, Option("--markdown", help="Print Markdown, as for a pull request.")] = False,
+    session: SessionId = None,
+    as_json: Json = False,
+) -> None:
+    """Show what was built, proved, spent and left open.
+
+    $ loki report
+    $ loki report --markdown > report.md
+    """
+    from loki.views.markdown import report_markdown
+    from loki.views.report import full
+
+    if markdown and as_json:
+        raise invalid("`--markdown` and `--json` contradict each other.", "Give one of them.")
+    result = Client().report(session)
+    if markdown:
+        output.write(report_markdown(result))
+    else:
+        output.report(result, as_json, lambda: full(result, output.columns()))
+
+
+def context(session: SessionId = None, as_json: Json = False) -> None:
+    """Show exactly what the next agent will be told.
+
+    $ loki context
+    """
+    result = Client().context(session)
+    if as_json:
+        return output.json(result)
+    output.say(result.prompt.rstrip("\n"))
+    whose = f", for task {result.task_id}" if result.task_id else ""
+    output.say(f"\n[{result.chars:,} characters, about {result.estimated_tokens:,} tokens{whose}]")
+    return None

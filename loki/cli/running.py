@@ -1,0 +1,120 @@
+"""The commands that put agents to work."""
+
+import shlex
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from loki.cli import output
+from loki.cli.attending import Attendant
+from loki.cli.flags import Flags, with_flags
+from loki.cli.options import SessionId, text_of
+from loki.client import Client
+from loki.contract.plan import MAX_SPEC_BYTES
+from loki.contract.replies import StartSessionResponse
+from loki.contract.text import count
+
+Spec = Annotated[
+    str | None, Argument(metavar="SPEC", help="A PRD or a task list; `-` reads stdin. Default: prd.md in any case.")
+]
+
+
+@with_flags()
+def start(flags: Flags, spec: Spec = None) -> int:
+    """Turn a spec into checked commits on a new branch.
+
+    Blocks until the session ends, and exits with its code. Ctrl-C stops the session and keeps all work; closing the
+    terminal leaves it running. Your checkout does not change until `loki merge`.
+
+    $ loki start prd.md
+    $ loki start tasks.yaml -j 8 --check "npm test" --budget 20
+    """
+    client, options = Client(), flags.options()
+    path, data = _source(spec)
+    if flags.dry_run:
+        from loki.views import listings
+
+        preview = client.preview(path, options, spec=data)
+        output.report(preview, flags.as_json, lambda: listings.preview(preview))
+        return 0
+    return _attendant(client, flags).run(lambda: client.start(path, flags.provider, options, spec=data), flags.detach)
+
+
+@with_flags()
+def resume(
+    flags: Flags,
+    session: SessionId = None,
+    replan: Annotated[bool, Option("--replan", help="Read the edited spec again. Landed tasks stay.")] = False,
+) -> int:
+    """Go on with a paused, stopped or failed session.
+
+    A paused session thaws, and the command returns. Any other runs like `start`, and repeats no landed task.
+
+    $ loki resume
+    $ loki resume --budget 40
+    """
+    client, options = Client(), flags.options(replan)
+    attendant = _attendant(client, flags)
+    return attendant.run(lambda: client.resume(session, flags.provider, options), flags.detach, only_if_launched=True)
+
+
+@with_flags()
+def prompt(
+    flags: Flags,
+    text: Annotated[str, Argument(metavar="TEXT", help="What to build next; `-` reads stdin.")],
+    session: SessionId = None,
+) -> int:
+    """Ask for more, on top of the session's result.
+
+    It is one task unless `--plan` is given, and its agent knows what earlier ones decided. A running session gets
+    the task added. Without a session, one is started.
+
+    $ loki prompt "add CSV export"
+    """
+    client, options, text = Client(), flags.options(), text_of(text)
+    return _attendant(client, flags).run(lambda: client.prompt(text, session, flags.provider, options), flags.detach)
+
+
+@with_flags(
+    "as_json",
+    "provider",
+    "fallback",
+    "model",
+    "no_sandbox",
+    "budget",
+    "max_tokens",
+    "timeout",
+    "plan",
+    "import_",
+    "tag",
+)
+def plan(
+    flags: Flags,
+    out: Annotated[str, Option("-o", "--out", metavar="FILE", help="The task file to write: .json, or else YAML.")],
+    spec: Spec = None,
+) -> None:
+    """Plan only, and write a task file to edit and start.
+
+    $ loki plan prd.md -o tasks.yaml
+    """
+
+    def announce(started: StartSessionResponse) -> None:
+        output.say("\n".join([*started.notices, "Planning; `loki logs -f` shows how it goes."]), sys.stderr)
+
+    path, data = _source(spec)
+    file = Client().plan(path, out, flags.provider, flags.options(), spec=data, on_start=announce)
+    if flags.as_json:
+        output.json(file)
+    else:
+        output.say(
+            f"Wrote {count(len(file.tasks), 'task')} to {out}. Edit it, then run `loki start {shlex.quote(out)}`."
+        )
+
+
+def _source(spec: str | None) -> tuple[str | None, bytes | None]:
+    return (None, sys.stdin.buffer.read(MAX_SPEC_BYTES + 1)) if spec == "-" else (spec, None)
+
+
+def _attendant(client: Client, flags: Flags) -> Attendant:
+    return Attendant(client, flags.as_json, flags.verbose)

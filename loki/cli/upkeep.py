@@ -1,0 +1,57 @@
+"""The commands about the project and the machine, rather than one session."""
+
+from typing import Annotated
+
+from typer import Option
+
+from loki.cli import output
+from loki.cli.options import Json, SessionId
+from loki.client import Client
+from loki.contract.errors import Exit
+
+Everywhere = Annotated[bool, Option("--all", help="In every repository, not only this one.")]
+
+
+def init(as_json: Json = False) -> None:
+    """Write a loki.toml and the outline of a prd.md.
+
+    The settings come from what the project shows. A file that exists is left as it is.
+
+    $ loki init
+    """
+    output.reply(Client().init(), as_json)
+
+
+def list_(everywhere: Everywhere = False, as_json: Json = False) -> None:
+    """List sessions, the latest first.
+
+    $ loki list --all
+    """
+    from loki.views import listings
+
+    found = Client().sessions(everywhere)
+    output.report(found, as_json, lambda: listings.sessions(found, everywhere))
+
+
+def health(as_json: Json = False) -> int:
+    """Check providers, logins, git and the sandbox.
+
+    It costs no tokens, and names the fix for each problem. Exits 4 when no session could run.
+
+    $ loki health
+    """
+    from loki.views import listings
+
+    result = Client().health()
+    output.report(result, as_json, lambda: listings.health(result))
+    return Exit.PROVIDER if result.status == "unhealthy" else Exit.DONE
+
+
+def clean(everywhere: Everywhere = False, session: SessionId = None, as_json: Json = False) -> None:
+    """Remove the worktrees and logs of ended sessions.
+
+    Without `--session`, of all of this repository's. Unmerged work stays in git.
+
+    $ loki clean
+    """
+    output.reply(Client().clean(session, everywhere), as_json)

@@ -1,0 +1,152 @@
+"""The parts of a session's status, which `loki status` prints and the live view arranges."""
+
+from collections import Counter
+from shlex import quote
+
+from loki.contract.base import now
+from loki.contract.session import Overview, SessionStatusResponse, Task
+from loki.contract.status import PhaseStatus, TaskStatus
+from loki.contract.text import count, duration, one_line
+from loki.views import tasks, words
+from loki.views.document import GAP, Document, Line, Paragraph, Part, Span, Table, dim, joined, line, paragraphs, prose
+from loki.views.estimate import seconds_left
+from loki.views.layout import size
+
+_PHASES_IN_A_ROW = 77
+_SNAPSHOT_TASKS = 30
+_RECENT = 3
+_FIRST = {"asks": 5, "running": 10_000, "failed": 5, "queued": 3, "completed": 3, "pending": 3, "skipped": 0}
+"""Who gets a row when not all fit: up to this many of each state in turn, and then the rest."""
+
+
+def snapshot(overview: Overview, width: int | None) -> Document:
+    status, session = overview.status, overview.status.session
+    ordered = overview.tasks if len(overview.tasks) <= _SNAPSHOT_TASKS else by_importance(overview.tasks)
+    shown = max(_SNAPSHOT_TASKS, status.tasks.running)
+    table: Document = [tasks.table(ordered[:shown])] if ordered else []
+    if rest := ordered[shown:]:
+        table.append(Paragraph(line(more(rest), prose("; `loki tasks` lists all", "dim"))))
+    step = paragraphs(session.next_step) if session.next_step else []
+    groups = [alerts(status, keys=False), table, notes(status), warnings(status), step]
+    return [*head(overview, width), *(block for group in groups if group for block in (GAP, *group))]
+
+
+def head(overview: Overview, width: int | None) -> Document:
+    status, session = overview.status, overview.status.session
+    look = words.LOOKS[session.status]
+    title = [
+        Span(f"{look.sign} {session.status}", f"bold {look.style}"),
+        words.span_of(session.started_at, session.ended_at),
+        one_line(words.spec_name(session), 24),
+        session.provider,
+        dim(session.branch),
+    ]
+    names: list[Part] = []
+    for each in status.phases:
+        look = words.LOOKS[each.status]
+        style = "bold" if each.status is PhaseStatus.RUNNING else "dim" * (look.style == "dim")
+        names.append(line(look.mark, " ", Span(each.phase, style)))
+    rows = [names] if (width or _PHASES_IN_A_ROW) >= _PHASES_IN_A_ROW else [names[:3], names[3:]]
+    return [
+        Table("s", [[joined(title)]]),
+        Table("l" * len(rows[0]), rows),
+        *_progress(overview, width),
+        *(
+            Table("ls", [[Span(f"{each.phase}:", "bold"), each.detail]])
+            for each in status.phases
+            if each.status is PhaseStatus.RUNNING and each.detail
+        ),
+    ]
+
+
+def _progress(overview: Overview, width: int | None) -> Document:
+    status, counts = overview.status, overview.status.tasks
+    left = seconds_left(overview)
+    done = joined(
+        [
+            f"{counts.completed}/{counts.total} landed" if counts.total else "no tasks yet",
+            Span(f"{counts.failed} failed", "red") if counts.failed else None,
+            f"{counts.skipped} skipped" if counts.skipped else None,
+            None if left is None else f"about {_roughly(left)} left",
+        ]
+    )
+    spent = joined(words.spending(status.usage, status.budget))
+    if not width or not counts.total:
+        return [Paragraph(joined([done, spent]))]
+    length = max(10, min(width // 4, 30))
+    if length + size(done) + size(spent) + 5 > width:
+        return [Table("ls", [[_bar(status, length), done], [None, spent]])]
+    return [Table("ls", [[_bar(status, length), joined([done, spent])]])]
+
+
+def _roughly(seconds: float) -> str:
+    if seconds < 55:
+        return f"{max(round(seconds / 5), 1) * 5}s"
+    return f"{round(seconds / 60)}m" if seconds < 3570 else duration(round(seconds / 300) * 300)
+
+
+def _bar(status: SessionStatusResponse, length: int) -> Line:
+    counts, bar, reached, drawn = status.tasks, [], 0, 0
+    for number, mark, style in (
+        (counts.completed + counts.skipped, "█", "green"),
+        (counts.failed, "▓", "red"),
+        (counts.running, "▒", "blue"),
+        (counts.pending, "░", "dim"),
+    ):
+        reached += number
+        edge = length * reached // counts.total
+        bar.append(Span(mark * (edge - drawn), style))
+        drawn = edge
+    return bar
+
+
+def alerts(status: SessionStatusResponse, keys: bool) -> Document:
+    """What the user must not miss: questions, limits, and why the session does not run."""
+    found: Document = []
+    for task in status.active_tasks:
+        if task.question:
+            how = "press a" if keys else f'`loki inject --task {quote(task.id)} "..."`'
+            text = line(Span(f"{task.id} asks: ", "bold"), one_line(task.question, 400 if keys else 4000))
+            found.append(
+                Paragraph(line(text, prose(f"  To answer: {how}", "dim")), Span(" QUESTION ", "reverse bold magenta"))
+            )
+    for each in status.cooldowns:
+        wait = duration(max((each.until - now()).total_seconds() // 1, 0))
+        text = line(
+            Span(f"{each.provider} waits until {words.clock(each.until)} ({wait}): ", "bold"), one_line(each.reason)
+        )
+        found.append(Paragraph(text, Span(" LIMIT ", "reverse bold yellow")))
+    session = status.session
+    if session.reason and (session.status != "running" or not found):
+        look = words.WARNING if session.status == "running" else words.LOOKS[session.status]
+        found += paragraphs(session.reason, look.mark)
+    return found
+
+
+def notes(status: SessionStatusResponse) -> Document:
+    rows: list[list[Part]] = []
+    for note in status.notes[-_RECENT:]:
+        text = line(note.task_id and dim(f"for {note.task_id}: "), one_line(note.text))
+        rows += [[Span(note.id, "bold"), text], [None, words.receipts(note, 6)]]
+    earlier = len(status.notes[:-_RECENT])
+    return [Table("ls", [[None, dim(count(earlier, "earlier note"))]] * bool(earlier) + rows)] if rows else []
+
+
+def warnings(status: SessionStatusResponse) -> Document:
+    return [Paragraph(prose(one_line(text, 400)), words.WARNING.mark) for text in status.warnings[-_RECENT:]]
+
+
+def by_importance(all_tasks: list[Task]) -> list[Task]:
+    groups: dict[str, list[Task]] = {state: [] for state in _FIRST}
+    for task in all_tasks:
+        groups["asks" if task.question else task.status].append(task)
+    groups[TaskStatus.QUEUED].sort(key=lambda task: task.priority)
+    groups[TaskStatus.COMPLETED].sort(key=lambda task: task.completed_at or task.created_at, reverse=True)
+    first = [task for state, group in groups.items() for task in group[: _FIRST[state]]]
+    later = ("asks", "failed", "queued", "pending", "completed", "skipped")
+    return first + [task for state in later for task in groups[state][_FIRST[state] :]]
+
+
+def more(hidden: list[Task]) -> Span:
+    counts = Counter(task.status for task in hidden)
+    return dim(f"… {len(hidden)} more: " + ", ".join(f"{counts[each]} {each}" for each in TaskStatus if counts[each]))

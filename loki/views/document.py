@@ -1,0 +1,95 @@
+"""What a view says, apart from how it is shown: on a terminal, in a pipe or as Markdown.
+
+Text enters through `line` and `Verbatim`, and is never parsed for markup or passed on with its escape codes.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from loki.contract.text import plain
+
+CODE, QUOTED = "cyan", "not dim cyan"
+"""Styles that Markdown shows as code. A quoted span has its backticks in its text."""
+
+_BREAKS = re.compile("[\t\n\u2028\u2029]")
+
+
+class Span(NamedTuple):
+    text: str
+    style: str = ""
+
+
+Line = list[Span]
+Part = str | Span | Line | None
+
+
+def line(*parts: Part) -> Line:
+    spans = [span for part in parts if part for span in _spans(part)]
+    return [Span(text if text.isprintable() else _BREAKS.sub(" ", plain(text)), style) for text, style in spans if text]
+
+
+def _spans(part: str | Span | Line) -> Line:
+    return [Span(part)] if isinstance(part, str) else [part] if isinstance(part, Span) else part
+
+
+def joined(parts: Sequence[Part], between: str = " · ") -> Line:
+    return line(*[each for part in parts if part for each in (Span(between, "dim"), part)][1:])
+
+
+def dim(text: str) -> Span:
+    return Span(text, "dim")
+
+
+def code(text: str) -> Span:
+    return Span(text, CODE)
+
+
+def prose(text: str, style: str = "") -> Line:
+    """One of Loki's own sentences, in which commands stand in backticks."""
+    pieces = re.split(r"(`[^`]+`)", plain(text))
+    return line(*(Span(piece, QUOTED if number % 2 else style) for number, piece in enumerate(pieces)))
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Paragraph(NamedTuple):
+    """It wraps. With a `mark` or a `depth` it is an item of a list."""
+
+    text: Line
+    mark: Span | None = None
+    depth: int = 0
+
+
+class Table(NamedTuple):
+    """`columns` has a letter for each: `l`eft, `r`ight, `s`hortened to fit or, for the last, `w`rapped."""
+
+    columns: str
+    rows: Sequence[Sequence[Part]]
+    header: Sequence[str] = ()
+    depth: int = 0
+    drawing: bool = False
+    """It needs letters of one width."""
+
+
+class Verbatim(NamedTuple):
+    text: str
+    depth: int = 1
+
+
+Block = Heading | Paragraph | Table | Verbatim
+Document = list[Block]
+GAP = Paragraph([])
+
+
+def section(title: str, blocks: Sequence[Block]) -> Document:
+    """Nothing, if there is nothing to put under the title."""
+    return [GAP, Heading(title), *blocks] if blocks else []
+
+
+def paragraphs(text: str, mark: Span | None = None, depth: int = 0, style: str = "") -> Document:
+    """A message of Loki's that may have several lines."""
+    first, _, rest = text.strip().partition("\n")
+    return [Paragraph(prose(first, style), mark, depth), *([Verbatim(rest, depth + 1)] if rest else [])]

@@ -1,0 +1,91 @@
+"""The small views: a dry run, the sessions, the machine's health and a patch."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from loki.contract.session import Session
+from loki.contract.text import count, one_line, plain, some
+from loki.views import words
+from loki.views.document import GAP, Document, Line, Paragraph, Part, Span, Table, code, dim, joined, line, prose
+
+if TYPE_CHECKING:
+    from loki.contract.plan import Preview
+    from loki.contract.replies import HealthResponse
+
+_PATCH_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def preview(found: "Preview") -> Document:
+    rows: list[list[Part]] = [
+        [dim(str(number)), task.id, one_line(task.title), some(task.depends_on, 4), task.check and code(task.check)]
+        for number, task in enumerate(found.tasks, 1)
+    ]
+    checks = joined([code(each) for each in found.checks], ", ")
+    chain = found.longest_chain
+    facts: dict[str, Part] = {
+        "Tasks": "A planner will write them." if found.mode == "plan" else None,
+        "Already done": count(found.already_done, "task") if found.already_done else None,
+        "Longest chain": line(" → ".join(chain), dim(f" ({count(len(chain), 'task')})")) if len(chain) > 1 else None,
+        "Setup": found.setup and code(found.setup),
+        "Checks": line(checks, dim(f" (from {found.checks_from})")) if checks else "none for the whole session",
+    }
+    return [
+        Paragraph(prose(found.summary)),
+        *(Paragraph(prose(notice), words.WARNING.mark) for notice in found.notices),
+        *([GAP, Table("rssss", rows, ("#", "TASK", "TITLE", "AFTER", "CHECK"))] if rows else []),
+        GAP,
+        Table("lw", [(dim(name), value) for name, value in facts.items() if value]),
+        GAP,
+        Paragraph(line(dim("A dry run: nothing was started or written."))),
+    ]
+
+
+def sessions(found: list[Session], everywhere: bool) -> Document:
+    if not found:
+        return [Paragraph(prose(f"No sessions{'' if everywhere else ' here'} yet. Run `loki start`."))]
+    rows: list[list[Part]] = [
+        [
+            each.id,
+            words.state(each.status),
+            f"{each.completed_tasks}/{each.task_count}",
+            words.clock(each.started_at),
+            words.span_of(each.started_at, each.ended_at),
+            each.provider,
+            words.spec_name(each),
+            each.repository if everywhere else None,
+        ]
+        for each in found
+    ]
+    return [Table("llrlrlss", rows, ("SESSION", "STATE", "TASKS", "STARTED", "TIME", "PROVIDER", "SPEC", "REPOSITORY"))]
+
+
+def health(found: "HealthResponse") -> Document:
+    rows: list[list[Part]] = []
+
+    def add(name: str, ready: bool, detail: Line, fix: str | None) -> None:
+        rows.append([(words.GOOD if ready else words.BAD).label(name), detail])
+        rows.extend([[None, prose(fix, "dim")]] if fix else [])
+
+    for each in found.details:
+        add(
+            each.provider,
+            each.ready,
+            joined([each.version, each.login, each.problem and prose(each.problem)]),
+            each.fix,
+        )
+    for tool in found.tools:
+        add(tool.name, tool.ready, prose(tool.detail), tool.fix)
+    look = {"healthy": words.GOOD, "degraded": words.WARNING, "unhealthy": words.BAD}[found.status]
+    active = found.active_session and f"session {found.active_session} is active"
+    return [
+        Paragraph(joined([look.label(found.status), f"Loki {found.version}", active])),
+        GAP,
+        Table("lw", rows, depth=1),
+    ]
+
+
+def patch(text: str) -> Iterator[Line]:
+    in_header = False
+    for each in plain(text).removesuffix("\n").split("\n"):
+        in_header = each.startswith("diff ") or (in_header and not each.startswith("@@"))
+        yield [Span(each, "bold" if in_header else _PATCH_STYLES.get(each[:1], ""))]

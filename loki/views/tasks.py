@@ -1,0 +1,108 @@
+"""Tasks: a list of them, and one in full."""
+
+from collections.abc import Sequence
+
+from loki.contract.session import Attempt, Task
+from loki.contract.status import TaskStatus
+from loki.contract.text import one_line
+from loki.views import words
+from loki.views.document import GAP, Document, Paragraph, Part, Span, Table, Verbatim, code, dim, joined, line, section
+
+FIGURES = ("TASK", "STATE", "TRY", "TIME", "COST")
+_OUTCOMES = {
+    "landed": words.GOOD.label("landed"),
+    "check-failed": words.BAD.label("a check failed"),
+    "conflict": words.WARNING.label("merge conflict"),
+    "no-change": words.BAD.label("changed nothing"),
+    "not-needed": words.GOOD.label("no change needed"),
+    "sent-back": words.WARNING.label("sent back"),
+    "held": words.IDLE.label("passed on to the next task"),
+    "agent-failed": words.BAD.label("the agent failed"),
+}
+
+
+def figures(task: Task) -> list[Part]:
+    """The cells under `FIGURES`."""
+    tries = Span(str(task.attempts), "yellow" * (task.attempts > 1)) if task.attempts else None
+    spent = words.cost(task.usage) if task.attempts else None
+    name = Span(one_line(task.id, 24), "bold" * (task.status is TaskStatus.RUNNING))
+    return [name, words.task_state(task), tries, words.task_time(task), dim(spent) if spent == "?" else spent]
+
+
+def table(tasks: Sequence[Task], depth: int = 0) -> Table:
+    rows = [[task.id, *figures(task)[1:], one_line(task.title), words.doing(task)] for task in tasks]
+    return Table("slrrrss", rows, (*FIGURES, "TITLE", ""), depth)
+
+
+def listing(tasks: list[Task]) -> Document:
+    return [table(tasks) if tasks else Paragraph(line("No tasks."))]
+
+
+def detail(task: Task) -> Document:
+    facts: dict[str, Part] = {
+        "State": joined([words.task_state(task), task.activity]),
+        "Depends on": ", ".join(task.depends_on),
+        "Check": task.check and code(task.check),
+        "Agent": task.agent or task.provider,
+        "Started": task.started_at and joined([words.clock(task.started_at), words.task_time(task)]),
+        "Spent": joined(words.spending(task.usage)) if task.attempts else None,
+        "Commit": task.commit and code(task.commit),
+        "Weakened": Span("; ".join(task.flags), "yellow") if task.flags else None,
+    }
+    attempts = [block for attempt in task.history for block in _attempt(task, attempt)]
+    is_new = all(task.error != attempt.detail for attempt in task.history)
+    return [
+        Paragraph(line(Span(task.id, "bold"), "  ", task.title)),
+        Table("lw", [(dim(name), value) for name, value in facts.items() if value], depth=1),
+        *_text("Description", task.description),
+        *section("Attempts", attempts),
+        *_text("The agent's last message", task.output),
+        *_text("Question", task.question),
+        *_text(
+            f"Why it {'was skipped' if task.status is TaskStatus.SKIPPED else 'failed'}", task.error if is_new else None
+        ),
+        *section("Next", _next(task)),
+    ]
+
+
+def _text(title: str, text: str | None) -> Document:
+    return section(title, [Verbatim(text)] if text and text.strip() else [])
+
+
+def _attempt(task: Task, attempt: Attempt) -> Document:
+    is_live = task.status is TaskStatus.RUNNING and attempt is task.history[-1] and not attempt.ended_at
+    undecided = words.state("running") if is_live else words.IDLE.label("unfinished")
+    facts = [
+        _OUTCOMES[attempt.outcome] if attempt.outcome else undecided,
+        attempt.provider,
+        words.span_of(attempt.started_at, attempt.ended_at) if attempt.ended_at or is_live else None,
+        f"a prompt of {attempt.prompt_chars:,} characters" if attempt.prompt_chars else None,
+    ]
+    heading = Paragraph(joined(facts), Span(f"{attempt.number}."), 1)
+    return (
+        [heading, Verbatim(attempt.detail, 3), GAP][: 2 + (attempt is not task.history[-1])]
+        if attempt.detail
+        else [heading]
+    )
+
+
+def _next(task: Task) -> Document:
+    from shlex import quote
+
+    name, ref = quote(task.id), quote(task.work_ref or "")
+    steps = [(f'loki inject --task {name} "..."', "answer it")] * bool(task.question)
+    steps += [(f"loki retry {name}", "try again"), (f"loki skip {name}", "drop it")] * (
+        task.status is TaskStatus.FAILED
+    )
+    if task.commit:
+        steps.append((f"git show {task.commit[:12]}", "its change"))
+    elif task.work_ref:
+        steps += [(f"git diff {ref}^ {ref}", "see its unlanded work"), (f"git cherry-pick {ref}", "take that work")]
+    steps += [(f"loki logs {name}", "all its output")] * bool(task.attempts)
+    return [commands(steps)] if steps else []
+
+
+def commands(steps: Sequence[tuple[str, str]]) -> Verbatim:
+    """Never wrapped or cut, so that each can be copied."""
+    width = max((len(command) for command, _ in steps if len(command) < 40), default=0)
+    return Verbatim("\n".join(f"{command:{width}}  # {why}" if why else command for command, why in steps))
