@@ -1,9 +1,7 @@
-import os
-
 import pytest
 
 import tests.kit.clis  # noqa: F401 - it must see the real HOME and PATH before a fixture replaces them
-from tests.kit.project import Project, system_tools
+from tests.kit.project import Project, replaced_environment, system_tools
 
 
 @pytest.fixture(scope="session")
@@ -14,13 +12,8 @@ def tools(tmp_path_factory):
 @pytest.fixture
 def empty(tmp_path, tools):
     """A folder with nothing in it, and this process's environment replaced by the project's."""
-    project, outside = Project(tmp_path.resolve(), tools), dict(os.environ)
-    os.environ.clear()
-    os.environ.update(project.env)
-    yield project
-    project.close()
-    os.environ.clear()
-    os.environ.update(outside)
+    with replaced_environment(Project(tmp_path.resolve(), tools)) as project:
+        yield project
 
 
 @pytest.fixture

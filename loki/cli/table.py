@@ -32,6 +32,7 @@ COMMANDS = {
     "prompt": ("running", FOLLOW_UP),
     "context": ("results", FOLLOW_UP),
     "reset": ("steering", FOLLOW_UP),
+    "demo": ("demo", SET_UP),
     "init": ("upkeep", SET_UP),
     "plan": ("running", SET_UP),
     "health": ("upkeep", SET_UP),

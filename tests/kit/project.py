@@ -13,7 +13,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -61,6 +61,20 @@ def system_tools(folder):
         if program.name not in AGENT_CLIS and not os.path.lexists(folder / program.name):
             (folder / program.name).symlink_to(program)
     return folder
+
+
+@contextmanager
+def replaced_environment(project):
+    """This process gets the project's environment, and the project is cleared up afterwards."""
+    outside = dict(os.environ)
+    os.environ.clear()
+    os.environ.update(project.env)
+    try:
+        yield project
+    finally:
+        project.close()
+        os.environ.clear()
+        os.environ.update(outside)
 
 
 class Finished(subprocess.CompletedProcess):

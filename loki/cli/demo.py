@@ -1,0 +1,45 @@
+"""`loki demo`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from loki.cli import output
+from loki.cli.attending import Attendant
+from loki.cli.options import Json
+from loki.client import Client
+from loki.contract.errors import Exit
+from loki.contract.replies import StartSessionResponse
+from loki.contract.requests import LocalOptions
+
+
+def demo(
+    folder: Annotated[
+        Path | None, Argument(metavar="DIR", help="A new folder for the project. Default: a temporary one.")
+    ] = None,
+    no_sandbox: Annotated[bool, Option("--no-sandbox", help="Run without the write fence.")] = False,
+    as_json: Json = False,
+) -> int:
+    """Watch Loki build a small project. Needs no login.
+
+    The agent is scripted and no model is called; all else is the real engine. It takes about 15 seconds.
+
+    $ loki demo
+    """
+    from loki.demo import NOTICE, prepare
+
+    client = Client(prepare(folder))
+
+    def launch() -> StartSessionResponse:
+        started = client.start(options=LocalOptions(merge=True, sandbox=not no_sandbox))
+        return started.model_copy(update={"notices": [NOTICE]})
+
+    code = Attendant(client, as_json).run(launch, detach=False)
+    there = f"cd {shlex.quote(str(client.cwd))}"
+    if code == Exit.DONE and client.status().session.status.ended:
+        there += " && python3 -m wordstat prd.md"
+    output.say(f"\nThe agent was scripted. The project is here:\n  {there}", sys.stderr if as_json else sys.stdout)
+    return code
