@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         CleanResponse,
         DiffResponse,
         HealthResponse,
+        InitResponse,
         InjectInputResponse,
         StartSessionResponse,
     )
@@ -251,6 +252,12 @@ class Client:
         from loki.engine import health
 
         return health.examine(self.cwd, time.monotonic() - self._born)
+
+    def init(self) -> InitResponse:
+        """Write a `loki.toml` and a PRD outline at the top of the checkout, where there is none."""
+        from loki.engine import scaffold
+
+        return scaffold.write(self.root)
 
     # The result
 

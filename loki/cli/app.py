@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import sys
+import time
 from contextlib import suppress
 from itertools import takewhile
 
@@ -19,12 +20,25 @@ _HELP = ("--help", "-h")
 _LIKE_A_FLAG = re.compile(r"--?[A-Za-z][\w-]*(=\S*)?")
 
 
+class _Interrupt:
+    """`timeout` and `uv run` pass one signal on twice. The second must not cut short what the first has set off."""
+
+    _deaf_until = 0.0
+
+    def __call__(self, *_: object) -> None:
+        if time.monotonic() >= self._deaf_until:
+            self._deaf_until = time.monotonic() + 2
+            raise KeyboardInterrupt
+
+
 def run(arguments: list[str]) -> int:
     """Returns the exit code, with all output flushed."""
     as_json = "--json" in takewhile("--".__ne__, arguments)
     output.prepare()
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
-        signal.signal(signal.SIGHUP, output.hang_up)
+    interrupt = _Interrupt()
+    for number, handler in ((signal.SIGINT, interrupt), (signal.SIGTERM, interrupt), (signal.SIGHUP, output.hang_up)):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, handler)
     try:
         code = _dispatch(arguments)
         output.write("")
@@ -79,13 +93,12 @@ def _help(name: str | None) -> None:
 
 def _invoke(name: str, arguments: list[str]) -> int:
     command = table.build(name)
-    options, words = _sort(command, arguments)
-    if any(flag in _HELP for flag, *_ in options):
+    usual, texts, wants_help = _sort(command, arguments)
+    if wants_help:
         _help(name)
         return Exit.DONE
     try:
-        given = [each for option in options for each in option] + ["--", *words] * bool(words)
-        with command.make_context(f"loki {name}", given) as context:
+        with command.make_context(f"loki {name}", usual + ["--", *texts] * bool(texts)) as context:
             return int(command.invoke(context) or Exit.DONE)
     except typer.Exit as leaving:
         return leaving.exit_code
@@ -96,22 +109,23 @@ def _invoke(name: str, arguments: list[str]) -> int:
         raise invalid(cause + "." * (not cause.endswith((".", "?", "?)"))), step) from None
 
 
-def _sort(command: TyperCommand, arguments: list[str]) -> tuple[list[list[str]], list[str]]:
-    """Options with their values, and the other words. Text such as `- fix this` is no option."""
+def _sort(command: TyperCommand, arguments: list[str]) -> tuple[list[str], list[str], bool]:
+    """Sets apart text that only starts like an option, such as `- fix this`, and sees whether help is asked for."""
     valued = table.valued_options(command)
-    options, words, rest = [], [], iter(arguments)
+    usual, texts, wants_help, rest = [], [], False, iter(arguments)
     for argument in rest:
         if argument == "--":
-            words += list(rest)
+            texts += list(rest)
         elif argument in valued:
             if (value := next(rest, None)) is None:
                 raise invalid(f"`{argument}` needs a value.", f"See `loki {command.name} --help`.")
-            options.append([argument, value])
-        elif _LIKE_A_FLAG.fullmatch(argument) or argument.partition("=")[0] in valued:
-            options.append([argument])
+            usual += [argument, value]
+        elif argument[:1] != "-" or _LIKE_A_FLAG.fullmatch(argument) or argument.partition("=")[0] in valued:
+            usual.append(argument)
+            wants_help |= argument in _HELP
         else:
-            words.append(argument)
-    return options, words
+            texts.append(argument)
+    return usual, texts, wants_help
 
 
 def _explain(error: Exception) -> LokiError:

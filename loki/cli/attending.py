@@ -52,6 +52,7 @@ class Attendant:
             return self.live(started.session_id, started.notices, owner=True)
         if self.verbose or not self.as_json:
             self.narrate(self.client.events(started.session_id, follow=True, after=started.after_event))
+        self.client.wait(started.session_id)
         return True
 
     def has_live_view(self) -> bool:
@@ -80,7 +81,7 @@ class Attendant:
         )
         return Exit.DONE
 
-    def conclude(self, session_id: str) -> int:
+    def conclude(self, session_id: str, named: bool = False) -> int:
         """Wait for the end, and say what came of it."""
         status = self.client.wait(session_id)
         if self.as_json:
@@ -88,7 +89,7 @@ class Attendant:
         else:
             from loki.views.report import short
 
-            output.show(short(self.client.report(session_id), output.is_screen()))
+            output.show(short(self.client.report(session_id), output.columns(), session_id if named else None))
         return Exit.FAILED if status.session.exit_code is None else status.session.exit_code
 
 

@@ -13,7 +13,7 @@ from loki.contract.errors import ErrorCode, LokiError
 from loki.contract.text import plain
 
 if TYPE_CHECKING:
-    from loki.contract.replies import ActionResponse, CleanResponse
+    from loki.contract.replies import ActionResponse, CleanResponse, InitResponse
     from loki.views.document import Document
 
 
@@ -95,5 +95,5 @@ def report(value: BaseModel | Iterable[BaseModel], as_json: bool, view: Callable
     json(value) if as_json else show(view())
 
 
-def reply(response: "ActionResponse | CleanResponse", as_json: bool) -> None:
+def reply(response: "ActionResponse | CleanResponse | InitResponse", as_json: bool) -> None:
     json(response) if as_json else say(response.message)

@@ -69,7 +69,7 @@ def report(
     if markdown:
         output.write(report_markdown(result))
     else:
-        output.report(result, as_json, lambda: full(result, output.columns()))
+        output.report(result, as_json, lambda: full(result, output.columns(), session and result.status.session.id))
 
 
 def context(session: SessionId = None, as_json: Json = False) -> None:

@@ -37,6 +37,8 @@ COMMANDS = {
     "plan": ("running", SET_UP),
     "health": ("upkeep", SET_UP),
     "clean": ("upkeep", SET_UP),
+    "serve": ("serve", SET_UP),
+    "schema": ("schema", SET_UP),
     "completion": ("completing", SET_UP),
 }
 

@@ -42,13 +42,12 @@ def status(
 
     events = client.events(session, follow=True, tail=0) if watch else ()
     overview, attendant = client.overview(session), Attendant(client, verbose=verbose)
-    session = overview.status.session.id
-    watch = watch and not overview.status.session.status.ended
-    if not (watch and attendant.has_live_view()):
+    found = overview.status.session
+    if not watch or found.status.ended or not attendant.has_live_view():
         output.show(snapshot(overview, output.columns()))
         attendant.narrate(events)
-    elif attendant.live(session):
-        attendant.conclude(session)
+    elif attendant.live(found.id):
+        attendant.conclude(found.id, named=bool(session))
     return None
 
 
@@ -71,7 +70,7 @@ def wait(session: SessionId = None, as_json: Json = False) -> int:
     attendant, found = Attendant(client, as_json), client.status(session).session
     if not found.status.ended and attendant.has_live_view() and not attendant.live(found.id):
         return Exit.USER  # `loki wait && loki merge` must not go on
-    return attendant.conclude(found.id)
+    return attendant.conclude(found.id, named=bool(session))
 
 
 def tasks(
@@ -94,10 +93,10 @@ def tasks(
 
     if task is None:
         found = Client().tasks(session, status)
-        output.report(found, as_json, lambda: view.listing(found))
+        output.report(found, as_json, lambda: view.listing(found, output.columns()))
     else:
         one = Client().task(task, session)
-        output.report(one, as_json, lambda: view.detail(one))
+        output.report(one, as_json, lambda: view.detail(one, session and one.session_id))
 
 
 def _log_names(ctx: Context) -> list[tuple[str, str]]:

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from loki.contract.base import Model
+from loki.contract.base import Model, absent
+from loki.contract.plan import Preview
 from loki.contract.session import Note
 from loki.contract.status import Provider, SessionStatus
 
@@ -23,6 +24,7 @@ class StartSessionResponse(ActionResponse):
     notices: list[str] = Field(default_factory=list, description="How the spec was read, who pays, and the like.")
     launched: bool = Field(default=True, description="False when the session was running already.")
     after_event: int = Field(default=0, description="The id of the last event before this run.")
+    preview: Preview | None = absent("What would run, after a dry run over HTTP.")
 
 
 class InjectInputResponse(ActionResponse):
@@ -41,6 +43,27 @@ class CleanResponse(Model):
     cleaned: list[str] = Field(description="Sessions whose worktrees and logs were removed.")
     kept: list[str] = Field(description="Branches and refs that hold unmerged work.")
     message: str
+
+
+class InitResponse(Model):
+    written: list[str]
+    kept: list[str] = Field(description="Files that were there already.")
+    message: str
+
+
+class ExportResponse(Model):
+    """What `loki schema` did."""
+
+    folder: str
+    written: list[str]
+    removed: list[str] = Field(description="Files of an earlier export that this one does not have.")
+
+
+class ServeResponse(Model):
+    """Where `loki serve` listens."""
+
+    url: str
+    token_file: str | None = Field(description="Null when the token comes from `LOKI_API_TOKEN`.")
 
 
 class ProviderHealth(Model):

@@ -8,7 +8,21 @@ from loki.contract.session import Overview, SessionStatusResponse, Task
 from loki.contract.status import PhaseStatus, TaskStatus
 from loki.contract.text import count, duration, one_line
 from loki.views import tasks, words
-from loki.views.document import GAP, Document, Line, Paragraph, Part, Span, Table, dim, joined, line, paragraphs, prose
+from loki.views.document import (
+    GAP,
+    Document,
+    Line,
+    Paragraph,
+    Part,
+    Span,
+    Table,
+    dim,
+    joined,
+    line,
+    paragraphs,
+    prose,
+    when,
+)
 from loki.views.estimate import seconds_left
 from loki.views.layout import size
 
@@ -23,7 +37,7 @@ def snapshot(overview: Overview, width: int | None) -> Document:
     status, session = overview.status, overview.status.session
     ordered = overview.tasks if len(overview.tasks) <= _SNAPSHOT_TASKS else by_importance(overview.tasks)
     shown = max(_SNAPSHOT_TASKS, status.tasks.running)
-    table: Document = [tasks.table(ordered[:shown])] if ordered else []
+    table: Document = [tasks.table(ordered[:shown], width)] if ordered else []
     if rest := ordered[shown:]:
         table.append(Paragraph(line(more(rest), prose("; `loki tasks` lists all", "dim"))))
     step = paragraphs(session.next_step) if session.next_step else []
@@ -31,10 +45,10 @@ def snapshot(overview: Overview, width: int | None) -> Document:
     return [*head(overview, width), *(block for group in groups if group for block in (GAP, *group))]
 
 
-def head(overview: Overview, width: int | None) -> Document:
+def head(overview: Overview, width: int | None, with_phases: bool = True) -> Document:
     status, session = overview.status, overview.status.session
     look = words.LOOKS[session.status]
-    title = [
+    title: list[Part] = [
         Span(f"{look.sign} {session.status}", f"bold {look.style}"),
         words.span_of(session.started_at, session.ended_at),
         one_line(words.spec_name(session), 24),
@@ -49,7 +63,7 @@ def head(overview: Overview, width: int | None) -> Document:
     rows = [names] if (width or _PHASES_IN_A_ROW) >= _PHASES_IN_A_ROW else [names[:3], names[3:]]
     return [
         Table("s", [[joined(title)]]),
-        Table("l" * len(rows[0]), rows),
+        *when(with_phases, Table("l" * len(rows[0]), rows)),
         *_progress(overview, width),
         *(
             Table("ls", [[Span(f"{each.phase}:", "bold"), each.detail]])
@@ -105,11 +119,9 @@ def alerts(status: SessionStatusResponse, keys: bool) -> Document:
     found: Document = []
     for task in status.active_tasks:
         if task.question:
-            how = "press a" if keys else f'`loki inject --task {quote(task.id)} "..."`'
-            text = line(Span(f"{task.id} asks: ", "bold"), one_line(task.question, 400 if keys else 4000))
-            found.append(
-                Paragraph(line(text, prose(f"  To answer: {how}", "dim")), Span(" QUESTION ", "reverse bold magenta"))
-            )
+            how = "" if keys else f' To answer: `loki inject --task {quote(task.id)} "..."`'
+            text = line(Span(f"{task.id}: ", "bold"), one_line(task.question, 400 if keys else 4000))
+            found.append(Paragraph(line(text, prose(how, "dim")), Span(" QUESTION ", "reverse bold magenta")))
     for each in status.cooldowns:
         wait = duration(max((each.until - now()).total_seconds() // 1, 0))
         text = line(

@@ -72,6 +72,8 @@ class Table(NamedTuple):
     depth: int = 0
     drawing: bool = False
     """It needs letters of one width."""
+    remarks: Sequence[Part] = ()
+    """One for each row, shown on a line under it."""
 
 
 class Verbatim(NamedTuple):
@@ -84,12 +86,16 @@ Document = list[Block]
 GAP = Paragraph([])
 
 
+def when(condition: object, *blocks: Block) -> Document:
+    return list(blocks) if condition else []
+
+
 def section(title: str, blocks: Sequence[Block]) -> Document:
     """Nothing, if there is nothing to put under the title."""
-    return [GAP, Heading(title), *blocks] if blocks else []
+    return when(blocks, GAP, Heading(title), *blocks)
 
 
 def paragraphs(text: str, mark: Span | None = None, depth: int = 0, style: str = "") -> Document:
     """A message of Loki's that may have several lines."""
     first, _, rest = text.strip().partition("\n")
-    return [Paragraph(prose(first, style), mark, depth), *([Verbatim(rest, depth + 1)] if rest else [])]
+    return [Paragraph(prose(first, style), mark, depth), *when(rest, Verbatim(rest, depth + 1))]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain, repeat
 
 from loki.contract.text import plain
 from loki.views.document import Block, Document, Heading, Line, Paragraph, Span, Table, dim, line
@@ -45,7 +46,8 @@ def shorten(spans: Line, width: int) -> Line:
         return spans
     from rich.cells import set_cell_size
 
-    kept, room = [], max(width - 1, 0)
+    kept: Line = []
+    room = max(width - 1, 0)
     for text, style in spans:
         if cells(text) > room:
             return [*kept, Span(set_cell_size(text, room) + "…", style)]
@@ -94,14 +96,16 @@ def _block(block: Block, width: int | None) -> list[Line]:
 def _table(table: Table, width: int | None) -> Iterator[Line]:
     rows = [[line(cell) for cell in row] for row in table.rows]
     used = [number for number in range(len(table.columns)) if any(row[number] for row in rows)]
+    remarks = [*table.remarks]
     if table.header and rows:
+        remarks.insert(0, None)
         rows.insert(0, [line(dim(title)) for title in table.header])
     measure = cells if width else len
     kinds = [table.columns[number] for number in used]
     widths = [max(size(row[number], measure) for row in rows) for number in used]
     if width:
         widths = _fit(kinds, widths, width - _GUTTER * (len(used) - 1))
-    for row in rows:
+    for row, remark in zip(rows, chain(remarks, repeat(None)), strict=False):
         laid: Line = []
         owed, wrapped = 0, []  # spaces are written only before text, so that no line ends in them
         for number, kind, room in zip(used, kinds, widths, strict=True):
@@ -116,6 +120,9 @@ def _table(table: Table, width: int | None) -> Iterator[Line]:
                 laid += cell
             owed += spare + _GUTTER
         yield from _hang(laid, wrapped, width) if wrapped else [shorten(laid, width) if width else laid]
+        if remark:
+            under = line(" " * (widths[0] + _GUTTER), dim("└ "), remark)
+            yield shorten(under, width) if width else under
 
 
 def _fit(kinds: list[str], widths: list[int], room: int) -> list[int]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from loki.contract.session import Session
 from loki.contract.text import count, one_line, plain, some
 from loki.views import words
-from loki.views.document import GAP, Document, Line, Paragraph, Part, Span, Table, code, dim, joined, line, prose
+from loki.views.document import GAP, Document, Line, Paragraph, Part, Span, Table, code, dim, joined, line, prose, when
 
 if TYPE_CHECKING:
     from loki.contract.plan import Preview
@@ -32,7 +32,7 @@ def preview(found: "Preview") -> Document:
     return [
         Paragraph(prose(found.summary)),
         *(Paragraph(prose(notice), words.WARNING.mark) for notice in found.notices),
-        *([GAP, Table("rssss", rows, ("#", "TASK", "TITLE", "AFTER", "CHECK"))] if rows else []),
+        *when(rows, GAP, Table("rssss", rows, ("#", "TASK", "TITLE", "AFTER", "CHECK"))),
         GAP,
         Table("lw", [(dim(name), value) for name, value in facts.items() if value]),
         GAP,

@@ -14,7 +14,7 @@ _REFERENCE = re.compile(r"(@(?=\w)|#(?=\d))")  # GitHub would notify a person, o
 
 
 def report_markdown(report: Report) -> str:
-    return markdown(content.full(report, None))
+    return markdown(content.account(report, None))
 
 
 def markdown(document: Document) -> str:
@@ -41,6 +41,8 @@ def _block(block: Block, in_list: bool) -> str:
     header = [title.capitalize() for title in block.header] or [""] * len(block.columns)
     rule = ["--:" if kind == "r" else "---" for kind in block.columns]
     rows = [[_inline(line(cell), in_table=True) for cell in row] for row in block.rows]
+    for row, remark in zip(rows, block.remarks, strict=False):
+        row[-1] += f"<br>{_inline(line(remark), in_table=True)}" if remark else ""
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
 
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from loki.contract.events import Event
 
 _NOISE = ("agent:spawned", "agent:output", "agent:completed", "check:passed")
+_WORDING = {"session:warned": "warning: {}", "task:retried": "{} Trying again."}
 
 
 def plainly(texts: Iterable[str]) -> Document:
@@ -22,7 +23,8 @@ def failure(error: LokiError) -> Document:
 
 
 def event_line(event: "Event", verbose: bool) -> str | None:
-    if event.type in _NOISE and not verbose:
+    is_retold = event.type == "check:failed" and event.data.task_id  # by the task's own event
+    if (event.type in _NOISE or is_retold) and not verbose:
         return None
-    warning = "warning: " * (event.type == "session:warned")
-    return f"{event.timestamp.astimezone():%H:%M:%S} {warning}{one_line(event.data.message, 1000)}"
+    text = _WORDING.get(event.type, "{}").format(one_line(event.data.message, 1000))
+    return f"{event.timestamp.astimezone():%H:%M:%S} {text}"

@@ -4,7 +4,7 @@ from shlex import quote
 
 from loki.contract.report import Report, RequirementResult
 from loki.contract.session import Check, Task
-from loki.contract.status import TaskStatus
+from loki.contract.status import Phase, SessionStatus, TaskStatus
 from loki.contract.text import count, one_line, some
 from loki.views import tasks, words
 from loki.views.document import (
@@ -22,6 +22,7 @@ from loki.views.document import (
     paragraphs,
     prose,
     section,
+    when,
 )
 from loki.views.timeline import timeline
 
@@ -30,29 +31,32 @@ _SHORT_TABLE = 12
 _PURPOSES = {
     "diff": "see the change",
     "merge": "bring it into your branch",
-    "report": "the proof, the cost and the timeline",
+    "report": "the proof and the timeline",
     "prompt": "ask for more",
     "resume": "go on from here",
     "status": "watch it",
 }
 
 
-def short(report: Report, with_tasks: bool) -> Document:
-    """How a run ends. `with_tasks` is for a screen that the live view has just left."""
-    status = report.status
-    table = with_tasks and 0 < len(report.tasks) <= _SHORT_TABLE
-    warnings = [text for text in status.warnings[-_FEW:] if with_tasks]  # a pipe has had them as events
+def short(report: Report, width: int | None, named: str | None) -> Document:
+    """How a run ends. A screen gets back what the live view took with it; a pipe has had that as events."""
     return [
         GAP,
-        *([tasks.table(report.tasks), GAP] if table else []),
+        *when(width and 0 < len(report.tasks) <= _SHORT_TABLE, tasks.table(report.tasks[:_SHORT_TABLE], width), GAP),
         *_outcome(report),
-        *section("Warnings", _doubts(warnings)),
+        *section("Warnings", _doubts(report.status.warnings, _FEW) if width else []),
         *section("Not proved", _doubts(report.unproved, _FEW)),
-        *_next(report, report.next_commands),
+        *_next(report, report.next_commands, named),
     ]
 
 
-def full(report: Report, width: int | None) -> Document:
+def full(report: Report, width: int | None, named: str | None) -> Document:
+    commands = [command for command in report.next_commands if command != "loki report"]
+    return [*account(report, width), *_next(report, commands, named)]
+
+
+def account(report: Report, width: int | None) -> Document:
+    """The report without the commands to type next, which mean nothing to the reader of a pull request."""
     status, by_id = report.status, {task.id: task for task in report.tasks}
     guidance = [
         block
@@ -65,24 +69,27 @@ def full(report: Report, width: int | None) -> Document:
     return [
         *_outcome(report),
         *section("Requirements", [block for each in report.requirements for block in _requirement(each, by_id)]),
-        *section("Tasks", [tasks.table(report.tasks, depth=1)] if report.tasks else []),
+        *section("Tasks", when(report.tasks, tasks.table(report.tasks, None, 1))),
         *section("Checks", _checks(report)),
         *section("Not proved", _doubts(report.unproved)),
         *section("Warnings", _doubts(status.warnings)),
         *section("Guidance", guidance),
         *section("Spent", [_spent(report)]),
         *section("Timeline", timeline(report, width or 88)),
-        *_next(report, [command for command in report.next_commands if command != "loki report"]),
     ]
 
 
 def _outcome(report: Report) -> Document:
     status, session, counts = report.status, report.status.session, report.status.tasks
-    look = words.LOOKS[session.status]
+    delivering = session.status is SessionStatus.RUNNING and session.current_phase in (
+        Phase.DEPLOYMENT,
+        Phase.MONITORING,
+    )
+    look, word = (words.GOOD, "Built") if delivering else (words.LOOKS[session.status], session.status.capitalize())
     others = [f", {number} {word}" for word in ("failed", "skipped") if (number := getattr(counts, word))]
     headline = line(
         Span(f"{look.sign} ", look.style),
-        Span(session.status.capitalize(), f"bold {look.style}"),
+        Span(word, f"bold {look.style}"),
         f": {counts.completed} of {count(counts.total, 'task')} landed on ",
         code(session.branch),
         *others,
@@ -117,12 +124,13 @@ def _stuck(task: Task) -> Paragraph:
     return Paragraph(line(f"{task.id}: {one_line(task.error or 'failed')}"), words.BAD.mark, 1)
 
 
-def _next(report: Report, commands: list[str]) -> Document:
-    step = report.status.session.next_step
+def _next(report: Report, commands: list[str], named: str | None) -> Document:
+    step = report.status.session.next_step or ""
     failed = [task for task in report.tasks if task.status is TaskStatus.FAILED][:1]
     steps = [(f"loki tasks {quote(task.id)}", "why it failed") for task in failed]
     steps += [(command, _PURPOSES.get(command.split()[1], "")) for command in commands]
-    return section("Next", [*(paragraphs(step, depth=1) if step else []), *([tasks.commands(steps)] if steps else [])])
+    steps = [(command, why) for command, why in steps if named or f"`{command}`" not in step]
+    return section("Next", [*when(step, *paragraphs(step, depth=1)), *tasks.commands(steps, named)])
 
 
 def _doubts(texts: list[str], limit: int | None = None) -> Document:
@@ -141,7 +149,7 @@ def _requirement(requirement: RequirementResult, by_id: dict[str, Task]) -> Docu
     return [
         Paragraph(line(Span(requirement.id, "bold"), " ", requirement.text), look.mark, 1),
         Paragraph(line(Span(verdict, look.style), requirement.evidence and f": {requirement.evidence}"), depth=2),
-        *([Paragraph(line(dim("built by "), joined([*map(_landing, built)], ", ")), depth=2)] if built else []),
+        *when(built, Paragraph(line(dim("built by "), joined([*map(_landing, built)], ", ")), depth=2)),
     ]
 
 
@@ -157,7 +165,7 @@ def _checks(report: Report) -> Document:
     return [
         *map(_check, report.status.checks),
         *(
-            Paragraph(line(code(command), f" gated the landing of {some(names)}"), words.GOOD.mark, 1)
+            Paragraph(line(code(command), f" passed as {some(names)} landed"), words.GOOD.mark, 1)
             for command, names in own.items()
         ),
     ]

@@ -1,14 +1,15 @@
 """Tasks: a list of them, and one in full."""
 
 from collections.abc import Sequence
+from shlex import quote
 
 from loki.contract.session import Attempt, Task
 from loki.contract.status import TaskStatus
 from loki.contract.text import one_line
 from loki.views import words
-from loki.views.document import GAP, Document, Paragraph, Part, Span, Table, Verbatim, code, dim, joined, line, section
+from loki.views.document import Document, Paragraph, Part, Span, Table, Verbatim, code, dim, joined, line, section, when
 
-FIGURES = ("TASK", "STATE", "TRY", "TIME", "COST")
+_ROOMY = 80
 _OUTCOMES = {
     "landed": words.GOOD.label("landed"),
     "check-failed": words.BAD.label("a check failed"),
@@ -22,29 +23,35 @@ _OUTCOMES = {
 
 
 def figures(task: Task) -> list[Part]:
-    """The cells under `FIGURES`."""
+    """Its state, attempt, time and cost."""
     tries = Span(str(task.attempts), "yellow" * (task.attempts > 1)) if task.attempts else None
     spent = words.cost(task.usage) if task.attempts else None
-    name = Span(one_line(task.id, 24), "bold" * (task.status is TaskStatus.RUNNING))
-    return [name, words.task_state(task), tries, words.task_time(task), dim(spent) if spent == "?" else spent]
+    return [words.task_state(task), tries, words.task_time(task), dim(spent) if spent == "?" else spent]
 
 
-def table(tasks: Sequence[Task], depth: int = 0) -> Table:
-    rows = [[task.id, *figures(task)[1:], one_line(task.title), words.doing(task)] for task in tasks]
-    return Table("slrrrss", rows, (*FIGURES, "TITLE", ""), depth)
+def table(tasks: Sequence[Task], width: int | None, depth: int = 0) -> Table:
+    """In a narrow window the titles get the room of the commits."""
+    roomy = not width or width >= _ROOMY
+    rows: list[list[Part]] = []
+    for task in tasks:
+        commit = task.commit and dim(task.commit[:7])
+        rows.append([task.id, *figures(task), commit if roomy else None, one_line(task.title)])
+    remarks = [words.doing(task) if task.question or task.activity or task.error else None for task in tasks]
+    header = ("TASK", "STATE", "TRY", "TIME", "COST", "COMMIT", "TITLE")
+    return Table("slrrrls", rows, header, depth, remarks=remarks)
 
 
-def listing(tasks: list[Task]) -> Document:
-    return [table(tasks) if tasks else Paragraph(line("No tasks."))]
+def listing(tasks: list[Task], width: int | None) -> Document:
+    return [table(tasks, width) if tasks else Paragraph(line("No tasks."))]
 
 
-def detail(task: Task) -> Document:
+def detail(task: Task, named: str | None) -> Document:
     facts: dict[str, Part] = {
         "State": joined([words.task_state(task), task.activity]),
         "Depends on": ", ".join(task.depends_on),
         "Check": task.check and code(task.check),
         "Agent": task.agent or task.provider,
-        "Started": task.started_at and joined([words.clock(task.started_at), words.task_time(task)]),
+        "Started": joined([words.clock(task.started_at), words.task_time(task)]) if task.started_at else None,
         "Spent": joined(words.spending(task.usage)) if task.attempts else None,
         "Commit": task.commit and code(task.commit),
         "Weakened": Span("; ".join(task.flags), "yellow") if task.flags else None,
@@ -61,7 +68,7 @@ def detail(task: Task) -> Document:
         *_text(
             f"Why it {'was skipped' if task.status is TaskStatus.SKIPPED else 'failed'}", task.error if is_new else None
         ),
-        *section("Next", _next(task)),
+        *section("Next", _next(task, named)),
     ]
 
 
@@ -78,17 +85,13 @@ def _attempt(task: Task, attempt: Attempt) -> Document:
         words.span_of(attempt.started_at, attempt.ended_at) if attempt.ended_at or is_live else None,
         f"a prompt of {attempt.prompt_chars:,} characters" if attempt.prompt_chars else None,
     ]
-    heading = Paragraph(joined(facts), Span(f"{attempt.number}."), 1)
-    return (
-        [heading, Verbatim(attempt.detail, 3), GAP][: 2 + (attempt is not task.history[-1])]
-        if attempt.detail
-        else [heading]
-    )
+    return [
+        Paragraph(joined(facts), Span(f"{attempt.number}."), 1),
+        *when(attempt.detail, Verbatim(attempt.detail or "", 3)),
+    ]
 
 
-def _next(task: Task) -> Document:
-    from shlex import quote
-
+def _next(task: Task, named: str | None) -> Document:
     name, ref = quote(task.id), quote(task.work_ref or "")
     steps = [(f'loki inject --task {name} "..."', "answer it")] * bool(task.question)
     steps += [(f"loki retry {name}", "try again"), (f"loki skip {name}", "drop it")] * (
@@ -99,10 +102,11 @@ def _next(task: Task) -> Document:
     elif task.work_ref:
         steps += [(f"git diff {ref}^ {ref}", "see its unlanded work"), (f"git cherry-pick {ref}", "take that work")]
     steps += [(f"loki logs {name}", "all its output")] * bool(task.attempts)
-    return [commands(steps)] if steps else []
+    return commands(steps, named)
 
 
-def commands(steps: Sequence[tuple[str, str]]) -> Verbatim:
-    """Never wrapped or cut, so that each can be copied."""
+def commands(steps: Sequence[tuple[str, str]], named: str | None) -> Document:
+    """Never wrapped or cut, so that each can be copied. A session that the user has `named` may not be the latest."""
+    steps = [(command + f" -s {named}" * bool(named and command.startswith("loki")), why) for command, why in steps]
     width = max((len(command) for command, _ in steps if len(command) < 40), default=0)
-    return Verbatim("\n".join(f"{command:{width}}  # {why}" if why else command for command, why in steps))
+    return when(steps, Verbatim("\n".join(f"{command:{width}}  # {why}" if why else command for command, why in steps)))

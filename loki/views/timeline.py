@@ -71,7 +71,7 @@ def timeline(overview: Overview, width: int) -> Document:
     rows.append([None, dim("0" + total.rjust(columns - 1)), None])
     legend: list[Part] = [line(mark, dim(f" {meaning}")) for mark, meaning in _LEGEND.items() if mark in used]
     legend += [dim("(idle stretches are shortened)")] * axis.shortened
-    return [Table("llr", rows, depth=1, drawing=True), Paragraph(joined(legend, "  "), depth=1)]
+    return [Table("llr", rows, depth=1, drawing=True), Paragraph(line("  ", joined(legend, "  ")))]
 
 
 def _tries(task: Task, last: datetime) -> Iterator[tuple[datetime, datetime, Span]]:

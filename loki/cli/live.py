@@ -1,0 +1,158 @@
+"""The live view's loop: draw, wait for a key or a change, act. Calls that block run in threads, which post back."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from queue import SimpleQueue
+from threading import Thread
+
+from loki.cli import output
+from loki.cli.screen import Pasted, Screen
+from loki.client import Client
+from loki.contract.errors import LokiError
+from loki.contract.replies import ActionResponse
+from loki.contract.session import Overview
+from loki.contract.status import SessionStatus, TaskStatus
+from loki.contract.text import one_line, plain
+from loki.views.frame import Viewer, frame, order
+from loki.views.layout import paint
+from loki.views.notices import event_line
+
+_CORE_SHARE = 0.02
+_LONGEST_REST = 3.0
+_MESSAGE_SECONDS = 6
+
+
+class Live:
+    def __init__(self, client: Client, session_id: str, notices: Sequence[str], owner: bool, verbose: bool) -> None:
+        self._client, self._id, self._verbose = client, session_id, verbose
+        self._screen, self._overview = Screen(), client.overview(session_id)
+        self._viewer = Viewer(self._screen.has_keys, owner, notices)
+        self._posted: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._ended: bool | None = None
+        self._acting: list[Thread] = []
+        self._note_for: str | None = None
+        self._message_until = 0.0
+
+    def run(self) -> bool:
+        """True when the session has ended, False when the user has detached."""
+        self._aside(self._watch)
+        self._aside(self._await_end)
+        with self._screen.taken():
+            while self._ended is None:
+                self._draw()
+                for key in self._screen.keys(0.5 if self._viewer.log is not None else 1):
+                    self._press(key)
+                while not self._posted.empty():
+                    self._posted.get()()
+        for thread in self._acting:  # a note that was sent is stored before the command ends
+            thread.join()
+        return self._ended
+
+    def _draw(self) -> None:
+        viewer, (width, height), coloured = self._viewer, self._screen.size(), output.is_coloured()
+        if time.monotonic() > self._message_until:
+            viewer.message = None
+        if viewer.log is not None:
+            viewer.log = [each[:2000] for each in self._client.logs(viewer.selected, self._id, tail=height)]
+        elif self._verbose:
+            events = self._client.events(self._id, types=["agent:output"], tail=40)
+            viewer.steps = [event_line(event, verbose=True) or "" for event in events]
+        self._screen.draw([paint(line, coloured) for line in frame(self._overview, viewer, width, height)])
+
+    def _press(self, key: str) -> None:
+        viewer = self._viewer
+        if viewer.asking is not None:
+            self._type(key)
+        elif isinstance(key, Pasted):
+            return
+        elif viewer.confirming:
+            viewer.confirming = False
+            if key == "y":
+                self._tell("Stopping…")
+                self._act(lambda: self._client.stop(self._id))
+        elif key == "i":
+            viewer.asking, self._note_for = "Note for all agents", None
+        elif key == "a" and (asking := [task.id for task in self._overview.status.active_tasks if task.question]):
+            self._note_for = viewer.selected if viewer.selected in asking else asking[0]
+            viewer.asking = f"Answer for {one_line(self._note_for or '', 20)}"
+        elif key == "p":
+            paused = self._overview.status.session.status is SessionStatus.PAUSED
+            self._act(lambda: (self._client.resume if paused else self._client.pause)(self._id), quietly=True)
+        elif key == "s":
+            viewer.confirming = True
+        elif key in ("d", "q"):
+            self._ended = False
+        elif key in ("up", "k", "down", "j"):
+            self._select(-1 if key in ("up", "k") else 1)
+        elif key in ("l", "enter") and viewer.log is None:
+            running = (task.id for task in self._overview.tasks if task.status is TaskStatus.RUNNING)
+            viewer.selected, viewer.log = viewer.selected or next(running, None), []
+        elif key in ("l", "enter", "escape"):
+            viewer.selected, viewer.log = None if viewer.log is None else viewer.selected, None
+
+    def _type(self, key: str) -> None:
+        viewer = self._viewer
+        if isinstance(key, Pasted) or len(key) == 1:
+            viewer.typed += plain(key)
+        elif key in ("backspace", "erase"):
+            viewer.typed = viewer.typed[:-1] if key == "backspace" else ""
+        elif key in ("enter", "escape"):
+            if key == "enter" and viewer.typed.strip():
+                self._act(partial(self._client.inject, viewer.typed, self._id, task_id=self._note_for))
+            viewer.asking, viewer.typed = None, ""
+
+    def _select(self, step: int) -> None:
+        names, selected = [task.id for task in order(self._overview, self._screen.size()[1])], self._viewer.selected
+        if names:
+            place = names.index(selected) + step if selected in names else 0
+            self._viewer.selected = names[min(max(place, 0), len(names) - 1)]
+
+    def _tell(self, message: str) -> None:
+        self._viewer.message, self._message_until = message, time.monotonic() + _MESSAGE_SECONDS
+
+    def _act(self, call: Callable[[], ActionResponse], quietly: bool = False) -> None:
+        def act() -> None:
+            try:
+                message = call().message
+                self._post(partial(self._tell, "" if quietly else message))
+            except LokiError as error:
+                self._post(partial(self._tell, str(error)))
+
+        self._acting.append(self._aside(act))
+
+    def _watch(self) -> None:
+        """The larger and busier the session, the longer the rest after each change, to keep to a share of a core."""
+        seen, spent = None, time.process_time()
+        for overview in self._client.watch(self._id):
+            if overview is not seen:
+                self._post(partial(self._show, overview))
+                time.sleep(min((time.process_time() - spent) / _CORE_SHARE, _LONGEST_REST) if seen else 0)
+            seen, spent = overview, time.process_time()
+
+    def _show(self, overview: Overview) -> None:
+        self._overview = overview
+
+    def _await_end(self) -> None:
+        self._client.wait(self._id)
+        self._post(partial(setattr, self, "_ended", True))
+
+    def _aside(self, work: Callable[[], None]) -> Thread:
+        """What it raises is raised in the loop, which puts the terminal back first."""
+
+        def fail(error: Exception) -> None:
+            raise error
+
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self._post(partial(fail, error))
+
+        thread = Thread(target=guarded, daemon=True)
+        thread.start()
+        return thread
+
+    def _post(self, step: Callable[[], None]) -> None:
+        self._posted.put(step)
+        self._screen.wake()

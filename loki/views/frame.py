@@ -1,0 +1,146 @@
+"""One picture of the live view: as many lines as the window has, none wider than it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from loki.contract.session import Overview, Task
+from loki.contract.status import SessionStatus, TaskStatus
+from loki.contract.text import one_line
+from loki.views import dashboard, tasks, words
+from loki.views.document import Document, Line, Paragraph, Part, Span, Table, dim, joined, line, prose
+from loki.views.layout import cells, lay_out, shorten, size
+
+_WIDE = 110  # from here on, a task's title and its activity fit side by side
+_NARROW = 70
+_STEPS = 6
+_HEADER = ("  TASK", "STATE      ", "TRY", "  TIME", " COST", "TITLE", "NOW")  # padded, so that no column jumps
+_TIGHT = ("  TASK", "STATE", "#", "TIME", "COST", "TITLE", "NOW")
+
+
+@dataclass
+class Viewer:
+    """What the person at the terminal has done to the view."""
+
+    has_keys: bool = True
+    owns_session: bool = False
+    """Ctrl-C stops the session."""
+    notices: Sequence[str] = ()
+    selected: str | None = None
+    log: list[str] | None = None
+    """The end of the selected task's log, while that is shown."""
+    steps: list[str] = field(default_factory=list)
+    asking: str | None = None
+    typed: str = ""
+    confirming: bool = False
+    message: str | None = None
+
+
+def frame(overview: Overview, viewer: Viewer, width: int, height: int) -> list[Line]:
+    inner = max(width - 2, 1)
+    foot = _foot(overview, viewer, inner)[-height:]
+    room = height - len(foot)
+    if viewer.log is None:
+        body = _board(overview, order(overview, height), viewer, inner, room)
+    else:
+        body = _log(overview, viewer, inner, room)
+    lines = [*body, *[[]] * room][:room] + foot
+    return [[Span(" "), *shorten(each, inner)] if each else [] for each in lines]
+
+
+def order(overview: Overview, height: int) -> list[Task]:
+    """File order while that leaves no doubt that every task has a row."""
+    fits = len(overview.tasks) + overview.status.jobs + 12 <= height
+    return overview.tasks if fits else dashboard.by_importance(overview.tasks)
+
+
+def _board(overview: Overview, ordered: list[Task], viewer: Viewer, width: int, room: int) -> list[Line]:
+    status = overview.status
+    gap: list[Line] = [[]] * (room > 14)
+
+    def part(document: Document, limit: int) -> list[Line]:
+        lines = lay_out(document, width)
+        return gap + lines[: limit - len(gap)] if lines and limit > len(gap) else []
+
+    top = lay_out(dashboard.head(overview, width, with_phases=room > 8), width)
+    top += part(dashboard.alerts(status, viewer.has_keys), max(room // 3, 2))
+    spare = room - len(top) - len(gap) - min(len(overview.tasks) + 1, status.tasks.running + 5)
+    below: list[Line] = []
+    steps: Document = [Table("s", [[dim(each)] for each in viewer.steps[-_STEPS:]])]
+    for document in (dashboard.notes(status), dashboard.warnings(status), steps):
+        below += part(document, spare - len(below))
+    rows = _rows(ordered, viewer, width, room - len(top) - len(gap) - len(below))
+    body = top + (gap + rows if rows else []) + below
+    notices = part([Paragraph(prose(each, "dim")) for each in viewer.notices], room + 1)
+    return body + notices * (len(body) + len(notices) <= room)
+
+
+def _rows(ordered: list[Task], viewer: Viewer, width: int, room: int) -> list[Line]:
+    if not ordered or room < 2:
+        return []
+    wide, names = width >= _WIDE, [task.id for task in ordered]
+    busy = sum(task.status is TaskStatus.RUNNING for task in ordered)
+    two_lines = not wide and 1 + busy + min(len(ordered), busy + 4) <= room
+    fit = room - 1 - busy * two_lines
+    fit = max(fit - (fit < len(ordered)), 1)
+    first = max(names.index(viewer.selected) + 1 - fit, 0) if viewer.selected in names else 0
+    shown = ordered[first : first + fit]
+    name_width = min(max(map(len, names)), width // 5, 24)
+
+    def row(task: Task) -> list[Part]:
+        running, doing = task.status is TaskStatus.RUNNING, words.doing(task)
+        style = "reverse" if task.id == viewer.selected else "bold" * running
+        name = shorten(line(Span(task.id.ljust(name_width), style)), name_width)
+        title = line(Span(one_line(task.title), "dim" * (not running and task.status is not TaskStatus.FAILED)))
+        if wide:
+            title = shorten(title, (width - name_width - 40) // 2)
+        elif doing and (task.status is TaskStatus.FAILED or (running and not two_lines)):
+            title = line(doing)
+        figures = [each or " " for each in tasks.figures(task)]
+        return [
+            line("▸ " if task.id == viewer.selected else "  ", name),
+            *figures,
+            title,
+            (doing or " ") if wide else None,
+        ]
+
+    remarks = [words.doing(task) if two_lines and task.status is TaskStatus.RUNNING else None for task in shown]
+    lines = lay_out(
+        [Table("llrrrll", [*map(row, shown)], _HEADER if width > _NARROW else _TIGHT, remarks=remarks)], width
+    )
+    hidden = ordered[:first] + ordered[first + fit :]
+    return [*lines, line("  ", dashboard.more(hidden))] if hidden else lines
+
+
+def _log(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Line]:
+    task = next((task for task in overview.tasks if task.id == viewer.selected), None)
+    title: list[Part] = (
+        [Span(task.id, "bold"), words.task_state(task), words.task_time(task), task.title] if task else []
+    )
+    text: Document = [Paragraph(line(each[9:].expandtabs(4)), dim(each[:8])) for each in viewer.log or []]
+    lines = lay_out(text, width) or [[dim("No output yet.")]]
+    return [joined(title or [Span("All output", "bold")]), [dim("─" * width)], *lines[-max(room - 2, 1) :]]
+
+
+def _foot(overview: Overview, viewer: Viewer, width: int) -> list[Line]:
+    status = overview.status
+    message = lay_out([Paragraph(prose(viewer.message, "bold"))], width)[:3] if viewer.message else []
+    keys = {"Ctrl-C": "stop" if viewer.owns_session else "leave"}
+    if viewer.asking is not None:
+        lead, typed = Span(f"{viewer.asking}: ", "bold magenta"), viewer.typed.replace("\n", "↵")[-width:]
+        while typed and cells(lead.text + typed) >= width:
+            typed = typed[1:]
+        message, keys = [line(lead, typed, Span("▏", "bold"))], {"Enter": "send", "Esc": "cancel"}
+    elif viewer.confirming:
+        message, keys = [line(Span("Stop the session? All work is kept.", "bold"))], {"y": "stop", "n": "go on"}
+    elif viewer.has_keys:
+        keys = {
+            **({"a": "answer"} if any(task.question for task in status.active_tasks) else {}),
+            "i": "inject",
+            "p": "resume" if status.session.status is SessionStatus.PAUSED else "pause",
+            "s": "stop",
+            "d": "detach",
+            "l": "log" if viewer.log is None else "back",
+            "↑↓": "task",
+        }
+    hints = [line(Span(key, "bold cyan"), dim(f" {does}")) for key, does in keys.items()]
+    return [*message, joined(hints if size(joined(hints, "  ")) <= width else hints[:-1], "  ")]
