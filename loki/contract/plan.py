@@ -57,6 +57,7 @@ class TaskFile(Input):
     checks: list[Words] | None = None
     requirements: list[Requirement] = Field(default_factory=list)
     tasks: list[TaskSpec] = Field(max_length=MAX_TASKS)
+    background: str | None = Field(default=None, description="What agents get in place of the text of `spec`.")
 
 
 class Reading(Model):

@@ -5,19 +5,27 @@ from graphlib import CycleError, TopologicalSorter
 
 from loki.contract.text import one_line
 
+Graph = Sequence[tuple[str, Sequence[str]]]
 
-def problem(tasks: Sequence[tuple[str, Sequence[str]]]) -> str | None:
+
+def problem(tasks: Graph) -> str | None:
     """What is wrong with these ids and their dependencies, if anything."""
-    needs: dict[str, Sequence[str]] = {}
-    for id, depends_on in tasks:
-        if id in needs:
-            return f"the id `{id}` is used twice"
-        needs[id] = depends_on
-    for id, depends_on in tasks:
-        if unknown := next((each for each in depends_on if each not in needs), None):
-            return f"task `{id}` depends on `{unknown}`, which is not a task"
+    found = locate(tasks)
+    return found[1] if found else None
+
+
+def locate(tasks: Graph) -> tuple[int, str] | None:
+    """The same, after the index of a task that is to blame."""
+    places: dict[str, int] = {}
+    for place, (id, _) in enumerate(tasks):
+        if places.setdefault(id, place) != place:
+            return place, f"the id `{id}` is used twice"
+    for place, (id, depends_on) in enumerate(tasks):
+        if (unknown := next((each for each in depends_on if each not in places), None)) is not None:
+            return place, f"task `{id}` depends on `{unknown}`, which is not a task"
     try:
-        TopologicalSorter(needs).prepare()
+        TopologicalSorter(dict(tasks)).prepare()
     except CycleError as error:
-        return f"the dependencies form a cycle: {one_line(' -> '.join(reversed(error.args[1])))}"
+        cycle = error.args[1]
+        return places[cycle[0]], f"the dependencies form a cycle: {one_line(' -> '.join(reversed(cycle)))}"
     return None

@@ -1,0 +1,123 @@
+"""Turns a list's order, its parallel marks and its stated dependencies into one graph of the open tasks.
+
+The items are first put into one sequence in which each follows what it needs. Every further edge points backwards in
+that sequence, so no cycle can arise.
+"""
+
+import heapq
+import re
+from graphlib import TopologicalSorter
+from itertools import groupby
+
+from loki.contract.plan import TaskFile, TaskSpec
+from loki.contract.text import some
+from loki.spec import graph, test_first
+from loki.spec.items import CONTEXT, Allowance, Imported, Item, Listing, paragraphs
+from loki.spec.source import Fault, require_few
+
+_EDGES_PER_TASK = 10
+_PARKED = re.compile(r"\b(?:DEFERRED|SKIPPED|CANCELL?ED|WON'?T ?(?:FIX|DO)|OBSOLETE)\b|^~~.*~~")
+
+Needs = dict[str, dict[str, None]]
+"""For each task, the ordered set of those it depends on."""
+
+
+def arrange(listing: Listing) -> Imported:
+    require_few(len(listing.items))
+    items = _sequence(listing.items)
+    todo = [item for item in items if item.open]
+    needs = _stated(items)
+    groups = test_first.groups(items, listing.ordered)
+    if listing.ordered:
+        _keep_order(todo, needs)
+    flagged = test_first.link(todo, groups, needs)
+    tasks = [
+        TaskSpec(
+            id=item.id,
+            title=item.title,
+            description=paragraphs(item.body, item.context and f"{CONTEXT}\n{item.context}"),
+            depends_on=list(needs[item.id]),
+            priority=item.priority,
+            lands_with_next=item.id in flagged,
+        )
+        for item in listing.items
+        if item.open
+    ]
+    done, notices = sum(item.done for item in items), [*listing.notices, *_oddities(listing, flagged)]
+    return Imported(listing.kind, TaskFile(tasks=tasks), listing.background, done, notices, listing.tagged)
+
+
+def _sequence(items: list[Item]) -> list[Item]:
+    """The author's order, except that an item waits for a later one that it names."""
+    places = {item.id: place for place, item in enumerate(items)}
+    for item in items:
+        if not item.open:  # what it once needed may have been deleted since
+            item.needs = [id for id in item.needs if id in places]
+    if found := graph.locate([(item.id, item.needs) for item in items]):
+        raise Fault(found[1], items[found[0]].line())
+    sorter = TopologicalSorter({place: [places[id] for id in item.needs] for place, item in enumerate(items)})
+    sorter.prepare()
+    ready: list[int] = []
+    sequence = []
+    while sorter.is_active():
+        for place in sorter.get_ready():
+            heapq.heappush(ready, place)
+        sorter.done(place := heapq.heappop(ready))
+        sequence.append(items[place])
+    return sequence
+
+
+def _stated(items: list[Item]) -> Needs:
+    """To need a finished item is to need the open ones that it needs."""
+    needs: Needs = {}
+    stands_for: Needs = {}
+    allowance = Allowance()
+    for item in items:
+        own = needs[item.id] = {}
+        for id in item.needs:
+            allowance.spend(len(stands_for[id]))
+            own |= stands_for[id]
+        stands_for[item.id] = {item.id: None} if item.open else own
+    return needs
+
+
+def _keep_order(todo: list[Item], needs: Needs) -> None:
+    """Each stage, a single task or a run of parallel ones, waits for the whole stage before it."""
+    before: list[str] = []
+    for _, group in groupby(todo, lambda item: item if item.beside is None else item.beside):
+        stage = list(group)
+        # Between two wide stages one task serves as the gate, which saves an edge from each to each.
+        gated = len(before) * len(stage) > _EDGES_PER_TASK * (len(before) + len(stage))
+        editor: dict[str, str] = {}
+        earlier: dict[str, None] = {}
+        for item in stage:
+            inside = [editor[name] for name in item.files if name in editor]
+            inside += [id for id in item.after if id in earlier]
+            needs[item.id] |= dict.fromkeys(inside or ([stage[0].id] if gated and item is not stage[0] else before))
+            editor |= dict.fromkeys(item.files, item.id)
+            earlier[item.id] = None
+        before = list(earlier)
+
+
+def _oddities(listing: Listing, flagged: set[str]) -> list[str]:
+    places = {item.id: place for place, item in enumerate(listing.items)}
+    todo = [item for item in listing.items if item.open]
+    found = {
+        "Left out as finished, though a subtask is still open": [
+            item for item in listing.items if item.done and not all(item.steps)
+        ],
+        "Left out as cancelled": [item for item in listing.items if item.cancelled],
+        "Still open, and so run, though every subtask is finished": [
+            item for item in todo if item.steps and all(item.steps)
+        ],
+        "Still open, and so run, though the text says deferred, skipped or the like": [
+            item for item in todo if _PARKED.search(item.title)
+        ],
+        "Moved behind a later task that it depends on": [
+            item for item in todo if listing.ordered and any(places[id] > places[item.id] for id in item.needs)
+        ],
+        "Test-first, so while the checks are red the work passes on to the next task": [
+            item for item in todo if item.id in flagged
+        ],
+    }
+    return [f"{what}: {some([item.id for item in items])}." for what, items in found.items() if items]

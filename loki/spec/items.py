@@ -1,0 +1,111 @@
+"""What the readers of all formats have in common."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+
+from loki.contract.plan import TaskFile
+from loki.contract.text import one_line, plain
+from loki.spec.source import Fault
+
+CONTEXT = "Where this task stands in the list:"
+MAX_DEPENDENCIES = 250_000
+
+
+@dataclass(eq=False)
+class Item:
+    """A top-level entry of a list, finished or not."""
+
+    id: str
+    title: str
+    body: str
+    done: bool
+    line: Callable[[], int | None]
+    needs: list[str] = field(default_factory=list)
+    """The ids that the author says it depends on."""
+    priority: int = 0
+    beside: Hashable = None
+    """Neighbours that have the same value here, other than None, may run side by side."""
+    files: Sequence[str] = ()
+    after: list[str] = field(default_factory=list)
+    """Neighbours that it must not run beside."""
+    section: tuple[tuple[int, str], ...] = ()
+    """The headings above it, each with its line."""
+    lead: str = ""
+    """The prose that introduces it."""
+    context: str = ""
+    steps: Sequence[bool] = ()
+    """For each of its subtasks, whether that is finished."""
+    cancelled: bool = False
+
+    @property
+    def open(self) -> bool:
+        return not self.done and not self.cancelled
+
+
+@dataclass
+class Listing:
+    """A list as its reader found it."""
+
+    kind: str
+    items: list[Item]
+    ordered: bool
+    """Whether the order of `items` binds, or only their dependencies."""
+    background: str
+    notices: list[str]
+    tagged: bool = False
+
+
+@dataclass
+class Imported:
+    kind: str
+    plan: TaskFile
+    background: str
+    done: int = 0
+    notices: list[str] = field(default_factory=list)
+    tagged: bool = False
+
+
+class Allowance:
+    """Ranges and finished items can multiply a few words into millions of dependencies."""
+
+    def __init__(self) -> None:
+        self._left = MAX_DEPENDENCIES
+
+    def spend(self, dependencies: int) -> None:
+        self._left -= dependencies
+        if self._left < 0:
+            raise Fault(f"it states more than the limit of {MAX_DEPENDENCIES:,} dependencies", next_step="Split it.")
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def headline(text: str, limit: int = 200) -> tuple[str, str]:
+    """A title of one line, and all that it leaves unsaid."""
+    text = plain(text).strip()
+    first, _, rest = text.partition("\n")
+    title = one_line(first, limit)
+    return title, rest.strip("\n") if title == " ".join(first.split()) else text
+
+
+def fill_ids(given: Sequence[str | None]) -> list[str]:
+    """An entry without an id gets its position. Finished entries count, so ticking one changes no id."""
+    taken, ids = set(given), []
+    for position, id in enumerate(given, 1):
+        if not id:
+            id = str(position)
+            while id in taken:
+                id = f"task-{id}"
+        ids.append(id)
+    return ids
+
+
+def finished_line(item: Item) -> str:
+    return f"- [x] {item.id} {one_line(item.title, 120)}"
+
+
+def essence(description: str) -> str:
+    """What a description asks for: without its surroundings, and whichever of its boxes are ticked."""
+    return " ".join(re.sub(r"- \[.\] ", "- ", description.partition(CONTEXT)[0]).split())

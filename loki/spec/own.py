@@ -1,0 +1,81 @@
+"""Loki's own task file. It is read strictly: an unknown key is a mistake."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from loki.contract.plan import MAX_SPEC_BYTES, TaskFile
+from loki.contract.validation import explain
+from loki.spec import graph, source
+from loki.spec.documents import Document
+from loki.spec.items import Imported, fill_ids, headline, paragraphs
+from loki.spec.source import Fault
+
+_LISTS = ("checks", "dependsOn", "depends_on")
+_MAY_BE_BLANK = ("version", "requirements", "description", "dependsOn", "depends_on", "priority", "landsWithNext")
+
+
+def read(document: Document, path: Path | None) -> Imported:
+    data = _tidy(document.value)
+    if isinstance(data.get("tasks"), list):
+        source.require_few(len(data["tasks"]))
+        data["tasks"] = [_tidy(task) for task in data["tasks"]]
+    if data.get("version") in ("1", "1.0"):
+        data["version"] = 1
+    try:
+        plan = TaskFile.model_validate(data)
+    except ValidationError as error:
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        raise Fault(explain(error, TaskFile), document.line(first["loc"])) from None
+    ids = fill_ids([task.id for task in plan.tasks])
+    for task, id in zip(plan.tasks, ids, strict=True):
+        title, rest = headline(task.title, 2000)
+        task.id, task.title, task.description = id, title or id, paragraphs(rest, task.description)
+    if found := graph.locate([(id, task.depends_on) for id, task in zip(ids, plan.tasks, strict=True)]):
+        raise Fault(found[1], document.line(("tasks", found[0])))
+    _check_requirements(plan, set(ids), document)
+    background = plan.background
+    if background is None and plan.spec:
+        try:
+            background = _prd(plan.spec, path)
+        except Fault as fault:
+            cause = f"its spec `{plan.spec}` cannot be used: {fault.cause}"
+            raise Fault(cause, document.line(("spec",)), fault.next_step) from None
+    return Imported("a Loki task file", plan, background or "")
+
+
+def _tidy(data: Any) -> Any:
+    """A key that is left blank has its default, and one value stands for a list of one."""
+    if not isinstance(data, dict):
+        return data
+    return {
+        key: [value] if key in _LISTS and isinstance(value, str) else value
+        for key, value in data.items()
+        if value is not None or key not in _MAY_BE_BLANK
+    }
+
+
+def _check_requirements(plan: TaskFile, ids: set[str], document: Document) -> None:
+    seen = set()
+    for place, requirement in enumerate(plan.requirements):
+        if requirement.id in seen:
+            raise Fault(f"two requirements have the id `{requirement.id}`", document.line(("requirements", place)))
+        seen.add(requirement.id)
+        if unknown := [id for id in requirement.tasks if id not in ids]:
+            document.notices.append(
+                f"Requirement {requirement.id} names `{unknown[0]}`, which is not a task. The review still asks for it."
+            )
+
+
+def _prd(name: str, task_file: Path | None) -> str:
+    if not task_file and not Path(name).is_absolute():
+        raise Fault("it is relative to a task file that has no folder", next_step="Start the task file by its path.")
+    prd, next_step = task_file.parent / name if task_file else Path(name), "Give its path, relative to the task file."
+    try:
+        if not prd.is_file():
+            raise Fault("there is no such file", next_step=next_step)
+        with prd.open("rb") as file:
+            return source.decode(file.read(MAX_SPEC_BYTES + 1))
+    except OSError as error:
+        raise Fault(str(error.strerror), next_step=next_step) from None

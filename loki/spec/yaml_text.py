@@ -1,0 +1,116 @@
+"""YAML with every scalar as the text that was written, so that `no`, `010` and dates stay what they look like.
+
+It is built from the parser's events: that way depth and aliases are bounded before they cost anything.
+"""
+
+import re
+from typing import Any
+
+import yaml
+
+from loki.contract.plan import MAX_SPEC_BYTES
+from loki.contract.text import some
+from loki.spec.documents import Document, Route
+from loki.spec.source import Fault, line_at
+
+_DEEPEST = 50
+_NULLS = ("", "~", "null", "Null", "NULL")
+_CUT_SHORT = re.compile(r" #\w")
+_QUOTE = "Put the text in quotes."
+
+
+def load(text: str) -> Document:
+    try:
+        return _Builder(text).document()
+    except yaml.MarkedYAMLError as error:
+        marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
+        if re.match(r" *\t", "".join(text.split("\n")[marks[0] - 1 : marks[0]])):
+            raise Fault("YAML cannot be indented with tabs", marks[0], "Use spaces.") from None
+        context = f" ({error.context} from line {marks[-1]})" if error.context else ""
+        step = "Correct the file. Text with a colon or a leading sign needs quotes."
+        raise Fault(f"the YAML is broken: {error.problem}{context}", marks[0], step) from None
+    except yaml.reader.ReaderError as error:
+        raise Fault("YAML cannot hold control characters", line_at(text, text.find(chr(error.character)))) from None
+
+
+def _line_of(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
+class _Builder:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._events = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._lines: dict[Route, int] = {}
+        self._size = 0
+        self._cut: list[str] = []
+
+    def document(self) -> Document:
+        value = None
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent) and (found := self._value(event, ())) is not None:
+                if value is not None:
+                    raise Fault("a second YAML document starts here", self._lines[()], "Join the two.")
+                value = found
+        cut = f"YAML takes ` #` for the start of a comment, which ends the text on line {some(self._cut)}. {_QUOTE}"
+        return Document(value, self._line, [cut] * bool(self._cut))
+
+    def _line(self, route: Route) -> int | None:
+        return self._lines.get(route) or (self._line(route[:-1]) if route else None)
+
+    def _value(self, event: Any, route: Route) -> Any:
+        line, before = _line_of(event), self._size
+        self._lines[route] = line
+        if len(route) > _DEEPEST:
+            raise Fault("it is nested too deeply", line, "Flatten it.")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise Fault(f"`*{event.anchor}` names no finished anchor", line, _QUOTE)
+            value, size = self._anchors[event.anchor]
+            self._grow(size, line)
+            return value
+        if event.tag and not re.fullmatch(r"tag:yaml\.org,2002:(?:str|int|float|bool|seq|map)", event.tag):
+            raise Fault(f"YAML takes `{event.tag}` for a tag", line, _QUOTE)
+        self._grow(2 + len(getattr(event, "value", "")), line)
+        if isinstance(event, yaml.ScalarEvent):
+            value = self._scalar(event, line)
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self._mapping(route)
+        else:
+            value = []
+            while not isinstance(inner := next(self._events), yaml.SequenceEndEvent):
+                value.append(self._value(inner, (*route, len(value))))
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._size - before
+        return value
+
+    def _scalar(self, event: Any, line: int) -> str | None:
+        if event.style or event.tag:
+            return str(event.value)
+        if event.value and _CUT_SHORT.match(self._text, event.end_mark.index):
+            self._cut.append(str(line))
+        return None if event.value in _NULLS else str(event.value)
+
+    def _mapping(self, route: Route) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            line = _line_of(event)
+            if not isinstance(event, yaml.ScalarEvent):
+                raise Fault("a key must be text", line, _QUOTE)
+            if (key := event.value) in own:
+                raise Fault(f"the key `{key}` is given twice", line, "Remove one, or start the new task with `- `.")
+            self._grow(len(key), line)
+            own[key] = self._value(next(self._events), (*route, key))
+            self._lines[*route, key] = line
+        bases = own.pop("<<", [])
+        for base in bases if isinstance(bases, list) else [bases]:
+            if not isinstance(base, dict):
+                raise Fault("`<<` can only merge a mapping", self._lines[*route, "<<"])
+            own |= {key: value for key, value in base.items() if key not in own}
+        return own
+
+    def _grow(self, size: int, line: int) -> None:
+        self._size += size
+        if self._size > MAX_SPEC_BYTES:
+            raise Fault("the YAML expands beyond the limit of 5 MB", line, "Use fewer aliases.")
