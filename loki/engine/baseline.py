@@ -1,5 +1,6 @@
 """Settles which commands hold the work to account, and tries them before any worker is paid for."""
 
+import asyncio
 import re
 
 from loki.contract.session import Check
@@ -8,7 +9,7 @@ from loki.engine.checks import Checker
 from loki.engine.halt import failure
 from loki.engine.run import Run
 from loki.engine.shell import Outcome
-from loki.engine.waiting import offload
+from loki.engine.waiting import cancel, offload
 from loki.spec import detect
 from loki.workspace.worktree import Worktree
 
@@ -30,9 +31,26 @@ async def establish(run: Run, checker: Checker) -> None:
         if not state.detected:
             await _detect(run, worktree)
         if state.setup or state.checks:
-            await _try_all(run, checker, worktree)
+            filling = asyncio.create_task(_fill_pool(run))
+            try:
+                await _try_all(run, checker, worktree)
+            finally:
+                await cancel(filling)
     finally:
         run.pool.release(name)
+
+
+async def _fill_pool(run: Run) -> None:
+    """Check out the other workers' files while the base is being tried."""
+    others = min(run.settings.jobs, sum(task.status.open for task in run.state.tasks)) - 1
+    names = [run.pool.reserve() for _ in range(others)]
+    try:
+        for name in names:
+            worktree = await offload(run.pool.get, name, run.state.tip)
+            await offload(worktree.show, run.state.tip)
+    finally:
+        for name in names:
+            run.pool.release(name)
 
 
 async def _detect(run: Run, worktree: Worktree) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -74,7 +74,7 @@ async def bootstrap(launch: Launch, family: Family, marker: str, temp: Path, loc
         ledger = Ledger(files, _new_state(launch, files, repo, provider, head or repo.initialise(), marker))
     lock.leave_word(held, "")
     after_event = ledger.events.last_id
-    branch = Branch(repo, ledger.session.id)
+    branch = locks.enter_context(closing(Branch(repo, ledger.session.id)))
     pool = Pool(ledger.files.worktrees, branch)
     branch.signs = repo.wants_signatures()
     if launch.session:

@@ -1,6 +1,6 @@
 """What is done with sessions and their results from outside: list, diff, merge and clean."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from loki.contract.errors import LokiError, conflict
@@ -100,7 +100,8 @@ def clear(files: SessionFiles, stored: State) -> list[str]:
         return [str(files.worktrees)] if files.worktrees.exists() else []
     branch = branch_of(stored)
     branch.clear_stale_locks()
-    Pool(files.worktrees, branch).discard_all()
+    with closing(branch):
+        Pool(files.worktrees, branch).discard_all()
     branch.load_saved()
     tip, head = branch.tip(), branch.repo.head()
     unmerged = tip and not (head and branch.repo.git.contains(head, tip))

@@ -1,12 +1,14 @@
 """The session's branch, and the refs that keep unlanded work."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from loki.contract.errors import conflict
 from loki.files import safe_name
 from loki.workspace.git import GitError
 from loki.workspace.repo import Repo
+from loki.workspace.writer import Writer
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,14 @@ class Branch:
         self.saved: dict[str, Work] = {}
         """The work that each ref keeps."""
 
+    @cached_property
+    def _writer(self) -> Writer:
+        return Writer(self.repo.author)
+
+    def close(self) -> None:
+        if "_writer" in vars(self):
+            vars(self).pop("_writer").close()
+
     def tip(self) -> str | None:
         return self.repo.git.resolve(self._ref)
 
@@ -46,15 +56,15 @@ class Branch:
         self.saved = {ref: Work(*rest[:3]) for ref, *rest in map(str.split, listed.splitlines())}
 
     def wrap(self, tree: str, base: str) -> Work:
-        return Work(self.repo.commit(tree, [base], "Unfinished work\n"), tree, base)
+        return Work(self._writer.commit(tree, base, "Unfinished work\n"), tree, base)
 
     def keep(self, ref: str, work: Work) -> Work:
-        self.repo.git("update-ref", ref, work.commit)
+        self._writer.move(f"update {ref} {work.commit}")
         self.saved[ref] = work
         return work
 
     def forget(self, ref: str) -> None:
-        self.repo.git("update-ref", "-d", ref)
+        self._writer.move(f"delete {ref}")
         self.saved.pop(ref, None)
 
     def rebase(self, work: Work, onto: str) -> tuple[str, list[str]]:
@@ -73,14 +83,14 @@ class Branch:
                 return Work(self.repo.commit(tree, [parent], message, sign=True), tree, parent)
             except GitError:
                 self.signs, self.could_not_sign = False, True  # nobody is there to type a passphrase
-        return Work(self.repo.commit(tree, [parent], message), tree, parent)
+        return Work(self._writer.commit(tree, parent, message), tree, parent)
 
     def advance(self, candidate: Work, work_refs: list[str], ours: Path) -> bool:
         """Compare and swap. False if someone else has moved the branch."""
         self.require_unused(ours)
-        moves = f"update {self._ref} {candidate.commit} {candidate.base}\n"
+        swap = f"update {self._ref} {candidate.commit} {candidate.base}"
         try:
-            self.repo.author("update-ref", "--stdin", stdin=moves + "".join(f"delete {ref}\n" for ref in work_refs))
+            self._writer.move(swap, *(f"delete {ref}" for ref in work_refs))
         except GitError:
             if self.tip() == candidate.base:
                 raise

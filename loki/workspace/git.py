@@ -1,6 +1,8 @@
 """The one wrapper around git."""
 
 import os
+import shutil
+import signal
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -57,7 +59,8 @@ class Git:
             "GIT_LITERAL_PATHSPECS": "1",
             **(env or {}),
         }
-        self._argv = ["git", *(part for each in (*_CONFIG, *config) for part in ("-c", each))]
+        self._program = shutil.which("git")
+        self._config = [part for each in (*_CONFIG, *config) for part in ("-c", each)]
 
     def __call__(self, *args: str, stdin: str = "", ok: tuple[int, ...] = (0,), timeout: float | None = None) -> str:
         """Its stdout, less the last newline."""
@@ -67,23 +70,27 @@ class Git:
         return stdout.removesuffix("\n")
 
     def run(self, *args: str, stdin: str = "", timeout: float | None = None) -> tuple[int, str, str]:
-        try:
-            done = subprocess.run(
-                [*self._argv, *args],
-                cwd=self.cwd,
-                env=self._env,
-                input=os.fsencode(stdin),
-                capture_output=True,
-                timeout=timeout,
-                start_new_session=True,  # no prompt can reach a terminal
-            )
-        except subprocess.TimeoutExpired:
-            return 124, "", "it did not answer in time"
-        except FileNotFoundError as error:
-            if error.filename != "git":
-                raise
-            raise LokiError(ErrorCode.VALIDATION_ERROR, "git was not found.", "Install git 2.38 or later.") from None
-        return done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr)
+        with self.start(*args) as process:
+            try:
+                stdout, stderr = process.communicate(os.fsencode(stdin), timeout)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)  # with the gpg or ssh that it waits for
+                return 124, "", "it did not answer in time"
+        return process.returncode, os.fsdecode(stdout), os.fsdecode(stderr)
+
+    def start(self, *args: str, pass_fds: tuple[int, ...] = ()) -> "subprocess.Popen[bytes]":
+        if not self._program:
+            raise LokiError(ErrorCode.VALIDATION_ERROR, "git was not found.", "Install git 2.38 or later.")
+        return subprocess.Popen(
+            [self._program, *self._config, *args],
+            cwd=self.cwd,
+            env=self._env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=pass_fds,
+            start_new_session=True,  # no prompt can reach a terminal
+        )
 
     def paths(self, *args: str) -> list[str]:
         """The items of output that is separated by NUL."""
