@@ -26,12 +26,21 @@ def remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    path.chmod(0o700)
-    for parent, folders, _ in os.walk(path):
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink() and not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
-                folder.chmod(0o700)
-    shutil.rmtree(path)
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        open_up(path)
+        shutil.rmtree(path)
+
+
+def open_up(folder: Path) -> None:
+    """Let the owner read all that is in a folder, and change each folder in it."""
+    folder.chmod(folder.stat().st_mode | 0o700)
+    for entry in os.scandir(folder):
+        if entry.is_dir(follow_symlinks=False):
+            open_up(Path(entry))
+        elif entry.is_file(follow_symlinks=False) and not os.access(entry, os.R_OK):
+            os.chmod(entry, entry.stat().st_mode | 0o400)
 
 
 def safe_name(text: str) -> str:

@@ -34,7 +34,7 @@ def count(number: int, noun: str) -> str:
 
 def some(names: list[str], limit: int = 8) -> str:
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + more
+    return plain(", ".join(names[:limit])) + more
 
 
 def duration(seconds: float) -> str:

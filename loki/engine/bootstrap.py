@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from loki.contract.base import now
-from loki.contract.errors import ErrorCode, LokiError, conflict
+from loki.contract.errors import ErrorCode, LokiError, conflict, invalid
 from loki.contract.session import Check, Session
 from loki.contract.settings import Settings
 from loki.contract.status import Phase, PhaseStatus, Provider, SessionStatus, TaskStatus
-from loki.contract.text import count
+from loki.contract.text import count, some
 from loki.engine import delivery, planning, preflight, recovery, remote, replan
 from loki.engine.board import Board
 from loki.engine.commands import Commands
@@ -135,7 +135,11 @@ def _look(
 ) -> tuple[str | None, list[str]]:
     preflight.require_tools(settings, repo)
     head, notices = repo.head(), []
+    if missing := [path for path in settings.sandbox.writable if not Path(path).expanduser().exists()]:
+        notices.append(f"`[sandbox] writable` has no effect on {some(missing)} until you create it.")
     if not launch.session:
+        if repo.root == Path.home().resolve():
+            raise invalid("Your home folder is no project.", "Run `git init` in the project's own folder.")
         preflight.require_no_unfinished(launch, shelf, repo)
         spec = Path(launch.prd_path) if launch.prd_path else None
         if not head:

@@ -30,6 +30,8 @@ class Commands:
         task = self._ledger.task(task_id) if task_id is not None else None
         if task and _is_settled(task):
             raise conflict(f"Task {task.id} is {task.status} already.", "Use `loki prompt` to ask for a change.")
+        if task and task.progress.held:
+            raise conflict(f"The work of {task.id} passes to a later task.", "Send the note without `--task`.")
         answers = bool(task and task.question)
         self._ledger.hear("guidance", f"Q: {task.question}\nA: {text}" if task and answers else text, task_id)
         note = self._ledger.state.notes[-1]

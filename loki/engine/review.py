@@ -111,6 +111,8 @@ async def _ask(run: Run, agents: Agents, batch: list[RequirementResult]) -> list
             for task in tasks
             if task.flags
         ]
+        cut_short = [task for task in tasks if task.commit and task.history and task.history[-1].detail]
+        doubts += [f"Task {task.id} may be half done. {one_line(task.history[-1].detail or '')}" for task in cut_short]
         return briefing.join(
             briefing.template("reviewer"),
             briefing.spec(ledger, briefing.READER_SPEC_CHARS),

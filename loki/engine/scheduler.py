@@ -39,6 +39,7 @@ class Scheduler:
                 else:
                     self._require_no_leftovers()
                     if not run.board.release_held():
+                        assert not run.board.having(TaskStatus.PENDING), "a task waits for nothing"
                         return
         finally:
             await cancel(*self._workers.values())

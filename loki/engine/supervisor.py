@@ -11,7 +11,7 @@ from loki.contract.base import now
 from loki.contract.errors import Exit, LokiError
 from loki.contract.events import SessionEventType
 from loki.contract.replies import StartSessionResponse
-from loki.contract.status import Phase, SessionStatus
+from loki.contract.status import Phase, SessionStatus, TaskStatus
 from loki.contract.text import count, duration
 from loki.engine import baseline, delivery, notify, observe, planning, remote, review, testing
 from loki.engine.agents import Agents
@@ -88,6 +88,8 @@ class Supervisor:
         if self._has_open_tasks() or (state.reviewed and not await review.review(run, self._agents)):
             return False
         state.tested = state.tip
+        for task in state.tasks:
+            task.progress.proved = task.status is TaskStatus.COMPLETED
         return True
 
     def _has_open_tasks(self) -> bool:

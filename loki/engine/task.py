@@ -3,7 +3,7 @@
 import re
 
 from loki.contract.status import Role, TaskStatus
-from loki.contract.text import clip, one_line, some
+from loki.contract.text import clip, one_line, plain, some
 from loki.engine import attempts, briefing, weakening
 from loki.engine.agents import Agents, Answer
 from loki.engine.attempts import Setback
@@ -72,7 +72,7 @@ class TaskRun:
             tree, conflicts = branch.rebase(branch.saved[branch.work_ref(holder.id)], onto)
             self._work, progress.inherited_tree = branch.wrap(tree, tip), tree
             if conflicts:
-                progress.conflicted += conflicts
+                progress.conflicted += map(plain, conflicts)
                 progress.feedback = template("conflict", paths=some(progress.conflicted, 50))
 
     async def _turn(self) -> Setback | None:
@@ -112,6 +112,7 @@ class TaskRun:
         if not changes or (work.tree == self._progress.inherited_tree and not kind):
             return await self._not_needed(words) if kind else self._no_change()
         if answer.trouble:
+            task.history[-1].detail = answer.trouble
             ledger.warn(
                 f"{task.id}: its agent did not end well, so only the checks vouch for its work. {answer.trouble}"
             )
@@ -140,7 +141,9 @@ class TaskRun:
         self._task.flags = [self._ledger.secrets.conceal(each) for each in found]
         if found and not progress.challenged:
             progress.challenged = True
-            feedback = template("weakened", findings=block("findings", bullets([f"It {each}" for each in found])))
+            feedback = template(
+                "weakened", findings=block("findings", bullets([f"It {each}" for each in self._task.flags]))
+            )
             return Setback("sent-back", f"It {'; '.join(self._task.flags)}.", feedback, free=True)
         return None
 
@@ -155,7 +158,7 @@ class TaskRun:
         self._landing.work = work
         end = await self._train.ride(self._landing)
         if isinstance(end, Conflict):
-            self._work, self._progress.conflicted = end.merged, end.paths
+            self._work, self._progress.conflicted = end.merged, [*map(plain, end.paths)]
             paths = some(end.paths, 50)
             return Setback("conflict", f"Merge conflict in {paths}.", template("conflict", paths=paths), free=True)
         if isinstance(end, Red):

@@ -25,7 +25,8 @@ async def final_checks(run: Run, checker: Checker) -> bool:
     # Skipping a repair is how the user waives a check.
     waived = {task.check for task in tasks if task.progress.origin == "repair" and task.error == BY_USER}
     shared = [check.command for check in state.checks or []]
-    landed = (task.check for task in tasks if task.status is TaskStatus.COMPLETED and task.progress.origin != "repair")
+    unproved = [task for task in tasks if task.status is TaskStatus.COMPLETED and not task.progress.proved]
+    landed = (task.check for task in unproved if task.progress.origin != "repair")
     own = [command for command in dict.fromkeys(landed) if command and command not in shared]
     if not shared and not own and not state.setup:
         return True

@@ -37,14 +37,18 @@ def missing_program(command: str) -> str | None:
 class Child:
     """Once the process has exited, the rest of its tree is ended, so nothing can hold its output open."""
 
-    def __init__(self, label: str, now: Callable[[], float], ending: Callable[[float], Iterator[float]]) -> None:
+    def __init__(
+        self, label: str, marker: str, now: Callable[[], float], ending: Callable[[float], Iterator[float]]
+    ) -> None:
         self.label = label
+        self.marker = marker
+        """The value of `owner.MARKER` that makes a process part of its tree."""
         self.heard_at = now()
-        """When it last printed anything on stdout."""
+        """When it last printed anything."""
         self.exited: asyncio.Future[int] = asyncio.Future()
         self._now, self._ending = now, ending
         self._stdout = asyncio.StreamReader()
-        self._stderr = _Tail()
+        self._stderr = _Tail(self._hear)
 
     async def start(self, argv: Sequence[str], place: Place, merge_stderr: bool) -> None:
         loop = asyncio.get_running_loop()
@@ -99,7 +103,7 @@ class Child:
         """Its stdout until the end, split at newlines only. A line is cut off after `limit` bytes."""
         partial = bytearray()
         while chunk := await self._stdout.read(_CHUNK):
-            self.heard_at = self._now()
+            self._hear()
             *ends, rest = chunk.split(b"\n")
             for end in ends:
                 line = (partial + end if partial else end)[:limit].decode(errors="replace")
@@ -123,6 +127,9 @@ class Child:
             await self._sweep(grace)
         return await asyncio.shield(self.gone)
 
+    def _hear(self) -> None:
+        self.heard_at = self._now()
+
     async def _sweep(self, grace: float) -> None:
         for pause in self._ending(grace):
             await asyncio.sleep(pause)
@@ -139,7 +146,9 @@ class Child:
 
 
 class _Tail(asyncio.Protocol):
-    data = b""
+    def __init__(self, on_data: Callable[[], None]) -> None:
+        self.data, self._on_data = b"", on_data
 
     def data_received(self, data: bytes) -> None:
         self.data = (self.data + data)[-_CHUNK:]
+        self._on_data()

@@ -54,7 +54,7 @@ class Family:
         def ending(grace: float) -> Iterator[float]:
             return owner.ending(self._census, marker, _roots([child]), grace)
 
-        child = Child(label, self.clock.now, ending)
+        child = Child(label, marker, self.clock.now, ending)
 
         async def start() -> None:
             await child.start(argv, place, merge_stderr)

@@ -1,5 +1,6 @@
 """`state.json`: one session, whole. A change to these types needs a new version and a migration."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -47,6 +48,8 @@ class Progress(Seat):
     blocked_by: str | None = None
     """The failed task that it was skipped for."""
     origin: Origin = "spec"
+    proved: bool = False
+    """Its own check has passed on a result, which a follow-up may then change at will."""
     archived: bool = False
     """It belongs to a result that was merged."""
 
@@ -78,7 +81,7 @@ class Delivery(Model):
 
 
 class State(Model):
-    version: int = VERSION
+    version: Literal[1] = 1
     session: Session
     git_dir: str
     tip: str
@@ -120,13 +123,12 @@ class State(Model):
 
 def load(path: Path) -> State:
     data = path.read_bytes()
+    if (written := re.match(rb'\{\s*"version": ?(\d+)', data)) and int(written[1]) > VERSION:
+        raise newer(path, int(written[1]))
     try:
-        state = State.model_validate_json(data)
+        return State.model_validate_json(data)
     except ValidationError as error:
         raise unreadable(path, error.errors()[0]["msg"]) from None
-    if state.version != VERSION:
-        raise newer(path, state.version)
-    return state
 
 
 def save(path: Path, state: State) -> None:

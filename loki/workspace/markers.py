@@ -4,6 +4,7 @@ import mmap
 import re
 from pathlib import Path
 
+from loki.contract.text import plain
 from loki.workspace.git import Git
 
 _BRACKETS = re.compile(rb"^(?:<{7}|>{7}) ", re.M)
@@ -14,7 +15,7 @@ def with_markers(git: Git, base: str, changed: list[str], conflicted: list[str])
     """The files that have more markers than they had on the base."""
     found = []
     for path in changed:
-        pattern = _ANY if path in conflicted else _BRACKETS
+        pattern = _ANY if plain(path) in conflicted else _BRACKETS
         if now := _count(git.cwd / path, pattern):
             before = git.run("cat-file", "blob", f"{base}:{path}")[1]
             if now > len(pattern.findall(before.encode(errors="surrogateescape"))):

@@ -5,8 +5,6 @@ import os
 import threading
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from loki.files import remove
 from loki.workspace.branch import Branch
 from loki.workspace.worktree import Record, Worktree, files_in
@@ -75,6 +73,6 @@ class Pool:
 
     def _open(self, folder: Path) -> Worktree | None:
         try:
-            return Worktree(folder, self._branch, Record.model_validate_json((folder / "worktree.json").read_bytes()))
-        except (FileNotFoundError, ValidationError):  # the run ended while it was being made
+            return Worktree(folder, self._branch, Record.load(folder))
+        except (FileNotFoundError, NotADirectoryError):  # the run ended while it was being made
             return None

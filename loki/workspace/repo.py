@@ -68,8 +68,6 @@ class Repo:
                 f"{self.root} holds files ({some(others, 4)}) but no commit to build on.",
                 f'Run `{init}git add -A && git commit -m "Initial commit"` first.',
             )
-        if self.root == Path.home().resolve():
-            raise invalid("This is your home folder.", "Make a folder for the project and run Loki there.")
 
     def initialise(self) -> str:
         """An empty first commit, which leaves the index and the files as they are."""

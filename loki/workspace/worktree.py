@@ -1,17 +1,17 @@
 """One reusable worktree. Loki has an index of its own here, so nothing an agent does with git matters."""
 
+import json
 import os
 import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from pydantic import Field
-
-from loki.contract.base import Model
-from loki.files import remove, write_atomically
+from loki.files import open_up, remove, write_atomically
 from loki.workspace import artifacts, submodules
 from loki.workspace.branch import Branch, Work
-from loki.workspace.git import Git
+from loki.workspace.git import Git, GitError
 
 _CONFIG = (
     "core.sparseCheckout=false",
@@ -22,17 +22,24 @@ _CONFIG = (
 _NEVER = [f"--exclude={pattern}" for pattern in (*artifacts.INSTALLED, *artifacts.THROWAWAY)]
 
 
-class Record(Model):
-    """`worktree.json`, beside the files: what a later run must know about them."""
+@dataclass
+class Record:
+    """`worktree.json`, beside the files: what a later run must know about them. Paths need not be UTF-8."""
 
-    version: int = 1
     git_dir: str
-    lease: tuple[str, str] | None = None
+    version: int = 1
+    lease: Sequence[str] | None = None
     """While an agent's unsaved work is here: the ref to save it to, and its base."""
-    setup: tuple[str, str] | None = None
-    """The setup command that has passed here, and the tree it ran on."""
-    provided: set[str] = Field(default_factory=set)
+    setup: Sequence[str] | None = None
+    """The setup command that has passed here, and the commit it ran on."""
+    provided: set[str] = field(default_factory=set)
     """What `copy` and `setup` left: kept, and never committed. A folder ends in a slash."""
+
+    @classmethod
+    def load(cls, folder: Path) -> "Record":
+        record = cls(**json.loads((folder / "worktree.json").read_bytes()))
+        record.provided = set(record.provided)
+        return record
 
 
 class Worktree:
@@ -55,18 +62,25 @@ class Worktree:
         return self.path.is_dir() and self._index.exists() and (self.git_dir / "HEAD").exists()
 
     def save_record(self) -> None:
-        write_atomically(self.folder / "worktree.json", self.record.model_dump_json().encode())
+        write_atomically(self.folder / "worktree.json", json.dumps(vars(self.record), default=list).encode())
 
     def show(self, commit: str) -> None:
         """Make the files exactly `commit`, plus installed dependencies and what was provided."""
         assert not self.record.lease, "unsaved work would be lost"
         self._mend()
-        self.git("checkout", "-q", "--force", "--detach", commit, "--")
-        for stray in [] if self._swept else self._strays():
-            remove(self.path / stray)
+        try:
+            self._check_out(commit)
+        except (GitError, PermissionError):  # an agent or a check has taken away permissions
+            open_up(self.path)
+            self._check_out(commit)
         self._swept = False
         submodules.check_out(self.git, self.path, self._branch.repo.root)
         self._share_index()
+
+    def _check_out(self, commit: str) -> None:
+        self.git("checkout", "-q", "--force", "--detach", commit, "--")
+        for stray in [] if self._swept else self._strays():
+            remove(self.path / stray)
 
     def lend(self, ref: str, base: str, work: Work | None) -> None:
         """Hand the files that are shown to an agent, with its earlier work as uncommitted changes."""
@@ -87,6 +101,8 @@ class Worktree:
             git = self._git(self._branch.repo.git_dir, self.folder / "rescue-index")
             git("read-tree", base)
         changes = self._changes(git)
+        if any(os.path.isfile(file) and not os.access(file, os.R_OK) for file in map(self.path.joinpath, changes)):
+            open_up(self.path)
         work = self._branch.keep(ref, self._commit(git, list(changes), base))
         self.record.lease = None
         self.save_record()
@@ -138,6 +154,8 @@ class Worktree:
             if artifacts.named(stray, artifacts.THROWAWAY) or (stray.endswith("/") and not any(path.iterdir())):
                 remove(path)
             else:
+                if not os.access(path.parent, os.W_OK) or (stray.endswith("/") and not os.access(path, os.W_OK)):
+                    open_up(self.path)
                 os.renames(path, self._aside / stray)
                 moved.append(stray)
         self._swept = True

@@ -177,3 +177,14 @@ def test_test_first_work_that_nothing_follows_must_pass_by_itself(project):
     project.agent("case $TURN in 1) touch want;; *) touch has;; esac")
     status = project.run([{"id": "a", "landsWithNext": True}], checks=["! test -e want || test -e has"])
     assert status.session.exit_code == 0 and {"want", "has"} <= set(project.files())
+
+
+def test_names_that_are_not_utf8_and_files_without_permissions_do_no_harm(project):
+    project.commit({".gitignore": "*.log\n"})
+    project.agent(r"""
+        if [ $name.$TURN = a.1 ]; then touch "$(printf '\377.log')" "$(printf '\376.txt')"; else touch $name.txt; fi
+        mkdir -p locked-$name; echo x > locked-$name/f; chmod 000 locked-$name/f; chmod 500 locked-$name""")
+    tasks = [{"id": "a", "check": "test -e a.txt"}, {"id": "b", "dependsOn": ["a"]}]
+    session = project.run(tasks, setup=r"""touch "$(printf '\375')" """).session
+    assert session.exit_code == 0, session.reason
+    assert {r'"\376.txt"', "locked-a/f", "b.txt"} <= set(project.files())
