@@ -41,7 +41,7 @@ class Live:
         with self._screen.taken():
             while self._ended is None:
                 self._draw()
-                for key in self._screen.keys(0.5 if self._viewer.log is not None else 1):
+                for key in self._screen.keys(timeout=1):
                     self._press(key)
                 while not self._posted.empty():
                     self._posted.get()()

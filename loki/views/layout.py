@@ -57,11 +57,10 @@ def shorten(spans: Line, width: int) -> Line:
 
 
 def _wrap(spans: Line, width: int | None) -> list[Line]:
-    if width is None or size(spans) <= width:
+    if width is None or size(spans) <= (width := max(width, _NARROWEST)):
         return [spans]
     from rich.cells import chop_cells
 
-    width = max(width, _NARROWEST)
     text = "".join(span.text for span in spans)
     styles = [style for piece, style in spans for _ in piece]
     lines, start = [], 0

@@ -1,0 +1,95 @@
+"""The live view in a real pseudo-terminal."""
+
+import re
+import signal
+
+import psutil
+
+from tests.cli.conftest import HELD
+from tests.cli.terminal import BACK, OWN_SCREEN, Terminal
+from tests.kit.project import until
+
+ASKS = 'if [ "$name.$TURN" = b.1 ]; then echo "QUESTION: Tabs or [b]spaces[/b]?"; exit; fi\n'
+
+
+def start(project, tasks=("a",), **how):
+    project.agent(ASKS + HELD)
+    return Terminal(project, "start", project.task_file(tasks), "--no-review", **how)
+
+
+def status(project):
+    return project.client.status().session.status
+
+
+def test_a_session_steered_by_keys(project):
+    with start(project, ["a", "b"]) as terminal:
+        terminal.shows("● development", "Working on a", "QUESTION", "Tabs or [b]spaces[/b]?", "a answer")
+        terminal.type("iuse Postgrez\x7fs \x1b[200~sy\rd\x1b[201~\r")
+        terminal.shows("queued: a")
+        assert project.client.status().notes[0].text == "use Postgres sy\nd"
+        terminal.type("aspaces\r")
+        terminal.shows("Working on b", "delivered: b")
+
+        terminal.type("p")
+        terminal.shows("‖ paused", "p resume")
+        terminal.type("p")
+        terminal.shows("p pause")
+
+        terminal.type("\x1b[B\x1b[Bl")
+        terminal.shows("b · ● running", "Working on b", "l back")
+        terminal.type("l")
+        for size in ((60, 16), (140, 30)):
+            terminal.resize(*size)
+            terminal.shows("monitoring", "Working on a", "d detach")
+            assert "i inject" in terminal.screen.display[-1]
+
+        project.mark("go")
+        assert terminal.exit_code() == 0
+        assert "2 of 2 tasks landed" in terminal.text and terminal.is_restored
+        assert b"\x1b[2J" not in terminal.raw  # clearing the screen is what flickers
+
+
+def test_detach_leave_suspend_and_stop(project):
+    with start(project) as terminal:
+        terminal.shows("Working on a")
+        terminal.type("d")
+        assert (terminal.exit_code(), terminal.is_restored, status(project)) == (0, True, "running")
+        assert "loki status --watch" in terminal.text
+    with Terminal(project, "status", "--watch", NO_COLOR="1") as terminal:
+        terminal.shows("Working on a")
+        terminal.process.send_signal(signal.SIGTSTP)
+        terminal.read_until(lambda: psutil.Process(terminal.process.pid).status() == psutil.STATUS_STOPPED)
+        assert terminal.is_restored
+        terminal.process.send_signal(signal.SIGCONT)
+        terminal.shows("Working on a")
+        terminal.type("\x03")
+        assert (terminal.exit_code(), terminal.is_restored, status(project)) == (130, True, "running")
+        assert not re.search(rb"\x1b\[[\d;]*m", terminal.raw)
+    with Terminal(project, "wait") as terminal:
+        terminal.shows("s stop")
+        terminal.type("sy")
+        assert (terminal.exit_code(), terminal.is_restored, status(project)) == (130, True, "stopped")
+
+
+def test_ctrl_c_stops_and_a_closed_terminal_does_not(project):
+    with start(project) as terminal:
+        terminal.shows("Working on a")
+        terminal.type("\x03")
+        assert (terminal.exit_code(), terminal.is_restored, status(project)) == (130, True, "stopped")
+        assert b"loki resume" in terminal.raw.split(BACK)[-1]
+    with Terminal(project, "resume") as terminal:
+        terminal.shows("d detach")
+        terminal.hang_up()
+        assert terminal.process.wait(30) == 129
+    project.mark("go")
+    until(lambda: status(project) == "completed")
+
+
+def test_ci_gets_plain_lines_and_a_terminal_gets_no_codes_from_a_diff(project):
+    project.agent(r"printf '\033]0;title\007\033[5m[red]x\n' > odd.txt")
+    with Terminal(project, "start", project.task_file(["a"]), "--no-review", CI="true") as terminal:
+        assert terminal.exit_code() == 0
+        assert b"a: landed" in terminal.raw and b"\x1b" not in terminal.raw
+    with Terminal(project, "diff") as terminal:
+        assert terminal.exit_code() == 0
+        assert "+[red]x" in terminal.text and b"title" not in terminal.raw and OWN_SCREEN not in terminal.raw

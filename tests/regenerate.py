@@ -1,0 +1,37 @@
+"""Rewrites the files that are made from the code. A test fails when one of them has drifted.
+
+python -m tests.regenerate              # all that `FILES` lists
+python -m tests.regenerate --picture    # docs/live-view.svg, from a real session; it differs on each run
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+from loki.cli.completing import Shell, script
+from tests.cli import reference
+
+ROOT = Path(__file__).parent.parent
+FILES = {
+    "completions/loki.bash": partial(script, Shell.BASH),
+    "completions/_loki": partial(script, Shell.ZSH),
+    "completions/loki.fish": partial(script, Shell.FISH),
+    "docs/commands.md": reference.commands,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--picture", action="store_true")
+    files = FILES
+    if parser.parse_args().picture:
+        from tests.cli import picture
+
+        files = {"docs/live-view.svg": picture.svg}
+    for name, make in files.items():
+        (ROOT / name).write_text(make(), encoding="utf-8")
+        print(name)
+
+
+if __name__ == "__main__":
+    main()
