@@ -47,7 +47,7 @@ Attempts = Annotated[int, Field(ge=1, le=100)]
 class Table(Input):
     """TOML keys stay in snake case."""
 
-    model_config = ConfigDict(alias_generator=None)
+    model_config = ConfigDict(alias_generator=None, validate_by_name=False)
 
 
 class DeploySettings(Table):

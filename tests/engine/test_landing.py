@@ -141,7 +141,8 @@ def test_whatever_the_agent_does_with_git_its_files_land_as_one_commit(project):
     project.agent("""
         git checkout -qb mine; echo 1 > one; git add one; git commit -qm mine
         git update-index --assume-unchanged main.py; echo 2 > main.py
-        rm -r dir gone becomes-dir; ln -s elsewhere dir; mkdir becomes-dir; touch 'becomes-dir/é *'; chmod +x one; rm .git""")
+        rm -r dir gone becomes-dir; ln -s elsewhere dir; mkdir becomes-dir; touch 'becomes-dir/é *'; chmod +x one
+        rm .git""")
     assert project.run(["a"], sandbox=False).session.exit_code == 0
     assert project.git("rev-list", "--count", f"main..{project.branch}") == "1"
     assert project.git(
