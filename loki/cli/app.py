@@ -43,8 +43,6 @@ def run(arguments: list[str]) -> int:
         code = _dispatch(arguments)
         output.write("")
         return code
-    except output.HungUp:
-        return 128 + signal.SIGHUP
     except KeyboardInterrupt:
         if as_json:
             _tell(LokiError(ErrorCode.OPERATION_FAILED, "Interrupted.", "See `loki status`."), as_json)

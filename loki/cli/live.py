@@ -39,15 +39,22 @@ class Live:
         self._aside(self._watch)
         self._aside(self._await_end)
         with self._screen.taken():
-            while self._ended is None:
+            while self._ended is None or self._viewer.asking:  # or the rest of a note would be typed into the shell
                 self._draw()
                 for key in self._screen.keys(timeout=1):
                     self._press(key)
-                while not self._posted.empty():
-                    self._posted.get()()
+                self._take_posts()
+        self._viewer.message = None
         for thread in self._acting:  # a note that was sent is stored before the command ends
             thread.join()
+        self._take_posts()
+        if self._viewer.message:
+            output.say(self._viewer.message)
         return self._ended
+
+    def _take_posts(self) -> None:
+        while not self._posted.empty():
+            self._posted.get()()
 
     def _draw(self) -> None:
         viewer, (width, height), coloured = self._viewer, self._screen.size(), output.is_coloured()
@@ -70,7 +77,7 @@ class Live:
             viewer.confirming = False
             if key == "y":
                 self._tell("Stopping…")
-                self._act(lambda: self._client.stop(self._id))
+                self._act(lambda: self._client.stop(self._id), quietly=True)
         elif key == "i":
             viewer.asking, self._note_for = "Note for all agents", None
         elif key == "a" and (asking := [task.id for task in self._overview.status.active_tasks if task.question]):

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NoReturn, TextIO
@@ -17,12 +18,10 @@ if TYPE_CHECKING:
     from loki.views.document import Document
 
 
-class HungUp(BaseException):
-    """The terminal has gone. The command ends, and the session does not."""
-
-
 def hang_up(*_: object) -> NoReturn:
-    raise HungUp
+    """The terminal has gone: the command ends, and the session does not. Shell and kernel may both say so."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    sys.exit(128 + signal.SIGHUP)
 
 
 def prepare() -> None:

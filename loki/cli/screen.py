@@ -58,7 +58,7 @@ class Screen:
         try:
             columns, lines = os.get_terminal_size(sys.stdout.fileno())
         except OSError:
-            raise output.HungUp from None
+            output.hang_up()
         return columns or 80, lines or 24
 
     def draw(self, lines: list[str]) -> None:
@@ -67,7 +67,7 @@ class Screen:
         changed = (number for number, each in enumerate(lines) if before[number : number + 1] != [each])
         text = "".join(f"\x1b[{number + 1}H{lines[number]}\x1b[K" for number in changed)
         if text and not output.write(text):
-            raise output.HungUp
+            output.hang_up()
 
     def wake(self) -> None:
         """Ends a wait in `keys`. Any thread may call it."""
@@ -84,7 +84,7 @@ class Screen:
         with suppress(OSError):
             data = os.read(sys.stdin.fileno(), 4096)
         if not data:
-            raise output.HungUp
+            output.hang_up()
         self._unread += self._decoder.decode(data)
         if self._unread.rfind(_PASTE) > self._unread.rfind(_PASTED):
             return []

@@ -22,12 +22,13 @@ def preview(found: "Preview") -> Document:
     ]
     checks = joined([code(each) for each in found.checks], ", ")
     chain = found.longest_chain
+    unnamed = "The planner may name some." if found.mode == "plan" else "None for the whole session."
     facts: dict[str, Part] = {
         "Tasks": "A planner will write them." if found.mode == "plan" else None,
         "Already done": count(found.already_done, "task") if found.already_done else None,
         "Longest chain": line(" → ".join(chain), dim(f" ({count(len(chain), 'task')})")) if len(chain) > 1 else None,
         "Setup": found.setup and code(found.setup),
-        "Checks": line(checks, dim(f" (from {found.checks_from})")) if checks else "none for the whole session",
+        "Checks": line(checks, dim(f" (from {found.checks_from})")) if checks else unnamed,
     }
     return [
         Paragraph(prose(found.summary)),

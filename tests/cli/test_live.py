@@ -49,6 +49,17 @@ def test_a_session_steered_by_keys(project):
         assert b"\x1b[2J" not in terminal.raw  # clearing the screen is what flickers
 
 
+def test_a_note_that_the_end_overtakes_is_not_typed_into_the_shell(project):
+    with start(project) as terminal:
+        terminal.shows("Working on a")
+        terminal.type("ihalf a")
+        terminal.shows("half a")
+        project.mark("go")
+        terminal.shows("✓ completed ·")
+        terminal.type(" note\r")
+        assert terminal.exit_code() == 0 and "is completed. Follow it up" in terminal.text
+
+
 def test_detach_leave_suspend_and_stop(project):
     with start(project) as terminal:
         terminal.shows("Working on a")
