@@ -77,7 +77,7 @@ def _python(root: Path) -> Found:
     runner = _python_runner(root)
     tool = next((tool for tool in _PYTHON_INSTALLS if project and (root / f"{tool}.lock").is_file()), None)
     if not tool:
-        return None, runner and f"python -m {runner}"
+        return None, runner and f"python3 -m {runner}"
     setup, extra_flag, group_flag = _PYTHON_INSTALLS[tool]
     if runner == "pytest":
         poetry_groups = _table(project, "tool", "poetry", "group")

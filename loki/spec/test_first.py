@@ -95,7 +95,9 @@ def _tests(items: list[Item]) -> set[Item]:
             opens = place == 0 or runs[place - 1][1][-1].section != last.section
             leads = bool(opens or _BUILDS.search(_title(following)))
         else:
-            leads = _heads_tests(_heading(last)) and bool(_BUILDS.search(_heading(following)))
+            leads = _heads_tests(_heading(last)) and bool(
+                _BUILDS.search(_heading(following)) or _BUILDS.search(_title(following))
+            )
         for item in run:
             plainly = _heads_tests(_heading(item)) or _WRITES_TESTS.search(_title(item))
             said = (_title(item), item.body[:2000], item.lead, *(text for _, text in item.section[-2:]))
@@ -129,6 +131,8 @@ def _reach(items: list[Item], place: int, known: int, flat: bool, before: int) -
         return min(place + max(_FLAT_REACH, min(before, 20)), len(items) - 1)
     test, end = items[place].section, place + 1
     scope = test[: _shared(test, items[end].section)]
+    if scope != test and not _heads_tests(_heading(items[place])):  # a stray test, not a phase of them
+        scope = items[end].section
     end = max(end, known)
     while end + 1 < len(items):
         section = items[end + 1].section

@@ -47,7 +47,11 @@ def read(document: Document, tag: str | None) -> Listing | None:
     rows = [_row(entry, document, (*route, place)) for place, entry in enumerate(entries)]
     ids = fill_ids([one_line(_text(row.get("id")), 100) for row in rows])
     items = [_item(id, row, document, (*route, place)) for place, (id, row) in enumerate(zip(ids, rows, strict=True))]
-    background = paragraphs(_fields(around), "\n".join(finished_line(item) for item in items if item.done))
+    background = paragraphs(
+        _text(around.pop("description", None)),
+        _fields(around),
+        "\n".join(finished_line(item) for item in items if item.done),
+    )
     notices += _settle(items, rows)
     ordered = not keys.intersection(_NEEDS) or "parallelgroup" in keys
     ranks = _rank(items, rows)
