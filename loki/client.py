@@ -267,6 +267,12 @@ class Client:
 
         return housekeeping.diff(self._files(session_id))
 
+    def patch(self, session_id: str | None = None) -> bytes:
+        """The same for `git apply`: byte for byte, with binary files."""
+        from loki.engine import housekeeping
+
+        return housekeeping.patch(self._files(session_id))
+
     def merge(self, session_id: str | None = None) -> ActionResponse:
         """Bring the result into the current branch, or change nothing and say why."""
         from loki.engine import housekeeping

@@ -48,7 +48,9 @@ def run(arguments: list[str]) -> int:
             _tell(LokiError(ErrorCode.OPERATION_FAILED, "Interrupted.", "See `loki status`."), as_json)
         return Exit.USER
     except Exception as error:
-        expected = error if isinstance(error, LokiError) else _explain(error)
+        from loki.store.failures import as_user_error
+
+        expected = as_user_error(error)
         with suppress(LokiError):
             _tell(expected, as_json)
         return expected.exit_code
@@ -124,26 +126,6 @@ def _sort(command: TyperCommand, arguments: list[str]) -> tuple[list[str], list[
         else:
             texts.append(argument)
     return usual, texts, wants_help
-
-
-def _explain(error: Exception) -> LokiError:
-    import traceback
-
-    from loki.contract.base import now
-    from loki.store.home import crash_log
-    from loki.store.secrets import Secrets
-
-    if isinstance(error, OSError):
-        where = f" ({error.filename})" if error.filename else ""
-        cause = f"A file could not be read or written: {error.strerror or error}{where}."
-        return LokiError(ErrorCode.OPERATION_FAILED, cause, "Check the path, its permissions and the free disk space.")
-    try:
-        with open(crash_log(), "a", encoding="utf-8") as log:
-            log.write(Secrets().conceal(f"{now()} loki {__version__}\n{''.join(traceback.format_exception(error))}\n"))
-        step = f"Please report it with {crash_log()}."
-    except OSError as failure:
-        step = f"Its log could not be written ({failure}); correct that and run the command again."
-    return LokiError(ErrorCode.INTERNAL_ERROR, f"Loki has hit a bug: {type(error).__name__}.", step)
 
 
 def _tell(error: LokiError, as_json: bool) -> None:

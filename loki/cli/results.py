@@ -1,6 +1,7 @@
 """The commands about what a session has made."""
 
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
@@ -23,21 +24,24 @@ def diff(
 
     $ loki diff --stat
     """
-    result = Client().diff(session)
+    client = Client()
+    if not (as_json or stat or sys.stdout.isatty()):
+        with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
+            pipe.write(client.patch(session))
+        return
+    result = client.diff(session)
     if as_json:
         output.json(result)
     elif not result.patch:
         output.say("Nothing has landed that changes a file. See `loki status`.", sys.stderr)
     elif stat:
         output.write(plain(result.stat))
-    elif sys.stdout.isatty():
+    else:
         from loki.views.layout import paint
         from loki.views.listings import patch
 
         coloured = output.is_coloured()
         output.stream((paint(line, coloured) for line in patch(result.patch)), flush=False)
-    else:
-        output.write(result.patch)
 
 
 def merge(session: SessionId = None, as_json: Json = False) -> None:

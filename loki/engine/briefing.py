@@ -7,11 +7,10 @@ from functools import cache
 from pathlib import Path
 from string import Template
 
-from loki.contract.conversation import Message
 from loki.contract.session import Note
 from loki.contract.text import clip, one_line
 from loki.engine.memory import Memory
-from loki.engine.records import PLANNER, note_id
+from loki.engine.records import PLANNER
 from loki.store.state import TaskRecord
 
 WORKER_SPEC_CHARS = 40_000
@@ -113,7 +112,8 @@ def requests(memory: Memory, task: TaskRecord | None = None) -> str:
 
 
 def guidance(memory: Memory, notes: list[Note]) -> str:
-    return block("guidance", bullets([memory.secrets.reveal(each.text) for each in _entries(memory, notes)]))
+    entries = memory.guidance()
+    return block("guidance", bullets([memory.secrets.reveal(entries[note.id].text) for note in notes]))
 
 
 def earlier_work(memory: Memory, depends_on: list[str]) -> str:
@@ -140,8 +140,3 @@ def follow_up(memory: Memory, notes: list[Note], feedback: str | None) -> str:
 def interrupted(feedback: str | None) -> str:
     reminder = template("interrupted")
     return feedback if feedback and feedback.endswith(reminder) else join(feedback, reminder)
-
-
-def _entries(memory: Memory, notes: list[Note]) -> list[Message]:
-    ids = {note.id for note in notes}
-    return [each for each in memory.conversation.from_user if note_id(each) in ids]

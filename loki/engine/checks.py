@@ -130,7 +130,7 @@ class Checker:
             after = await offload(junit.reports, worktree, temp, command)
             failures = await offload(junit.failures, [path for path in after if after[path] != before.get(path)])
             outcome.failures = failures and frozenset(map(run.ledger.secrets.conceal, failures))
-        run.ledger.logs.add(task.id if task else CHECKS, f"$ {command}\n{outcome.output}\n{outcome.verdict}")
+        run.ledger.logs.add(task.id if task else CHECKS, outcome.transcript)
         run.ledger.emit(
             "check:passed" if outcome.passed else "check:failed",
             f"{task.id}: {outcome.verdict}" if task else outcome.verdict,

@@ -9,7 +9,7 @@ from loki.contract.status import SessionStatus, TaskStatus
 from loki.contract.text import count, one_line, some
 from loki.engine.board import Board
 from loki.engine.ledger import Ledger
-from loki.engine.records import BY_USER
+from loki.engine.records import BY_USER, is_settled
 from loki.spec import graph
 from loki.store.state import TaskRecord
 
@@ -28,7 +28,7 @@ class Commands:
     def inject(self, text: str, task_id: str | None, wait: bool) -> InjectInputResponse:
         self._require_unfinished()
         task = self._ledger.task(task_id) if task_id is not None else None
-        if task and _is_settled(task):
+        if task and is_settled(task):
             raise conflict(f"Task {task.id} is {task.status} already.", "Use `loki prompt` to ask for a change.")
         if task and task.progress.held:
             raise conflict(f"The work of {task.id} passes to a later task.", "Send the note without `--task`.")
@@ -89,7 +89,7 @@ class Commands:
             raise conflict(f"Task {task.id} has landed already.", "Use `loki prompt` to have it undone.")
         if carrier := task.progress.carrier:
             raise conflict(f"The work of {task.id} is part of {carrier} now.", f"Skip or steer {carrier} instead.")
-        if _is_settled(task):
+        if is_settled(task):
             return self.reply(f"Task {task.id} is skipped already.")
         if task.status is not TaskStatus.SKIPPED:
             self._ledger.move(task, "skip")
@@ -100,7 +100,7 @@ class Commands:
 
     def edit_task(self, task_id: str, changes: dict[str, Any]) -> ActionResponse:
         task = self._ledger.task(task_id)
-        if task.status is TaskStatus.RUNNING or _is_settled(task) or task.progress.held:
+        if task.status is TaskStatus.RUNNING or is_settled(task) or task.progress.held:
             raise conflict(f"Task {task.id} is {task.status} and cannot be edited.", "Use `loki inject --task`.")
         needs = changes.get("depends_on", task.depends_on)
         tasks = self._ledger.state.tasks
@@ -118,15 +118,10 @@ class Commands:
         return self.reply(f"Edited {task.id}.")
 
     def reset(self) -> ActionResponse:
-        state, entries = self._ledger.state, self._ledger.conversation.last_id
+        entries = self._ledger.conversation.last_id
         if not self._session.status.ended:
             raise conflict("The session is running, and its agents need the conversation.", "Run `loki stop` first.")
-        state.entries_seen, state.notes, state.requirements, state.to_plan = 0, [], [], None
-        for task in state.tasks:
-            task.progress.conversation = None
-            task.progress.archived = task.progress.archived or _is_settled(task)
-        self._ledger.conversation.clear()
-        self._ledger.files.spec.unlink(missing_ok=True)
+        self._ledger.forget()
         self._ledger.emit("session:reset", "the conversation was cleared", status=self._session.status)
         return self.reply(f"Cleared {count(entries, 'message')}. The commits stay.")
 
@@ -142,8 +137,3 @@ class Commands:
 
     def _then_resume(self) -> str:
         return " Run `loki resume` to go on." if self._session.status.ended else ""
-
-
-def _is_settled(task: TaskRecord) -> bool:
-    """Landed, or skipped for a reason of its own."""
-    return task.status in (TaskStatus.COMPLETED, TaskStatus.SKIPPED) and not task.progress.blocked_by

@@ -10,13 +10,13 @@ from loki.contract.errors import ErrorCode, Exit, LokiError, conflict
 from loki.contract.replies import ActionResponse, InjectInputResponse, StartSessionResponse
 from loki.contract.session import ProcessUse
 from loki.contract.text import some
-from loki.engine import remote
 from loki.engine.agents import Agents
 from loki.engine.commands import Commands
 from loki.engine.halt import RESUME, Halt
 from loki.engine.run import Run
 from loki.engine.scheduler import Scheduler
 from loki.store import channel
+from loki.store.failures import as_user_error
 from loki.store.home import private
 
 STOPPED_BY_USER = Halt(Exit.USER, "Stopped by the user.", RESUME)
@@ -71,9 +71,7 @@ class Control:
             return error
         except Exception as error:
             self._halt(error)
-            if isinstance(error, OSError):
-                return remote.write_failure(error)
-            return LokiError(ErrorCode.INTERNAL_ERROR, f"Loki has hit a bug: {error!r}.", "See `loki status`.")
+            return as_user_error(error)
         return reply
 
     async def _change(self, operation: str, arguments: dict[str, Any]) -> ActionResponse | None:

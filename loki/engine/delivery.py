@@ -165,7 +165,7 @@ async def _users_command(run: Run, worktree: Worktree, command: str) -> Outcome:
     finally:
         log.unlink()
     outcome.output = shell.trimmed(run, excerpt)
-    run.ledger.logs.add(CHECKS, f"$ {outcome.command}\n{outcome.output}\n{outcome.verdict}")
+    run.ledger.logs.add(CHECKS, outcome.transcript)
     run.ledger.touch()
     return outcome
 

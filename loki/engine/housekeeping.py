@@ -1,5 +1,6 @@
 """What is done with sessions and their results from outside: list, diff, merge and clean."""
 
+import os
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -33,25 +34,26 @@ def branch_of(stored: State) -> Branch:
 
 
 def diff(files: SessionFiles) -> DiffResponse:
+    branch, base, tip = _range(files)
+    stat, changes = (_diff(branch, option, base, tip).decode(errors="replace") for option in ("--stat=100", "--patch"))
+    return DiffResponse(session_id=files.id, base=base, tip=tip, stat=stat, patch=changes)
+
+
+def patch(files: SessionFiles) -> bytes:
+    branch, base, tip = _range(files)
+    return _diff(branch, "--binary", base, tip)
+
+
+def _range(files: SessionFiles) -> tuple[Branch, str, str]:
     stored = observe.read(files)
-    branch, base = branch_of(stored), stored.session.base_commit
-    tip = branch.tip() or stored.tip
+    branch = branch_of(stored)
+    return branch, stored.session.base_commit, branch.tip() or stored.tip
 
-    def text(*options: str) -> str:
-        shown = branch.repo.git(
-            "diff",
-            "--no-color",
-            "--no-ext-diff",
-            "--src-prefix=a/",
-            "--dst-prefix=b/",
-            *options,
-            base,
-            tip,
-            "--",
-        )
-        return shown.encode(errors="surrogateescape").decode(errors="replace") + "\n" * bool(shown)
 
-    return DiffResponse(session_id=files.id, base=base, tip=tip, stat=text("--stat=100"), patch=text())
+def _diff(branch: Branch, *args: str) -> bytes:
+    """Plumbing, so that none of the user's diff settings apply."""
+    shown = branch.repo.git("diff-tree", "-r", "--find-renames", *args, "--")
+    return os.fsencode(shown) + b"\n" * bool(shown)
 
 
 def merge(files: SessionFiles, repo: Repo) -> ActionResponse:

@@ -14,7 +14,7 @@ from loki.contract.status import SESSION_MOVES, TASK_MOVES, Phase, PhaseStatus, 
 from loki.contract.text import clip, one_line
 from loki.engine.halt import Halt
 from loki.engine.memory import Memory
-from loki.engine.records import find_task, note_id, record_of
+from loki.engine.records import find_task, is_settled, record_of
 from loki.files import write_atomically
 from loki.store import lines, state
 from loki.store.conversation import Conversation
@@ -40,6 +40,8 @@ class Ledger(Memory):
         self.touch_lazily = self.touch
         """The same for what only shows progress, which can wait a little."""
         self.on_event: Callable[[EventType, bytes], None] = lambda type, line: None
+        if stored.entries_seen > self.conversation.last_id:  # a reset was cut short, or the file was removed
+            self.forget()
         for message in self.conversation.from_user:
             if message.id > stored.entries_seen:  # stored and acknowledged, just before a crash
                 self._act_on(message)
@@ -107,8 +109,9 @@ class Ledger(Memory):
         if message.kind == "spec":
             write_atomically(self.files.spec, message.text.encode())
         elif message.kind == "guidance":
+            id = next(id for id, entry in self.guidance().items() if entry is message)
             text, task_id = clip(message.text, 1000), message.task_id
-            self.state.notes.append(Note(id=note_id(message), text=text, task_id=task_id, created_at=message.timestamp))
+            self.state.notes.append(Note(id=id, text=text, task_id=task_id, created_at=message.timestamp))
             if task_id in self.tasks:
                 self.tasks[task_id].question = None
         else:
@@ -120,6 +123,15 @@ class Ledger(Memory):
             else:
                 self.state.to_plan = self.state.to_plan or "request"
         self.touch()
+
+    def forget(self) -> None:
+        """Clear the conversation, and all that came from it. Tasks and commits stay."""
+        self.conversation.clear()
+        self.files.spec.unlink(missing_ok=True)
+        self.state.entries_seen, self.state.notes, self.state.requirements, self.state.to_plan = 0, [], [], None
+        for task in self.state.tasks:
+            task.progress.conversation = None
+            task.progress.archived = task.progress.archived or is_settled(task)
 
     def phase_info(self, phase: Phase) -> PhaseInfo:
         return next(info for info in self.state.phases if info.phase is phase)

@@ -51,6 +51,6 @@ if __name__ == "__main__":
     try:
         main()
     except Exception as error:
-        from loki.store.home import log_bug
+        from loki.store.failures import as_user_error
 
-        log_bug(error)
+        as_user_error(error)  # logs it; nobody is there to be told

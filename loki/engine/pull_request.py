@@ -82,4 +82,5 @@ async def open(run: Run, account: Report) -> str:
             f"`gh` opened no pull request: {one_line(made.output, 500)}",
             "Put that right and run `loki resume`.",
         )
-    return (re.findall(r"https?://\S+", made.output) or [branch])[-1]
+    addresses: list[str] = re.findall(r"https?://\S+", made.output)
+    return addresses[-1] if addresses else branch

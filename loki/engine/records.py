@@ -10,7 +10,6 @@ from loki.contract.text import one_line
 from loki.store.state import Progress, State, TaskRecord
 
 if TYPE_CHECKING:
-    from loki.contract.conversation import Message
     from loki.contract.plan import TaskSpec
 
 # Names in receipts and logs. The brackets keep them apart from a task called `planner`.
@@ -45,5 +44,6 @@ def find_task(state: State, task_id: str) -> TaskRecord:
     raise LokiError(ErrorCode.TASK_NOT_FOUND, cause, "Take an id from `loki tasks`.")
 
 
-def note_id(message: "Message") -> str:
-    return f"note-{message.id}"
+def is_settled(task: TaskRecord) -> bool:
+    """Landed, or skipped for a reason of its own."""
+    return task.status in (TaskStatus.COMPLETED, TaskStatus.SKIPPED) and not task.progress.blocked_by

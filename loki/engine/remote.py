@@ -42,7 +42,9 @@ def taken_over(files: SessionFiles) -> Iterator["Ledger | None"]:
             yield ledger
             ledger.save()
         except OSError as error:
-            raise write_failure(error) from error
+            from loki.store.failures import as_user_error
+
+            raise as_user_error(error) from error
 
 
 def reopen(files: SessionFiles) -> "Ledger":

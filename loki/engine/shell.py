@@ -37,6 +37,10 @@ class Outcome:
             return f"`{self.command}` timed out after {duration(self.seconds)}"
         return f"`{self.command}` " + ("passed" if self.passed else f"failed with exit code {self.code}")
 
+    @property
+    def transcript(self) -> str:
+        return "\n".join(filter(None, (f"$ {self.command}", self.output, self.verdict)))
+
 
 class Excerpt:
     """The first lines, the last lines, and those in between that speak of a failure."""

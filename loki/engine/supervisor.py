@@ -8,12 +8,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from loki.contract.base import now
-from loki.contract.errors import Exit, LokiError
+from loki.contract.errors import Exit
 from loki.contract.events import SessionEventType
 from loki.contract.replies import StartSessionResponse
 from loki.contract.status import Phase, SessionStatus, TaskStatus
 from loki.contract.text import count, duration
-from loki.engine import baseline, delivery, notify, observe, planning, remote, review, testing
+from loki.engine import baseline, delivery, notify, observe, planning, review, testing
 from loki.engine.agents import Agents
 from loki.engine.bootstrap import Opened, bootstrap
 from loki.engine.checks import Checker
@@ -25,7 +25,7 @@ from loki.engine.scheduler import Scheduler
 from loki.engine.waiting import cancel
 from loki.process.family import Family
 from loki.store import lock
-from loki.store.home import log_bug
+from loki.store.failures import as_user_error
 
 _GIT_THREADS = 8
 
@@ -38,7 +38,7 @@ async def supervise(launch: Launch, family: Family, marker: str, temp: Path, ans
             started = await supervisor.open()
         except Exception as error:
             locks.close()
-            answer(_expected(error))
+            answer(as_user_error(error))
             return
         if not answer(started):
             supervisor.halt(STOPPED_BY_USER)
@@ -131,9 +131,7 @@ class Supervisor:
         try:
             self._record(halt)
         except OSError as error:
-            lock.leave_word(
-                self._opened.lock, halt.reason if halt and halt.failed else remote.write_failure(error).cause
-            )
+            lock.leave_word(self._opened.lock, halt.reason if halt and halt.failed else as_user_error(error).cause)
         self._control.stop_listening()
         await self._notifier.finish(0.3)
 
@@ -171,14 +169,5 @@ _LAST_EVENT: dict[SessionStatus, SessionEventType] = {
 def _as_halt(why: BaseException | None) -> Halt | None:
     if why is None or isinstance(why, Halt):
         return why
-    error = _expected(why)
+    error = as_user_error(why)
     return Halt(error.exit_code, error.cause, error.next_step.replace("try again", "run `loki resume`"))
-
-
-def _expected(error: BaseException) -> LokiError:
-    """Anything else is a bug, and its traceback goes to a file."""
-    if isinstance(error, LokiError):
-        return error
-    if isinstance(error, OSError):
-        return remote.write_failure(error)
-    return log_bug(error)

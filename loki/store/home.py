@@ -35,24 +35,7 @@ def private(folder: Path) -> Path:
 
 def crash_log() -> Path:
     """Where tracebacks go."""
-    path = private(state_home()) / "errors.log"
-    path.touch(mode=0o600)
-    return path
-
-
-def log_bug(error: BaseException) -> LokiError:
-    """Write the traceback to the crash log, and return the error that the user is shown instead."""
-    import time
-    import traceback
-    from contextlib import suppress
-
-    from loki.store.secrets import Secrets
-
-    path = state_home() / "errors.log"
-    with suppress(OSError), open(private(path.parent) / path.name, "a", opener=owner_only) as log:
-        log.write(Secrets().conceal(f"{time.ctime()}\n{''.join(traceback.format_exception(error))}\n"))
-    cause = f"Loki has hit a bug ({type(error).__name__})."
-    return LokiError(ErrorCode.INTERNAL_ERROR, cause, f"Please report it with the traceback in {path}.")
+    return state_home() / "errors.log"
 
 
 @dataclass(frozen=True)

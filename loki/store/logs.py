@@ -24,7 +24,7 @@ class Logs:
         own, shared = self._waiting.setdefault(name, []), self._waiting.setdefault(None, [])
         for line in text.split("\n"):
             own.append(f"{stamp} {line}\n")
-            shared.append(f"{stamp} [{name}] {line}\n")
+            shared.append(f"{stamp} [{name.strip('()') or name}] {line}\n")
 
     def flush(self) -> None:
         waiting, self._waiting = self._waiting, {}

@@ -131,3 +131,12 @@ def test_a_merge_keeps_staged_and_unstaged_edits_to_other_files(project):
     project.client.merge()
     assert project.git("status", "--porcelain").split() == ["M", "later.txt", "M", "main.py"]
     assert "Nothing to merge" in project.client.merge().message
+
+
+def test_the_piped_diff_rebuilds_the_result_byte_for_byte(project):
+    project.agent(r"printf 'caf\351\r\n' > latin.txt; head -c 30 /dev/zero > zero.bin; mv main.py moved.py")
+    project.run(["a"])
+    with open(project.folder / "patch", "wb") as patch:
+        assert project.popen("diff", stdout=patch).wait() == 0
+    project.git("apply", "--whitespace=nowarn", "--index", str(project.folder / "patch"))
+    assert project.git("write-tree") == project.git("rev-parse", f"{project.branch}^{{tree}}")
