@@ -1,6 +1,6 @@
 """Rewrites the files that are made from the code. A test fails when one of them has drifted.
 
-python -m tests.regenerate              # all that `FILES` lists
+python -m tests.regenerate              # all that `FILES` lists, and the schema exports
 python -m tests.regenerate --picture    # docs/live-view.svg, from a real session; it differs on each run
 """
 
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from loki.cli.completing import Shell, script
 from tests.cli import reference
+from tests.contract import exported
 
 ROOT = Path(__file__).parent.parent
 FILES = {
@@ -31,6 +32,7 @@ def main():
     for name, make in files.items():
         (ROOT / name).write_text(make(), encoding="utf-8")
         print(name)
+    exported.regenerate()
 
 
 if __name__ == "__main__":
