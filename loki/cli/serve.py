@@ -1,0 +1,61 @@
+"""Runs the HTTP API."""
+
+import json
+import shlex
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from loki.cli import output
+from loki.cli.options import Json
+from loki.contract.errors import Exit, invalid
+
+if TYPE_CHECKING:
+    from loki.contract.replies import ServeResponse
+
+
+def serve(
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one. Default: 8437.")] = 8437,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen. Default: 127.0.0.1.")] = "127.0.0.1",
+    origins: Annotated[
+        list[str] | None, Option("--origin", metavar="URL", help="Admit web pages from there. Repeatable.")
+    ] = None,
+    as_json: Json = False,
+) -> int:
+    """Serve this repository's sessions over HTTP.
+
+    Callers need a bearer token: `LOKI_API_TOKEN`, or else one that Loki makes and keeps for you.
+    Sessions go on when the server stops.
+
+    $ loki serve
+    $ loki serve --origin http://localhost:5173
+    """
+    if not all(map(find_spec, ("fastapi", "sse_starlette", "uvicorn"))):
+        install = shlex.quote(f"{_source()}[serve]")
+        raise invalid("`loki serve` needs the extra `serve`.", f"Add it with `pip install {install}`.")
+    from loki.server.listen import listen
+
+    def announce(where: "ServeResponse") -> None:
+        if as_json:
+            output.json(where)
+        else:
+            output.say(f"Listening on {where.url}. The token is in {where.token_file or 'LOKI_API_TOKEN'}.")
+
+    with suppress(KeyboardInterrupt):
+        listen(Path.cwd(), host, port, origins or [], announce)
+    return Exit.USER
+
+
+def _source() -> str:
+    """The folder that Loki was installed from, if the installer has recorded one."""
+    from importlib.metadata import distributions
+    from urllib.parse import unquote
+
+    for found in distributions(name="loki-orchestrator"):
+        url = json.loads(found.read_text("direct_url.json") or "{}").get("url", "")
+        if url.startswith("file://"):
+            return unquote(url.removeprefix("file://"))
+    return "path/to/loki"
