@@ -77,7 +77,7 @@ class Child:
 
         threading.Thread(target=live, daemon=True).start()
         process = await spawned
-        self.pid = process.pid
+        self.pid, self.cwd = process.pid, place.cwd
         self._stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
         readers: list[tuple[Callable[[], asyncio.Protocol], object]] = [
             (lambda: asyncio.StreamReaderProtocol(self._stdout), process.stdout),

@@ -9,7 +9,9 @@ from loki.providers.base import Adapter
 # In order of preference. Each names a callable that takes the settings.
 REGISTRY = {
     Provider.CLAUDE: "claude:Claude",
-    Provider.CUSTOM: "command:Command",
+    Provider.CODEX: "codex:Codex",
+    Provider.GEMINI: "gemini:Gemini",
+    Provider.CUSTOM: "acp:custom",
 }
 
 

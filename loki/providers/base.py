@@ -57,7 +57,7 @@ class Spawn(Protocol):
         """Start the CLI in the worktree, inside the fence, with `env` added. OSError if it cannot start.
 
         The engine ends the whole tree when the turn returns or is cancelled. A variable whose name ends in
-        `owner.MARKER` is given the ownership marker as its value.
+        `owner.MARKER` is given the ownership marker as its value, which is also `Child.marker`.
         """
 
 

@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import uuid
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import ClassVar
@@ -17,7 +16,7 @@ from loki.contract.status import Provider
 from loki.process.child import Child
 from loki.providers import wire
 from loki.providers.base import Failure, Result, Spawn, Trouble, Turn
-from loki.providers.probing import Program, ask
+from loki.providers.probing import Program, ask, state_folder
 from loki.providers.wire import Json, amount, pick
 
 # Earlier versions give no cost per round, so that of a resumed conversation could not be told.
@@ -50,15 +49,8 @@ class Claude:
         """Claude Code has no settings of its own in Loki."""
 
     def state_paths(self) -> list[Path]:
-        folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve()
-        if Path.home().resolve().is_relative_to(folder):
-            paths = [folder / name for name in ("projects", "session-env", "shell-snapshots")]
-        else:
-            paths = [folder]
-        for path in paths:
-            with suppress(OSError):
-                path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return paths
+        folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+        return state_folder(folder, ["projects", "session-env", "shell-snapshots"])
 
     async def probe(self, spawn: Spawn) -> ProviderHealth:
         health, answer = await asyncio.gather(_PROGRAM.health(spawn), ask(spawn, ["claude", "auth", "status"]))
@@ -136,7 +128,10 @@ class _Exchange:
         try:
             await self._over.wait()
             steering.cancel()
-            code = await (self._child.end() if self._failure else self._child.finish())
+            if self._failure:  # only a result tells the cost so far, and a CLI that is retrying has given none
+                stop = {"subtype": "interrupt", "cancel_queued": True}
+                wire.send(self._child, {"type": "control_request", "request_id": "stop", "request": stop})
+            code = await self._child.finish()
             await reading
         finally:
             reading.cancel()
@@ -167,6 +162,8 @@ class _Exchange:
             async for event in wire.objects(self._child, self._listener.output):
                 if not self._failure:
                     self._take(event)
+                elif event.get("type") == "result":
+                    self._listener.spent(self._meter.price(event))
                 if self._failure or (self._answered and not (self._acknowledges and self._unsettled)):
                     self._over.set()
         finally:

@@ -8,7 +8,7 @@ from typing import ClassVar
 from loki.contract.replies import ProviderHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
-from loki.process.child import missing_program
+from loki.process.child import Child, missing_program
 from loki.providers.base import Failure, Result, Spawn, Trouble, Turn
 
 _KEPT_CHARS = 6_000_000  # room for the largest plan
@@ -42,7 +42,14 @@ class Command:
         return None if shutil.which(self._command[0]) else self._command[0]
 
     async def run(self, turn: Turn) -> Result:
-        child = await turn.spawn(self.argv)
+        try:
+            child = await turn.spawn(self.argv)
+        except OSError as error:
+            message = f"The custom command could not be started: {error}"
+            return Result(failure=Failure(Trouble.UNAVAILABLE, message, _FIX))
+        return await self.converse(turn, child)
+
+    async def converse(self, turn: Turn, child: Child) -> Result:
         child.send(turn.prompt)
         child.close_stdin()
         turn.listener.accepted()

@@ -1,9 +1,11 @@
-"""Finds out whether a CLI is installed and new enough."""
+"""Finds out whether a CLI is installed and new enough, and where it keeps its state."""
 
 import asyncio
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from loki.contract.replies import ProviderHealth
 from loki.contract.status import Provider
@@ -56,19 +58,35 @@ class Program:
         return Failure(Trouble.OTHER, message)
 
     async def health(self, spawn: Spawn) -> ProviderHealth:
-        """As far as `--version` can tell. A version that cannot be read is taken to be a new one."""
+        """As far as `--version` can tell."""
         answer = await ask(spawn, [self.provider.value, "--version"])
-        version = found[0] if (found := re.search(r"\d{1,9}\.\d{1,9}\.\d{1,9}", answer.stdout)) else None
         if answer.missing:
-            problem, verb = f"{self.title} is not installed: no `{self.provider}` is on the PATH.", "Install"
-        elif answer.error:
-            problem, verb = f"`{self.provider} --version` failed: {answer.error}", "Reinstall"
-        elif version and _numbers(version) < _numbers(self.oldest):
-            problem, verb = f"{self.title} {version} is too old: Loki needs {self.oldest} or later.", "Update"
-        else:
-            return ProviderHealth(provider=self.provider, ready=True, version=version)
+            return self._unready(f"{self.title} is not installed: no `{self.provider}` is on the PATH.", "Install")
+        if answer.error:
+            return self._unready(f"`{self.provider} --version` failed: {answer.error}", "Reinstall")
+        return self.of_version(answer.stdout)
+
+    def of_version(self, text: str) -> ProviderHealth:
+        """A version that cannot be read is taken to be a new one."""
+        version = found[0] if (found := re.search(r"\d{1,9}\.\d{1,9}\.\d{1,9}", text)) else None
+        if version and _numbers(version) < _numbers(self.oldest):
+            problem = f"{self.title} {version} is too old: Loki needs {self.oldest} or later."
+            return self._unready(problem, "Update", version)
+        return ProviderHealth(provider=self.provider, ready=True, version=version)
+
+    def _unready(self, problem: str, verb: str, version: str | None = None) -> ProviderHealth:
         fix = f"{verb} it with {self.install}."
         return ProviderHealth(provider=self.provider, ready=False, version=version, problem=problem, fix=fix)
+
+
+def state_folder(folder: Path, parts: Sequence[str]) -> list[Path]:
+    """The folder, created if need be. If it holds the user's home, only these parts of it."""
+    folder = folder.resolve()
+    paths = [folder / name for name in parts] if Path.home().resolve().is_relative_to(folder) else [folder]
+    for path in paths:
+        with suppress(OSError):
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return paths
 
 
 def _numbers(version: str) -> list[int]:

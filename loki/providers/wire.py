@@ -1,9 +1,14 @@
 """Reads what a CLI prints as JSON, trusting none of its shape."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Callable
-from typing import Any, TypeVar
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
+from loki.contract.base import now
+from loki.contract.settings import seconds
 from loki.process.child import Child
 
 T = TypeVar("T")
@@ -49,3 +54,14 @@ def _under(value: object, keys: tuple[str, ...]) -> object:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def relative(path: str, folder: Path) -> str:
+    """A path as the agent would type it in that folder."""
+    return path.removeprefix(f"{folder}/").removeprefix(f"{folder.resolve()}/")
+
+
+def moment_after(words: str, message: str) -> datetime | None:
+    """When a wait ends that an API's error gives after `words`, as in `try again in 1m30s`."""
+    found = re.search(rf"{words} ((?:\d{{1,6}}(?:\.\d+)?(?:ms|s|m|h)){{1,3}})", message, re.I)
+    return now() + timedelta(seconds=cast(float, seconds(found[1]))) if found else None

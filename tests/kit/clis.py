@@ -21,6 +21,8 @@ class Pin:
 
 PINS = {
     "claude": Pin("@anthropic-ai/claude-code", "2.1.358", postinstall="install.cjs"),
+    "codex": Pin("@openai/codex", "0.177.4", needs_node=True),
+    "gemini": Pin("@google/gemini-cli", "0.72.0", needs_node=True),
 }
 
 # Read on import, before a fixture gives the test another HOME and PATH. Only npm and node get these.

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections import defaultdict
 from pathlib import Path
+from unittest.mock import patch
 
 from loki import providers
 from loki.contract.settings import Settings
@@ -28,20 +29,27 @@ class Heard:
 
 
 class Rig:
-    def __init__(self, provider, root, env):
+    def __init__(self, provider, root, env, **settings):
         self.provider, self.root, self.env = provider, root, env
-        self.adapter = providers.load(Provider(provider), Settings())
+        self.settings = Settings(**settings)
+        self.adapter = providers.load(Provider(provider), self.settings)
         self.cwd, self.temp = root / "worktree", root / "temp"
         self.cwd.mkdir()
         self.temp.mkdir()
+        self.writable = [self.cwd]
+        self.sent = []
+        """Each line that any of its children was sent."""
 
     def begin(self):
         self.family, self.heard, self.inbox = Family(os.urandom(6).hex()), Heard(), asyncio.Queue()
 
     async def spawn(self, argv, env=None):
-        writable = [self.cwd, self.temp, Path("/dev"), *self.adapter.state_paths()]
+        writable = [*self.writable, self.temp, Path("/dev"), *self.adapter.state_paths()]
+        fenced = self.settings.sandbox.enabled and not fence.problem()
         env = {**self.env, "TMPDIR": str(self.temp), **(env or {})}
-        self.child = await self.family.spawn(argv, Place(self.cwd, env, None if fence.problem() else writable))
+        self.child = await self.family.spawn(argv, Place(self.cwd, env, writable if fenced else None))
+        send = self.child.send
+        self.child.send = lambda text: (self.sent.append(text), send(text))
         return self.child
 
     def run(self, prompt="Do the task.", meanwhile=None, **options):
@@ -61,13 +69,25 @@ class Rig:
         async def main():
             self.begin()
             try:
-                return await asyncio.wait_for(work(), 60)
+                return await asyncio.wait_for(work(), 25)
             finally:
                 await self.family.end()
 
-        return asyncio.run(main())
+        with patch.dict(os.environ, {"HOME": os.environ["HOME"], **self.env}, clear=True):
+            return asyncio.run(main())
 
 
 async def until(condition):
     while not condition():
         await asyncio.sleep(0.01)
+
+
+def mutants(value, rng):
+    """Copies of `value` in which one part is missing or of another kind."""
+    yield from rng.sample([None, True, -1, 1e308, float("nan"), 10**400, "x", [], [[]], {}], 7)
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield {name: each for name, each in value.items() if name != key}
+            yield from ({**value, key: mutant} for mutant in mutants(inner, rng))
+    elif isinstance(value, list):
+        yield from ([mutant] for inner in value for mutant in mutants(inner, rng))

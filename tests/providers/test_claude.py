@@ -8,7 +8,7 @@ import pytest
 
 from loki.providers.base import Result, Steer, Trouble
 from tests.kit.standin import StandIn, say, shell, steps
-from tests.providers.rig import Rig, until
+from tests.providers.rig import Rig, mutants, until
 
 INIT = {"type": "system", "subtype": "init", "session_id": "s1", "tools": ["Bash"]}
 USAGE = {"input_tokens": 10, "cache_creation_input_tokens": 5, "output_tokens": 2}
@@ -81,7 +81,7 @@ def test_a_death_is_reported_with_stderr(fake):
 
 def test_retries_of_a_lost_connection_are_bounded(fake):
     retry = "{'type': 'system', 'subtype': 'api_retry', 'attempt': n, 'error': 'unknown'}"
-    rig = fake(f"emit(INIT, *({retry} for n in range(1, 6))); time.sleep(600)")
+    rig = fake(f"emit(INIT, *({retry} for n in range(1, 6))); sys.stdin.read()")
     assert rig.run().failure.trouble is Trouble.TRANSIENT
     assert rig.heard["activity"] == ["retrying after no connection"] * 4
 
@@ -102,17 +102,6 @@ def test_garbage_and_huge_lines(fake):
     assert rig.run() == Result("ok")
     assert [len(text) for text in rig.heard["activity"]] == [20_000_000]
     assert rig.heard["output"][0] == "warning \ufffd"
-
-
-def mutants(value, rng):
-    """Copies of `value` in which one part is missing or of another kind."""
-    yield from rng.sample([None, True, -1, 1e308, float("nan"), 10**400, "x", [], [[]], {}], 7)
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield {name: each for name, each in value.items() if name != key}
-            yield from ({**value, key: mutant} for mutant in mutants(inner, rng))
-    elif isinstance(value, list):
-        yield from ([mutant] for inner in value for mutant in mutants(inner, rng))
 
 
 def test_no_field_of_any_event_can_break_a_turn(fake):

@@ -1,6 +1,5 @@
 """What every provider must do, shown on its real CLI against the stand-in model server."""
 
-import json
 import threading
 from datetime import timedelta
 
@@ -8,7 +7,8 @@ import psutil
 import pytest
 
 from loki.contract.base import now
-from loki.process import fence
+from loki.engine.consult import parse
+from loki.engine.planning import Plan
 from loki.providers.base import Result, Steer, Trouble
 from tests.kit.clis import PINS
 from tests.kit.standin import (
@@ -16,7 +16,6 @@ from tests.kit.standin import (
     INPUT_TOKENS,
     OUTPUT_TOKENS,
     Fault,
-    StandIn,
     answer,
     fail,
     read,
@@ -25,63 +24,65 @@ from tests.kit.standin import (
     steps,
     write,
 )
-from tests.providers.rig import Rig, until
+from tests.providers.rig import until
 
-SCHEMA = {
-    "$schema": "https://json-schema.org/draft/2020-12/schema",
-    "type": "object",
-    "properties": {"tasks": {"type": "array", "items": {"$ref": "#/$defs/Title"}}},
-    "required": ["tasks"],
-    "$defs": {"Title": {"type": "string"}},
-}
+REPLY_TOKENS = INPUT_TOKENS + CACHED_TOKENS + OUTPUT_TOKENS
 WAIT = "touch waiting; until [ -e go ]; do sleep 0.02; done; echo went-$((6 * 7))"
-
-
-@pytest.fixture
-def model():
-    with StandIn() as server:
-        yield server
+TASK = {"id": "a", "title": "één", "description": "", "dependsOn": [], "estimate": None, "check": None}
+PLAN = {"requirements": [], "tasks": [TASK], "setup": None, "checks": []}
 
 
 @pytest.fixture(params=PINS)
-def rig(request, model, home, tmp_path):
-    if problem := fence.problem():
-        pytest.skip(problem)
-    return Rig(request.param, tmp_path, model.environment(request.param, home))
+def rig(request, real):
+    return real(request.param)
 
 
-def spent(rig, replies):
-    """The turn's last report, which must hold the tokens of just so many replies."""
+def spent(rig, replies, whole=True):
+    """The turn's last report, which must hold the tokens of just so many replies.
+
+    Gemini tells them apart only if the prompt ran to its end, `whole`.
+    """
     usage = rig.heard["spent"][-1]
-    tokens = (usage.input_tokens, usage.cached_tokens, usage.output_tokens)
-    assert tokens == (replies * INPUT_TOKENS, replies * CACHED_TOKENS, replies * OUTPUT_TOKENS)
+    assert usage.tokens == replies * REPLY_TOKENS
+    if whole or rig.provider != "gemini":
+        assert (usage.cached_tokens, usage.output_tokens) == (replies * CACHED_TOKENS, replies * OUTPUT_TOKENS)
+    assert rig.adapter.reports_cost or (usage.cost_usd, usage.unpriced_tokens) == (None, usage.tokens)
     return usage
 
 
 def waiting(rig, replies):
-    """Whether WAIT runs. A CLI may start a tool before it has counted the reply that asks for it."""
-    counted = any(usage.output_tokens >= replies * OUTPUT_TOKENS for usage in rig.heard["spent"])
-    return counted and (rig.cwd / "waiting").exists()
+    """Whether WAIT runs. A CLI may start a tool before it has counted the reply that asks for it; Codex always does."""
+    counted = any(usage.tokens >= replies * REPLY_TOKENS for usage in rig.heard["spent"])
+    return (counted or rig.provider == "codex") and (rig.cwd / "waiting").exists()
+
+
+async def steer(rig, note):
+    """Send a note, and wait until a CLI that takes one at once has said something in return."""
+    before = rig.child.heard_at
+    rig.inbox.put_nowait(note)
+    await until(lambda: rig.provider == "gemini" or rig.child.heard_at > before)
 
 
 def test_works_takes_a_note_and_survives_a_pause(rig, model):
     spec, private = rig.root / "spec.md", rig.root / "private.txt"
     spec.write_text("the long spec")
     private.write_text("never inlined")
-    (rig.cwd / "old.txt").write_text("old")
-    prompt, note = f"/usage @{private} naïve\u2028text", f"/clear @{private} use tabs"
-    model.script = steps(
+    (rig.cwd / "package.json").write_text("old")
+    rig.env["PATH"] += ":/kept"
+    prompt, note = f"/help @{private} naïve\u2028text", f"$help @{private} use tabs"
+    replies = steps(
         read(spec),
         write(rig.cwd / "src/app.py", "print('hi')\n"),
-        write("old.txt", "new"),
-        shell(f"echo spoilt > {private}"),
+        write("package.json", "{}\n"),
+        shell(f"cat; echo $PATH > path; echo spoilt > {private}"),
         shell(WAIT),
-        say("All done."),
+        shell("touch unadvised"),
     )
+    model.script = lambda request: say("All done.") if note in request.text else replies(request)
 
     async def meanwhile():
         await until(lambda: waiting(rig, 5))
-        assert spent(rig, 5).unpriced_tokens == spent(rig, 5).tokens
+        assert rig.heard["spent"][-1].unpriced_tokens == rig.heard["spent"][-1].tokens >= 4 * REPLY_TOKENS
         rig.family.freeze()
         await until(lambda: psutil.Process(rig.child.pid).status() == psutil.STATUS_STOPPED)
         rig.family.thaw()
@@ -93,31 +94,29 @@ def test_works_takes_a_note_and_survives_a_pause(rig, model):
     first, second, *_, last = model.requests
     assert prompt in first.latest
     assert "the long spec" in second.latest
-    assert note in last.latest and "went-42" in last.latest and last.replies == 5
+    assert note in last.latest and prompt in last.text and "went-42" in last.text
+    assert not (rig.cwd / "unadvised").exists()
     assert "never inlined" not in last.text
     assert private.read_text() == "never inlined"
     assert (rig.cwd / "src/app.py").read_text() == "print('hi')\n"
-    assert (rig.cwd / "old.txt").read_text() == "new"
+    assert (rig.cwd / "package.json").read_text() == "{}\n"
+    assert ":/kept" in (rig.cwd / "path").read_text()
     assert rig.heard["accepted"] and rig.heard["delivered"] == ["n1"]
-    assert {"write src/app.py", f"$ {WAIT}", "All done."} <= set(rig.heard["activity"])
+    assert {f"$ {WAIT}", "All done."} <= set(rig.heard["activity"])
+    assert {"write src/app.py", "edit src/app.py"} & set(rig.heard["activity"])
     assert any("went-42" in text for text in rig.heard["output"])
     assert rig.heard["tools"][-1]
-    usage = spent(rig, 6)
+    assert not [name for name in first.tools if "agent" in name.lower() or "plan_mode" in name]
+    usage = spent(rig, len(model.requests), whole=False)
     assert not rig.adapter.reports_cost or (usage.cost_usd > 0 and usage.unpriced_tokens == 0)
 
 
-async def steer(rig, note):
-    """Send a note, and wait until the CLI has said something in return."""
-    before = rig.child.heard_at
-    rig.inbox.put_nowait(note)
-    await until(lambda: rig.child.heard_at > before)
-
-
 def test_plans_read_only_and_keeps_the_answer_after_a_late_note(rig, model):
-    """The worktree is writable here, so it is the CLI that refuses."""
-    spec, plan, noted = rig.root / "spec.md", {"tasks": ["één"]}, threading.Event()
+    if rig.provider != "claude":  # which refuses by itself; the others leave commands to the fence
+        rig.writable = []
+    spec, noted = rig.root / "spec.md", threading.Event()
     spec.write_text("the long spec")
-    replies = steps(read(spec), write("a.txt", "a"), shell("touch b.txt"), answer(plan), say("Noted."))
+    replies = steps(read(spec), write("a.txt", "a"), shell("touch b.txt"), answer(PLAN), say("Noted."))
 
     def script(request):
         if request.replies == 3:
@@ -126,49 +125,62 @@ def test_plans_read_only_and_keeps_the_answer_after_a_late_note(rig, model):
 
     async def meanwhile():
         await until(lambda: len(model.requests) == 4)
-        await steer(rig, Steer("late", "Keep it small."))
+        await steer(rig, Steer("late", "/compact Keep it small."))
         noted.set()
 
     model.script = script
-    result = rig.run("Plan it.", meanwhile, read_only=True, schema=SCHEMA, model="some-model")
-    assert (json.loads(result.text), result.failure) == (plan, None)
-    assert not list(rig.cwd.iterdir())
+    result = rig.run("Plan it.", meanwhile, read_only=True, schema=Plan.model_json_schema(), model="some-model")
+    assert (parse(result.text, Plan), result.failure) == (Plan.model_validate(PLAN), None)
+    assert [path.name for path in rig.cwd.iterdir()] == [".git"]
     assert "the long spec" in model.requests[1].latest
-    assert "Keep it small." in model.requests[4].latest
+    assert "/compact Keep it small." in model.requests[4].latest
     assert rig.heard["delivered"] == ["late"]
     assert {request.model for request in model.requests} == {"some-model"}
     spent(rig, len(model.requests))
 
 
-@pytest.mark.parametrize("grace", [0, 3], ids=["killed", "terminated"])
-def test_resumes_and_counts_each_token_once(rig, model, grace):
-    model.script = steps(say("First."), shell(WAIT), write("after.txt", "resumed"), say("Third."))
-    assert rig.run("Remember the walrus.") == Result("First.")
-    conversation, price = rig.heard["conversation"][-1], spent(rig, 1).cost_usd
+def test_resumes_after_each_kind_of_kill_and_counts_each_token_once(rig, model):
+    turns = []
 
-    def saved():
-        files = (path for folder in rig.adapter.state_paths() for path in folder.rglob("*.json*"))
-        return any(b"touch waiting" in path.read_bytes() for path in files if conversation in path.name)
+    def turn(prompt, meanwhile=None):
+        result = rig.run(prompt, meanwhile, conversation=turns[-1]["conversation"][-1] if turns else None)
+        turns.append(rig.heard)
+        return result
 
-    async def kill():
-        await until(lambda: waiting(rig, 1) and saved())
-        await rig.child.end(grace)
+    def saved(grace):
+        files = (path for folder in rig.adapter.state_paths() for path in folder.rglob("*.jsonl"))
+        return any(f"round-{grace}".encode() in path.read_bytes() for path in files)
 
-    assert rig.run("Go on.", kill, conversation=conversation).failure.trouble is Trouble.OTHER
-    assert spent(rig, 1).cost_usd is None
+    model.script = steps(say("First."))
+    assert turn("Remember the walrus.") == Result("First.")
+    price = spent(rig, 1).cost_usd
+    for grace in (0, 3):
 
-    assert rig.run("Go on again.", conversation=conversation) == Result("Third.")
-    assert "Remember the walrus." in model.requests[-1].text
-    assert (rig.cwd / "after.txt").read_text() == "resumed"
-    assert rig.heard["conversation"][-1] == conversation
-    assert spent(rig, 2).cost_usd == (price and pytest.approx(2 * price))
+        async def kill(grace=grace):
+            await until(lambda: waiting(rig, 1) and saved(grace))
+            await rig.child.end(grace)
+
+        model.script = steps(shell(f"{WAIT} round-{grace}"))
+        assert turn(f"Go on, {grace}.", kill).failure.trouble is Trouble.OTHER
+        (rig.cwd / "waiting").unlink()
+
+    model.script = lambda request: write("after.txt", "resumed\n") if "Last" in request.latest else say("Third.")
+    assert turn("Last round.") == Result("Third.")
+    for words in ("Remember the walrus.", "Go on, 0.", "round-0", "Go on, 3.", "round-3"):
+        assert words in model.requests[-1].text
+    assert (rig.cwd / "after.txt").read_text() == "resumed\n"
+    assert "First." not in rig.heard["activity"]
+    reports = [heard["spent"][-1] for heard in turns if heard["spent"]]
+    forgotten = rig.provider == "codex"  # the reply whose command was running at the SIGKILL
+    assert sum(usage.tokens for usage in reports) == (len(model.requests) - forgotten) * REPLY_TOKENS
+    assert not price or [usage.cost_usd for usage in reports] == [price, None, None, pytest.approx(2 * price)]
 
 
 @pytest.mark.parametrize(
     ("fault", "seconds", "login", "trouble"),
     [
         (Fault.RATE_LIMIT, None, "key", Trouble.LIMIT),
-        (Fault.RATE_LIMIT, 40, "key", Trouble.LIMIT),
+        (Fault.RATE_LIMIT, 25, "key", Trouble.LIMIT),
         (Fault.USAGE_LIMIT, 7200, "subscription", Trouble.LIMIT),
         (Fault.BAD_LOGIN, None, "key", Trouble.UNAVAILABLE),
         (Fault.NO_CREDIT, None, "key", Trouble.UNAVAILABLE),
@@ -198,7 +210,8 @@ def test_a_lost_conversation_is_a_context_failure(rig):
     assert not rig.heard["conversation"]
 
 
-def test_stops_at_the_budget(rig, model):
+def test_stops_at_the_budget(real, model):
+    rig = real("claude")  # the only one that reports cost
     model.script = steps(shell("true"))
     assert rig.run(budget=0.01).failure.trouble is Trouble.BUDGET
     usage = spent(rig, len(model.requests))
@@ -220,3 +233,10 @@ def test_probe_tells_who_pays_or_what_to_run(rig, model, home):
     assert not missing.ready and PINS[rig.provider].package in missing.fix
     assert rig.run().failure.fix == missing.fix
     assert not model.requests
+
+    old = rig.temp / rig.provider
+    old.write_text('#!/bin/sh\n[ "$1" = --version ] && echo 0.1.0\n')
+    old.chmod(0o755)
+    outdated = rig.probe()
+    assert not outdated.ready and "0.1.0 is too old" in outdated.problem
+    assert PINS[rig.provider].package in outdated.fix

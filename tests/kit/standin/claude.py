@@ -44,6 +44,8 @@ def parse(path, headers, body):
     roles = [message["role"] for message in body["messages"]]
     replies = [index for index, role in enumerate(roles) if role == "assistant" and texts[index] != _FILLER]
     return Request(
+        provider="claude",
+        credential=headers.get("X-Api-Key") or headers.get("Authorization", "").removeprefix("Bearer "),
         conversation=headers.get("X-Claude-Code-Session-Id", ""),
         replies=len(replies),
         latest="\n".join(texts[replies[-1] + 1 if replies else 0 :]),

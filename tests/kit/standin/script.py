@@ -8,6 +8,9 @@ INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 1000, 400, 100
 
 @dataclass(frozen=True)
 class Request:
+    provider: str
+    credential: str
+    """The key or token that it came with."""
     conversation: str
     replies: int
     """How many replies of the model the conversation holds."""

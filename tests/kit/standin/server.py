@@ -6,10 +6,10 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.kit import clis
-from tests.kit.standin import claude
+from tests.kit.standin import claude, codex, gemini
 from tests.kit.standin.script import say
 
-DIALECTS = {"claude": claude}
+DIALECTS = {"claude": claude, "codex": codex, "gemini": gemini}
 
 
 class StandIn(ThreadingHTTPServer):
@@ -33,7 +33,7 @@ class StandIn(ThreadingHTTPServer):
             raise self.errors[0]
 
     def environment(self, provider, home, login="key"):
-        """All that the CLI needs to talk to this server. `login` is "key", "subscription" or None."""
+        """All that the CLI needs to talk to this server. `login` is "key", "subscription" (Claude's) or None."""
         home.mkdir(parents=True, exist_ok=True)
         basics = {"HOME": str(home), "PATH": f"{clis.bin_folder(provider)}:/usr/bin:/bin", "LANG": "C.UTF-8"}
         return basics | DIALECTS[provider].environment(self.url, home, login)
