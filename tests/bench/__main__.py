@@ -7,11 +7,12 @@ import platform
 from pathlib import Path
 
 import loki
-from tests.bench import race, scale
+from tests.bench import commands, race, scale
 
 PARTS = {
     race: ("mixed", "chains", "skewed", "instant", "large"),
     scale: ("train", "many", "crowd", "reactions", "rest"),
+    commands: ("commands",),
 }
 
 
