@@ -84,6 +84,10 @@ def _connect(ledger: Ledger, needs: dict[str, list[str]]) -> None:
         landed = task.status is TaskStatus.COMPLETED
         stands_for[id] = awaited if landed else {id: None}
         task.depends_on = needs[id] if landed else list(dict.fromkeys([*needs[id], *awaited]))
+        for need in task.depends_on if task.work_ref else []:
+            # A task that has begun goes on from its own files, so it cannot take over red work any more.
+            progress = ledger.tasks[need].progress
+            progress.lands_with_next &= progress.held
 
 
 def _drop(commands: Commands, tasks: list[TaskRecord]) -> list[str]:

@@ -19,7 +19,7 @@ def read(
     name = one_line(path.name) if path else "standard input"
     try:
         text = source.decode(data)
-        found = "Read {} as asked" if mode == "plan" else _import(text, path, mode == "import", tag)
+        found = "Read {} as asked" if mode == "plan" else _import(source.unfenced(text), path, mode == "import", tag)
         if tag is not None and (isinstance(found, str) or not found.tagged):
             raise Fault("`--tag` is for importing a Task Master file that has tags", next_step="Leave it out.")
     except Fault as fault:

@@ -19,7 +19,7 @@ _CRITERIA = re.compile(
 _RESTATES = re.compile(r"check ?list|validat|verif|criteria|definition of done|\bgates?\b|metrics|checkpoint", re.I)
 _TAGS = re.compile(r"(?:[*`]*+\[[^\]\n]{1,20}\][*`]*+(?!\()\s*+)*+")
 _TOP_LEVEL_BOX = re.compile(r"^[-*+] \[[ xX]\] (?!\d+\.\d)", re.M)
-_BOXES_PER_TASK = 10
+_BOXES_PER_TASK, _MAX_LINES = 10, 100_000
 _CONTEXT_CHARS, _ALL_CONTEXT_CHARS = 400, 500_000
 
 Section = tuple[tuple[int, str], ...]
@@ -44,6 +44,8 @@ class Piece:
 def read(text: str, forced: bool) -> Listing | None:
     """None for prose."""
     require_few(max(len(_TOP_LEVEL_BOX.findall(text)), len(BOX_LINE.findall(text)) // _BOXES_PER_TASK))
+    if text.count("\n") > _MAX_LINES:
+        raise Fault(f"it is longer than the limit of {_MAX_LINES:,} lines", next_step="Split it, or use `--plan`.")
     blocks = outline.parse(plain(text))
     has_boxes = any(each.done is not None for block in blocks for each in block.walk())
     pieces = _flatten(blocks, has_boxes or not forced)

@@ -62,10 +62,11 @@ def _json(text: str) -> Document:
         value = json.loads(text, object_pairs_hook=mapping, parse_int=str, parse_float=str, parse_constant=str)
     except json.JSONDecodeError as error:
         comma = text[: error.pos].rstrip().endswith(",") and text[error.pos : error.pos + 1] in ("]", "}")
-        cause = "a comma has nothing after it" if comma else error.msg.removesuffix(" at").removesuffix(" starting")
-        raise Fault(
-            f"the JSON is broken at column {error.colno}: {cause[0].lower()}{cause[1:]}", error.lineno
-        ) from None
+        cause = (
+            "a comma has nothing after it" if comma else error.msg.lower().removesuffix(" at").removesuffix(" starting")
+        )
+        cause = "JSON cannot have comments" if text.startswith(("//", "/*"), error.pos) else cause
+        raise Fault(f"the JSON is broken at column {error.colno}: {cause}", error.lineno) from None
     if half := next((each for each in _ESCAPE.finditer(text) if each[1]), None):
         raise Fault("a `\\u` escape is only half of a character", line_at(text, half.start()))
     return Document(value, line)

@@ -48,6 +48,13 @@ def decode(data: bytes) -> str:
     return text
 
 
+def unfenced(text: str) -> str:
+    """A whole file in one code fence, as it is copied from a chat. The lines keep their numbers."""
+    fence = re.fullmatch(r"(\s*+)`{3,}+(\w*+)[ \t]*+(\n.*\n)`{3,}+\s*+", text, re.S)
+    whole = fence and (fence[2] in ("md", "markdown") or "\n```" not in fence[3])
+    return fence[1] + fence[3] if fence and whole else text
+
+
 def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 

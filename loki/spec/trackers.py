@@ -212,7 +212,7 @@ def _bullet(text: str) -> str:
 
 def _fields(fields: dict[str, Any]) -> str:
     parts = []
-    for key, value in fields.items():
+    for key, value in sorted(fields.items()):
         if _key(key) not in _BOOKKEEPING and (text := _text(value)):
             label = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", plain(key)).capitalize()
             parts.append(f"{label}:\n{text}" if "\n" in text or isinstance(value, list) else f"{label}: {text}")

@@ -11,11 +11,12 @@ import yaml
 from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.text import some
 from loki.spec.documents import Document, Route
-from loki.spec.source import Fault, line_at
+from loki.spec.source import Fault, line_at, require_few
 
 _DEEPEST = 50
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CUT_SHORT = re.compile(r" #\w")
+_ODD_SPACE = re.compile(r" +\t|[ -]*+(?:\w++:)?\xa0")
 _QUOTE = "Put the text in quotes."
 
 
@@ -24,8 +25,11 @@ def load(text: str) -> Document:
         return _Builder(text).document()
     except yaml.MarkedYAMLError as error:
         marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
-        if re.match(r" *\t", "".join(text.split("\n")[marks[0] - 1 : marks[0]])):
-            raise Fault("YAML cannot be indented with tabs", marks[0], "Use spaces.") from None
+        lines = dict(enumerate(text.split("\n"), 1))
+        if lines.get(marks[0], "").startswith("\t"):  # YAML forbids it, but a tab for each level is not ambiguous
+            return load(re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text))
+        if odd := [mark for mark in marks if _ODD_SPACE.match(lines.get(mark, ""))]:
+            raise Fault("YAML has a tab or a no-break space for a space", odd[0], "Use plain spaces.") from None
         context = f" ({error.context} from line {marks[-1]})" if error.context else ""
         step = "Correct the file. Text with a colon or a leading sign needs quotes."
         raise Fault(f"the YAML is broken: {error.problem}{context}", marks[0], step) from None
@@ -81,6 +85,7 @@ class _Builder:
             value = []
             while not isinstance(inner := next(self._events), yaml.SequenceEndEvent):
                 value.append(self._value(inner, (*route, len(value))))
+                require_few(len(value) if route in (("tasks",), ()) else 0)
         if event.anchor:
             self._anchors[event.anchor] = value, self._size - before
         return value

@@ -159,3 +159,13 @@ def test_replanning_takes_a_task_files_edited_checks(project):
     project.task_file(["a"], checks=["true"])
     notices, session = resume(project, replan=True)
     assert "changed the checks" in notices and session.exit_code == 0
+
+
+def test_test_first_work_added_before_a_begun_task_is_not_lost(project):
+    project.agent(
+        "case $name.$TURN in code.1) touch begun; echo QUESTION: so;; tests.1) touch want;; *) touch has $name;; esac"
+    )
+    assert project.run(["code"], checks=["! test -e want || test -e has"]).session.exit_code == 6
+    project.task_file([{"id": "tests", "landsWithNext": True}, {"id": "code", "title": "So", "dependsOn": ["tests"]}])
+    assert resume(project, replan=True)[1].exit_code == 0
+    assert {"begun", "want", "has"} <= set(project.files())

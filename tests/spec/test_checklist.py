@@ -214,6 +214,7 @@ def test_a_box_without_an_id_among_ids_is_not_lost():
         ("- [ ] T001 a\n- [ ] T002 b (depends on T009)", "line 2: task `T002` depends on `T009`, which is not a task"),
         ("- [ ] T001 a (depends on T002)\n- [ ] T002 b (depends on T001)", "form a cycle: T001 -> T002 -> T001"),
         ("".join(f"{'  ' * n}- [ ] a\n" for n in range(60)), "nested too deeply"),
+        ("- [ ] a\n" + "b\n" * 100_000, "limit of 100,000 lines"),
         ("- [ ] a\n" * 5001, "limit of 5,000 tasks"),
         ("".join(f"- [ ] T{n:04} a (depends on T0000-T{n:04})\n" for n in range(900)), "250,000 dependencies"),
     ],

@@ -92,6 +92,13 @@ def test_yaml_leaves_words_as_they_are(word):
     assert found[word].title == word and found["2"].depends_on == [word]
 
 
+def test_tabs_key_order_and_a_fence_around_it_all_change_nothing():
+    text = "tasks:\n  - title: a\n    status: new\n    notes: n\n    details: d\n"
+    swapped = "tasks:\n- {details: d, notes: n, status: new, title: a}"
+    for other in (text.replace("  ", "\t"), swapped, f"```yaml\n{text}```\n"):
+        assert tasks(other, "t.yaml") == tasks(text, "t.yaml")
+
+
 def test_json_leaves_numbers_as_they_are():
     assert tasks('{"tasks": [{"id": 1.10, "title": 404}, {"id": 1.1, "title": "b"}]}', "x.md")["1.10"].title == "404"
 
@@ -126,7 +133,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("t.yaml", "tasks:\n- title: a\n  title: b", "line 3: the key `title` is given twice"),
         ("t.yaml", "tasks:\n- title: a\n  check: ! grep x y", "line 3: YAML takes `!` for a tag"),
         ("t.yaml", "tasks:\n- title: a\n  completed: maybe", "line 3: `completed` must be true or false"),
-        ("t.yaml", "tasks:\n\t- title: a", "line 2: YAML cannot be indented with tabs"),
+        ("t.yaml", "tasks:\n- id: a\n  title:\xa0a\n  check: b", "line 3: YAML has a tab or a no-break space"),
         ("t.yaml", "tasks: []\n---\ntasks: []", "line 3: a second YAML document"),
         ("t.yaml", "tasks: &a [*a]", "names no finished anchor"),
         ("t.yaml", "task:\n- title: a", "is `task` meant"),
