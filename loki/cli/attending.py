@@ -32,13 +32,13 @@ class Attendant:
         try:
             with _signals_held():
                 started = launch()
-            detach = detach or (only_if_launched and not started.launched)
+            detach = detach or not started.session_id or (only_if_launched and not started.launched)
             said = started.notices + [started.message] * (not started.launched or detach)
             output.show(notices.plainly(said), sys.stderr if self.as_json else sys.stdout)
             if detach and self.as_json:
                 output.json(started)
             if detach or not self._follow(started):
-                return Exit.DONE if self.as_json else self.leave()
+                return Exit.DONE if self.as_json or not started.session_id else self.leave()
         except KeyboardInterrupt:
             if not started:
                 raise

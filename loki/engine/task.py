@@ -56,21 +56,21 @@ class TaskRun:
             task.work_ref = self._ref if saved else None
 
     def _restore(self) -> None:
-        """Pick up its own earlier work or, failing that, the held work of the tasks before it."""
+        """Pick up its own earlier work, and the held work of the tasks before it."""
         branch, tip, progress = self._branch, self._run.state.tip, self._progress
         if work := branch.saved.get(self._ref):
             tree, conflicts = branch.rebase(work, tip)
             finished = work.tree == progress.finished_tree
             self._work = work if finished or conflicts else branch.wrap(tree, tip)
-            if self._holders and not progress.inherited_tree:
-                progress.inherited_tree = branch.saved[branch.work_ref(self._holders[0].id)].tree
             if not finished and not progress.feedback:
                 progress.feedback = briefing.interrupted(None)
-            return
-        for holder in self._holders:
-            onto = self._work.commit if self._work else tip
-            tree, conflicts = branch.rebase(branch.saved[branch.work_ref(holder.id)], onto)
-            self._work, progress.inherited_tree = branch.wrap(tree, tip), tree
+        else:
+            progress.inherited, progress.inherited_tree = [], None
+        for holder in (each for each in self._holders if each.id not in progress.inherited):
+            held = branch.saved[branch.work_ref(holder.id)]
+            self._work, conflicts = branch.combine(held, self._work, tip)
+            branch.keep(self._ref, self._work)
+            progress.inherited, progress.inherited_tree = [*progress.inherited, holder.id], self._work.tree
             if conflicts:
                 progress.conflicted += map(plain, conflicts)
                 progress.feedback = template("conflict", paths=some(progress.conflicted, 50))

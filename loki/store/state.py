@@ -44,6 +44,8 @@ class Progress(Seat):
     held: bool = False
     """Its work is done and waits for a later task to land it."""
     carrier: str | None = None
+    inherited: list[str] = Field(default_factory=list)
+    """The held tasks whose work is part of its own."""
     inherited_tree: str | None = None
     blocked_by: str | None = None
     """The failed task that it was skipped for."""

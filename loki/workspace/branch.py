@@ -71,6 +71,14 @@ class Branch:
         """The tree that `work` gives on top of `onto`, and the paths in conflict."""
         return (work.tree, []) if work.base == onto else self.repo.git.merge_trees(onto, work.commit)
 
+    def combine(self, first: Work, second: Work | None, onto: str) -> tuple[Work, list[str]]:
+        """Both as one piece of work on top of `onto`, and the paths in conflict."""
+        tree, conflicts = self.rebase(first, onto)
+        if second:
+            tree, further = self.rebase(second, self.wrap(tree, onto).commit)
+            conflicts += further
+        return self.wrap(tree, onto), conflicts
+
     def candidate(self, tree: str, parent: str, title: str, body: str, task_ids: list[str]) -> Work:
         """The commit that would land. A line of `body` cannot pass for a trailer."""
         body = "\n".join(

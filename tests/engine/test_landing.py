@@ -189,3 +189,13 @@ def test_names_that_are_not_utf8_and_files_without_permissions_do_no_harm(projec
     session = project.run(tasks, setup=r"""touch "$(printf '\375')" """).session
     assert session.exit_code == 0, session.reason
     assert {r'"\376.txt"', "locked-a/f", "b.txt"} <= set(project.files())
+
+
+def test_a_task_with_work_of_its_own_takes_over_held_work_too(project):
+    project.agent("touch $name; case $name.$TURN in has.1) echo 'QUESTION: Now?';; has.2) touch more;; esac")
+    tasks = ["has", {"id": "want", "landsWithNext": True}, {"id": "gate", "dependsOn": ["has", "want"]}]
+    project.run(tasks, checks=["! test -e want || test -e has"])
+    project.client.edit_task("has", depends_on=["want"])
+    project.client.inject("yes", task_id="has")
+    assert project.resume().session.exit_code == 0
+    assert project.landed() == ["want", "has", "gate"] and {"want", "has", "more"} <= set(project.files())

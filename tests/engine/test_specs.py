@@ -169,3 +169,9 @@ def test_test_first_work_added_before_a_begun_task_is_not_lost(project):
     project.task_file([{"id": "tests", "landsWithNext": True}, {"id": "code", "title": "So", "dependsOn": ["tests"]}])
     assert resume(project, replan=True)[1].exit_code == 0
     assert {"begun", "want", "has"} <= set(project.files())
+
+
+def test_a_finished_list_needs_no_session(project):
+    project.write({"prd.md": "- [x] All of it\n"})
+    done = project.loki("start")
+    assert done.returncode == 0 and "nothing" in done.stdout.lower() and not project.client.sessions()
