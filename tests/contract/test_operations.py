@@ -12,7 +12,7 @@ from loki.contract.errors import EXITS, ErrorCode
 from loki.contract.http import STATUSES, EventFilter, SessionView
 from loki.contract.operations import OPERATIONS
 
-NOT_OVER_HTTP = {"plan", "init", "watch"}
+NOT_OVER_HTTP = {"plan", "init", "watch", "patch"}
 NOT_IN_REQUESTS = {"spec", "check", "everywhere"}
 
 

@@ -90,11 +90,11 @@ def test_the_server_leaves_promptly_and_the_session_goes_on(server, project):
     id = project.start(["a"]).session_id
     project.marked("up")
     with server.raw(f"GET /api/sessions/{id}/wait") as waiting, server.stream() as messages:
-        next(messages)
+        first = next(each for each in messages if each.event)
         server.process.send_signal(signal.SIGTERM)
         assert server.process.wait(10) == 130 and server.process.stdout.read() == ""
         assert b"SERVER_STOPPING" in waiting.makefile("rb").read()
-        last = list(messages)[-1]
+        last = [first, *messages][-1]
     project.mark("go")
     with Server(project) as again:
         assert again.token == server.token and server.token_file.stat().st_mode & 0o777 == 0o600
