@@ -34,6 +34,7 @@ class Agents:
         self._run, self._ledger = run, run.ledger
         self._roster, self._spend = Roster(run), Spend(run)
         self.live: dict[str, LiveTurn] = {}
+        self._interrupted_by: Halt | None = None
 
     def over_limit(self) -> Halt | None:
         return self._spend.over()
@@ -50,15 +51,17 @@ class Agents:
         seat, waits, fresh_starts = job.seat, list(_RETRY_WAITS), 0
         while True:
             await self._run.clock.ticking.wait()
-            provider = await self._roster.pick(job.provider, partial(say, self._run, job))
+            provider = await self._roster.pick(job.provider, partial(self._waiting, job))
             if provider is not seat.provider:
                 seat.provider, seat.conversation = provider, None
-            result, refusal = await self._turn(job, provider, feedback)
+            result, turn = await self._turn(job, provider, feedback)
+            if turn.usage.tokens:  # it got through, so a later outage is a new one
+                waits = list(_RETRY_WAITS)
             failure = result.failure
             if not failure:
                 self._roster.worked(provider)
                 seat.briefed = True
-                return Answer(result.text, None, refusal)
+                return Answer(result.text, None, turn.refusal)
             if failure.trouble is Trouble.LIMIT:
                 self._roster.cool(provider, failure)
             elif failure.trouble is Trouble.UNAVAILABLE:
@@ -72,10 +75,16 @@ class Agents:
             elif failure.trouble is not Trouble.BUDGET:
                 if failure.trouble is Trouble.CONTEXT:
                     seat.conversation = None
-                return Answer(result.text, failure.message, refusal)
+                return Answer(result.text, failure.message, turn.refusal)
             feedback = briefing.interrupted(feedback)
 
-    async def _turn(self, job: Job, provider: Provider, feedback: str | None) -> tuple[Result, str]:
+    def _waiting(self, job: Job, line: str) -> None:
+        """There is no sense in waiting for a turn that could not start."""
+        if halt := self._spend.over():
+            raise halt
+        say(self._run, job, line)
+
+    async def _turn(self, job: Job, provider: Provider, feedback: str | None) -> tuple[Result, LiveTurn]:
         counts, ledger = self._run.state.agents, self._ledger
         async with self._spend.share(job.name, job.role) as budget:
             # From here to `live` nothing waits, so a note is either in the prompt or in the inbox.
@@ -91,19 +100,20 @@ class Agents:
                 result = await turn.take(self._roster.adapter(provider), prompt, budget)
             finally:
                 del self.live[job.name]
+                self._spend.settle(sum(each.usage.unpriced_tokens for each in self.live.values()))
                 counts.completed, counts.active = counts.completed + 1, counts.active - 1
                 self._run.changed.fire()
         if not result:
-            raise self._spend.over() or AssertionError("only a limit interrupts a turn")
+            raise self._spend.over() or self._interrupted_by or AssertionError("only a limit interrupts a turn")
         if not (failure := result.failure):
             turn.emit("agent:completed", f"{provider} finished")
-            return result, turn.refusal
+            return result, turn
         failure = replace(failure, message=clip(ledger.secrets.conceal(failure.message), 1200).strip())
         if failure.trouble is Trouble.BUDGET and not (budget and turn.usage.cost_usd):
             failure = replace(failure, trouble=Trouble.OTHER)  # a further share would change nothing
         ledger.logs.add(job.name, failure.message)
         turn.emit("agent:failed", one_line(failure.message))
-        return replace(result, failure=failure), turn.refusal
+        return replace(result, failure=failure), turn
 
     def _prompt(self, job: Job, feedback: str | None) -> str:
         notes = self._ledger.undelivered(job.name)
@@ -116,7 +126,8 @@ class Agents:
 
     def _enforce_limits(self, reporter: LiveTurn) -> None:
         """An agent reports cost as its turn ends, so the one that crosses the budget is left to finish."""
-        if self._spend.over():
+        if halt := self._spend.over():
+            self._interrupted_by = halt
             for turn in self.live.values():
                 if turn is not reporter or self._spend.over_tokens():
                     turn.interrupt()

@@ -12,6 +12,7 @@ from loki.contract.errors import LokiError
 from loki.contract.replies import HealthResponse, ProviderFlags, ProviderHealth, ToolHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
+from loki.contract.text import one_line
 from loki.process import fence
 from loki.process.child import Child, Place
 from loki.process.family import Family
@@ -34,12 +35,13 @@ async def probe(provider: Provider, settings: Settings, family: Family, folder: 
 
     try:
         found = await asyncio.wait_for(providers.load(provider, settings).probe(spawn), _PATIENCE)
-    except TimeoutError:
-        problem = f"{provider} did not answer within {_PATIENCE} seconds."
+    except OSError as error:
+        why = f"did not answer within {_PATIENCE} seconds" if isinstance(error, TimeoutError) else f"failed: {error}"
+        problem = f"{provider} {why}."
         found = ProviderHealth(provider=provider, ready=False, problem=problem, fix="Run it by hand to see why.")
     finally:
         await asyncio.gather(*(child.end(0) for child in children))
-    found.problem = found.problem and Secrets().conceal(found.problem)
+    found.problem = found.problem and one_line(Secrets().conceal(found.problem), 400)  # no cut may split a secret
     return found
 
 

@@ -68,16 +68,21 @@ async def choose_providers(
     unready = [found[each] for each in settings.fallback if not found[each].ready]
     settings.fallback = [each for each in settings.fallback if found[each].ready]
     used = dict.fromkeys([main, *sorted(needed), *settings.fallback])
+    uncounted = []
     for provider in used:
-        if settings.budget and not providers.load(provider, settings).reports_cost:
+        adapter = providers.load(provider, settings)
+        if settings.budget and not adapter.reports_cost:
             raise invalid(
                 f"A budget cannot be kept with {provider}, which reports no cost.",
-                "Use `--max-tokens` instead.",
+                "Use `--max-tokens` instead." if adapter.reports_tokens else "Use `--max-tokens` or `--timeout`.",
             )
+        if settings.max_tokens and not adapter.reports_tokens:
+            uncounted.append(f"The token limit does not cover {provider}, which reports no tokens. `--timeout` does.")
     lines = [
         f"{' '.join(filter(None, (each, found[each].version)))} is paid for by {found[each].login}." for each in used
     ]
-    return main, lines + [f"The fallback {each.provider} is left out. {each.problem} {each.fix}" for each in unready]
+    left_out = [f"The fallback {each.provider} is left out. {each.problem} {each.fix}" for each in unready]
+    return main, lines + uncounted + left_out
 
 
 def _none_ready(probed: list[ProviderHealth]) -> LokiError:

@@ -15,6 +15,21 @@ class Spend:
     def __init__(self, run: Run) -> None:
         self._run, self._usage = run, run.state.usage
         self._shares: dict[str, float] = {}
+        self._guessed = self._guess(0)
+
+    def _guess(self, running: int) -> float:
+        """A turn that was cut off has reported no cost, so its tokens count at the average price of the others."""
+        usage = self._usage
+        price = (usage.cost_usd or 0) / max(usage.tokens - usage.unpriced_tokens, 1)
+        return (usage.unpriced_tokens - running) * price
+
+    def settle(self, running: int) -> None:
+        """A turn has ended. `running` is the unpriced tokens of those that go on, which their shares cover."""
+        self._guessed = self._guess(running)
+
+    @property
+    def _spent(self) -> float:
+        return (self._usage.cost_usd or 0) + self._guessed
 
     def over_tokens(self) -> Halt | None:
         limit = self._run.settings.max_tokens
@@ -23,9 +38,10 @@ class Spend:
         return None
 
     def over(self) -> Halt | None:
-        budget, spent = self._run.settings.budget, self._usage.cost_usd or 0
+        budget, spent = self._run.settings.budget, self._spent
         if budget and budget - spent < min(_SMALLEST_SHARE, budget):
-            return _halt(f"The budget of ${budget:g} is reached: ${spent:.2f} spent.", "--budget")
+            about = "about " * bool(self._guessed)
+            return _halt(f"The budget of ${budget:g} is reached: {about}${spent:.2f} spent.", "--budget")
         return self.over_tokens()
 
     @asynccontextmanager
@@ -34,7 +50,7 @@ class Spend:
         budget = self._run.settings.budget
 
         def free() -> float:
-            return (budget or 0) - (self._usage.cost_usd or 0) - sum(self._shares.values())
+            return (budget or 0) - self._spent - sum(self._shares.values())
 
         await self._run.changed.until(lambda: not budget or not self._shares or free() >= _SMALLEST_SHARE)
         if halt := self.over():

@@ -1,6 +1,7 @@
 """Any agent that speaks the Agent Client Protocol, version 1."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from loki import __version__
 from loki.contract.replies import ProviderHealth
@@ -26,6 +27,8 @@ def custom(settings: Settings) -> Adapter:
 
 
 class Acp(Command):
+    reports_tokens: ClassVar[bool] = True
+
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._fenced = settings.sandbox.enabled
@@ -64,7 +67,7 @@ class Agent(Connection):
             return ""
 
         if failure := (await self.conclude(talk())).failure:
-            health.ready, health.login, health.problem = False, None, one_line(failure.message, 400)
+            health.ready, health.login, health.problem = False, None, failure.message
             health.fix = failure.fix or "Run it by hand to see why."
 
     def classify(self, refused: Refused) -> Failure:

@@ -112,6 +112,7 @@ class Adapter(Protocol):
     """An agent CLI. It is built from the `Settings` and keeps nothing between turns."""
 
     reports_cost: ClassVar[bool]
+    reports_tokens: ClassVar[bool]
 
     def state_paths(self) -> list[Path]:
         """The CLI's own folders, created if need be, which the fence leaves writable."""

@@ -44,6 +44,7 @@ _FIXES = {
 
 class Claude:
     reports_cost: ClassVar[bool] = True
+    reports_tokens: ClassVar[bool] = True
 
     def __init__(self, settings: Settings) -> None:
         """Claude Code has no settings of its own in Loki."""

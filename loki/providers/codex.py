@@ -43,6 +43,7 @@ _TOKENS = ("inputTokens", "cachedInputTokens", "outputTokens")
 _VERBS = {"add": "write", "delete": "delete"}
 
 _LOG_IN = "Log in with `codex login`, or run `codex logout` and set a valid OPENAI_API_KEY."
+_NO_CREDIT = ("Quota exceeded", "To use Codex with", "Your workspace is out of credits", "You hit your spend cap")
 _PAY = "Add credit or raise the account's spend limit, or change to another with `codex login`."
 _MODEL = "Name a model that your account can use with `--model`, or in Codex's config.toml."
 _TRANSIENT = re.compile(r"serverOverloaded|internalServerError|\w+(Unavailable|ConnectionFailed|Disconnected|Attempts)")
@@ -50,6 +51,7 @@ _TRANSIENT = re.compile(r"serverOverloaded|internalServerError|\w+(Unavailable|C
 
 class Codex:
     reports_cost: ClassVar[bool] = False
+    reports_tokens: ClassVar[bool] = True
 
     def __init__(self, settings: Settings) -> None:
         self._fenced = settings.sandbox.enabled
@@ -265,7 +267,7 @@ class _Exchange(Connection):
         if message.startswith("Missing environment variable"):
             return Failure(Trouble.UNAVAILABLE, message, "Set that variable.")
         # An empty account has the same code as a usage limit, but it will not reset.
-        if kind.endswith("SpendLimitExceeded") or status == 402 or message.startswith("Quota exceeded"):
+        if kind.endswith("SpendLimitExceeded") or status == 402 or message.startswith(_NO_CREDIT):
             return Failure(Trouble.UNAVAILABLE, message, _PAY)
         if kind == "modelNotFound" or status == 404 or "model is not supported" in message:
             return Failure(Trouble.UNAVAILABLE, message, _MODEL)

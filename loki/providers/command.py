@@ -18,6 +18,7 @@ _FIX = "Set `[custom] command` in your config.toml to a program that exists."
 
 class Command:
     reports_cost: ClassVar[bool] = False
+    reports_tokens: ClassVar[bool] = False
 
     def __init__(self, settings: Settings) -> None:
         self._command = settings.custom.command or []
@@ -66,7 +67,7 @@ class Command:
         turn.listener.output(child.stderr)
         if code == 0:
             return Result(text)
-        message = f"The command exited with code {code}. {child.stderr[-1000:]}".strip()
+        message = f"The command exited with code {code}. {child.stderr}".strip()
         if code in _NOT_RUNNABLE and not text:
             return Result(failure=Failure(Trouble.UNAVAILABLE, message, _FIX))
         return Result(text, Failure(Trouble.OTHER, message))

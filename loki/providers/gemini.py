@@ -49,6 +49,7 @@ _PAY = "Add credit to the project or raise its spend cap, or name a model of you
 
 class Gemini:
     reports_cost: ClassVar[bool] = False
+    reports_tokens: ClassVar[bool] = True
 
     def __init__(self, settings: Settings) -> None:
         self._fenced = settings.sandbox.enabled

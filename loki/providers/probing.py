@@ -9,7 +9,6 @@ from pathlib import Path
 
 from loki.contract.replies import ProviderHealth
 from loki.contract.status import Provider
-from loki.contract.text import one_line
 from loki.providers.base import Failure, Spawn, Trouble
 
 _PATIENCE = 30.0
@@ -37,7 +36,7 @@ async def ask(spawn: Spawn, argv: Sequence[str]) -> Answer:
         await child.end()
         return Answer(error=f"no answer in {_PATIENCE:g} seconds")
     code = await child.finish()
-    return Answer(stdout, f"exit code {code}. {one_line(child.stderr)}".strip() if code else None)
+    return Answer(stdout, f"exit code {code}. {child.stderr}".strip() if code else None)
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class Connection:
         """Handle the next message."""
         if (message := await anext(self._incoming, None)) is None:
             code = await self.child.finish()
-            why = f"{self.title} exited with code {code} before it had answered. {self.child.stderr[-1000:]}"
+            why = f"{self.title} exited with code {code} before it had answered. {self.child.stderr}"
             raise Failed(Failure(Trouble.OTHER, why.strip()))
         method, params = pick(str, message, "method"), pick(dict, message, "params")
         if method and "id" not in message:

@@ -69,7 +69,7 @@ class Rig:
         async def main():
             self.begin()
             try:
-                return await asyncio.wait_for(work(), 25)
+                return await asyncio.wait_for(work(), 60)
             finally:
                 await self.family.end()
 

@@ -19,6 +19,24 @@ def serve(replies, until):
     sys.exit()
 """
 
+# An ACP agent, up to its first prompt.
+AGENT = """
+replies = {"initialize": {"protocolVersion": 1, "agentInfo": {"version": "99.0.0"}}, "session/new": {"sessionId": "S"}}
+def update(kind, session="S", /, **fields):
+    emit({"method": "session/update", "params": {"sessionId": session, "update": {"sessionUpdate": kind, **fields}}})
+def say(text, session="S"):
+    update("agent_message_chunk", session, content={"type": "text", "text": text})
+def ask(method, **params):
+    emit({"id": 1, "method": method, "params": params})
+    return json.loads(input())
+def may(kind):
+    options = [{"optionId": each, "kind": each} for each in ("allow_always", "allow_once", "reject_once")]
+    return ask("session/request_permission", toolCall={"toolCallId": kind, "kind": kind}, options=options)
+def end(reason="end_turn", **fields):
+    emit({"id": request["id"], "result": {"stopReason": reason, **fields}})
+prompt = serve(replies, until="session/prompt")
+"""
+
 
 def install(path, body):
     """Returns the environment. `serve` answers requests up to the named one, which it leaves in `request`."""

@@ -8,24 +8,7 @@ import pytest
 from loki.providers.base import Result, Steer, Trouble
 from tests.kit.standin import say, steps, write
 from tests.providers.rig import Rig, mutants, until
-from tests.providers.scripted import install
-
-AGENT = """
-replies = {"initialize": {"protocolVersion": 1, "agentInfo": {"version": "3"}}, "session/new": {"sessionId": "S"}}
-def update(kind, session="S", /, **fields):
-    emit({"method": "session/update", "params": {"sessionId": session, "update": {"sessionUpdate": kind, **fields}}})
-def say(text, session="S"):
-    update("agent_message_chunk", session, content={"type": "text", "text": text})
-def ask(method, **params):
-    emit({"id": 1, "method": method, "params": params})
-    return json.loads(input())
-def may(kind):
-    options = [{"optionId": each, "kind": each} for each in ("allow_always", "allow_once", "reject_once")]
-    return ask("session/request_permission", toolCall={"toolCallId": kind, "kind": kind}, options=options)
-def end(reason="end_turn", **fields):
-    emit({"id": request["id"], "result": {"stopReason": reason, **fields}})
-prompt = serve(replies, until="session/prompt")
-"""
+from tests.providers.scripted import AGENT, install
 
 
 @pytest.fixture
@@ -59,7 +42,7 @@ def test_messages_are_whole_and_every_request_is_answered(fake):
     assert rig.heard["activity"] == ["secret", "Done."]
     assert rig.heard["spent"][-1].unpriced_tokens == 10
     assert not rig.heard["conversation"], "it cannot load one, so each turn must bring the whole brief"
-    assert (rig.probe().ready, rig.probe().version) == (True, "3")
+    assert (rig.probe().ready, rig.probe().version) == (True, "99.0.0")
 
 
 @pytest.mark.parametrize(("fenced", "allowed"), [(True, "read execute"), (False, "read")])

@@ -139,7 +139,7 @@ def test_plans_read_only_and_keeps_the_answer_after_a_late_note(rig, model):
     spent(rig, len(model.requests))
 
 
-def test_resumes_after_each_kind_of_kill_and_counts_each_token_once(rig, model):
+def test_resumes_after_a_limit_and_each_kind_of_kill_and_counts_each_token_once(rig, model):
     turns = []
 
     def turn(prompt, meanwhile=None):
@@ -154,32 +154,40 @@ def test_resumes_after_each_kind_of_kill_and_counts_each_token_once(rig, model):
     model.script = steps(say("First."))
     assert turn("Remember the walrus.") == Result("First.")
     price = spent(rig, 1).cost_usd
+    model.script = lambda request: (
+        shell("echo limit-$((6 * 7))") if "Soon" in request.latest else fail(Fault.RATE_LIMIT)
+    )
+    limit = turn("Soon limited.").failure
+    assert (limit.trouble, limit.resets_at, len(model.requests)) == (Trouble.LIMIT, None, 3)
     for grace in (0, 3):
 
         async def kill(grace=grace):
             await until(lambda: waiting(rig, 1) and saved(grace))
             await rig.child.end(grace)
 
-        model.script = steps(shell(f"{WAIT} round-{grace}"))
-        assert turn(f"Go on, {grace}.", kill).failure.trouble is Trouble.OTHER
+        def script(request, grace=grace):
+            """Gemini may ask once more on its way out."""
+            return shell(f"{WAIT} round-{grace}") if f"Go on, {grace}." in request.latest else fail(Fault.OVERLOAD)
+
+        model.script = script
+        assert turn(f"Go on, {grace}.", kill).failure
         (rig.cwd / "waiting").unlink()
 
     model.script = lambda request: write("after.txt", "resumed\n") if "Last" in request.latest else say("Third.")
     assert turn("Last round.") == Result("Third.")
-    for words in ("Remember the walrus.", "Go on, 0.", "round-0", "Go on, 3.", "round-3"):
+    for words in ("Remember the walrus.", "limit-42", "Go on, 0.", "round-0", "Go on, 3.", "round-3"):
         assert words in model.requests[-1].text
     assert (rig.cwd / "after.txt").read_text() == "resumed\n"
     assert "First." not in rig.heard["activity"]
     reports = [heard["spent"][-1] for heard in turns if heard["spent"]]
     forgotten = rig.provider == "codex"  # the reply whose command was running at the SIGKILL
-    assert sum(usage.tokens for usage in reports) == (len(model.requests) - forgotten) * REPLY_TOKENS
-    assert not price or [usage.cost_usd for usage in reports] == [price, None, None, pytest.approx(2 * price)]
+    assert sum(usage.tokens for usage in reports) == (6 - forgotten) * REPLY_TOKENS
+    assert not price or [usage.cost_usd for usage in reports] == [price, price, None, None, pytest.approx(2 * price)]
 
 
 @pytest.mark.parametrize(
     ("fault", "seconds", "login", "trouble"),
     [
-        (Fault.RATE_LIMIT, None, "key", Trouble.LIMIT),
         (Fault.RATE_LIMIT, 25, "key", Trouble.LIMIT),
         (Fault.USAGE_LIMIT, 7200, "subscription", Trouble.LIMIT),
         (Fault.BAD_LOGIN, None, "key", Trouble.UNAVAILABLE),

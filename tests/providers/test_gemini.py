@@ -8,14 +8,12 @@ import pytest
 from loki.providers.base import Result, Trouble
 from tests.kit.standin import say, shell, steps
 from tests.providers.rig import Rig
-from tests.providers.scripted import install
-from tests.providers.test_acp import AGENT
+from tests.providers.scripted import AGENT, install
 
 
 @pytest.fixture
 def fake(home, tmp_path):
-    agent = AGENT.replace('"3"', '"99.0.0"')
-    return lambda body="": Rig("gemini", tmp_path, install(tmp_path / "gemini", agent + body))
+    return lambda body="": Rig("gemini", tmp_path, install(tmp_path / "gemini", AGENT + body))
 
 
 def test_a_repository_starts_nothing_and_commands_keep_the_marker(real, model, home):
