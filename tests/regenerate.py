@@ -6,18 +6,18 @@ python -m tests.regenerate --picture    # docs/live-view.svg, from a real sessio
 
 import argparse
 from functools import partial
-from pathlib import Path
 
 from loki.cli.completing import Shell, script
 from tests.cli import reference
 from tests.contract import exported
+from tests.pages import ROOT, filled
 
-ROOT = Path(__file__).parent.parent
 FILES = {
     "completions/loki.bash": partial(script, Shell.BASH),
     "completions/_loki": partial(script, Shell.ZSH),
     "completions/loki.fish": partial(script, Shell.FISH),
     "docs/commands.md": reference.commands,
+    **{name: partial(filled, name) for name in ("docs/architecture.md", "docs/settings.md")},
 }
 
 

@@ -24,7 +24,7 @@ class StartSessionResponse(ActionResponse):
     notices: list[str] = Field(default_factory=list, description="How the spec was read, who pays, and the like.")
     launched: bool = Field(default=True, description="False when the session was running already.")
     after_event: int = Field(default=0, description="The id of the last event before this run.")
-    preview: Preview | None = absent("What would run, after a dry run over HTTP.")
+    preview: Preview | None = absent("What would run, after a dry run.")
 
 
 class InjectInputResponse(ActionResponse):

@@ -28,7 +28,7 @@ def main() -> None:
         os._exit(0)
     replies = os.dup(1)
     nowhere = os.open(os.devnull, os.O_RDWR)
-    for stream in (0, 1):
+    for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
 
     def answer(reply: object) -> bool:
@@ -53,4 +53,5 @@ if __name__ == "__main__":
     except Exception as error:
         from loki.store.failures import as_user_error
 
-        as_user_error(error)  # logs it; nobody is there to be told
+        as_user_error(error)  # logs it, since by now nobody may be there to be told
+        raise

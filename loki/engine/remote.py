@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from loki.contract.errors import ErrorCode, LokiError, conflict
+from loki.contract.errors import conflict
 from loki.store import channel, lock, state
 from loki.store.home import SessionFiles
 
@@ -62,12 +62,3 @@ def reopen(files: SessionFiles) -> "Ledger":
     if died:
         ledger.emit("session:failed", stored.session.reason or "", status=stored.session.status)
     return ledger
-
-
-def write_failure(error: OSError) -> LokiError:
-    where = f" ({error.filename})" if error.filename else ""
-    return LokiError(
-        ErrorCode.OPERATION_FAILED,
-        f"A file could not be written or read: {error.strerror or error}{where}.",
-        "Free some disk space or correct the permissions, and try again.",
-    )

@@ -21,7 +21,7 @@ def _start() -> "subprocess.Popen[bytes]":
         [sys.executable, "-P", "-m", "loki.engine.main"],  # -P: no module of the user's project is imported
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
         start_new_session=True,  # a closed terminal leaves it running
     )
     threading.Thread(target=process.wait, daemon=True).start()

@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
 
-from loki.contract.errors import ErrorCode, LokiError, invalid
+from loki.contract.errors import LokiError, invalid
 from loki.contract.plan import MAX_SPEC_BYTES, Preview, Reading
 from loki.contract.replies import StartSessionResponse
 from loki.contract.requests import LocalOptions, StartOptions
@@ -15,7 +15,7 @@ from loki.contract.text import one_line
 from loki.engine import observe, spawn
 from loki.engine.launch import Launch
 from loki.store import channel
-from loki.store.home import SessionFiles, crash_log
+from loki.store.home import SessionFiles
 from loki.store.state import Source
 from loki.workspace.repo import Repo
 
@@ -33,7 +33,7 @@ class Starter:
     def start(self, prd_path: str | Path | None, spec: bytes | None, plan_only: bool = False) -> StartSessionResponse:
         if self.options.dry_run:
             preview = self.preview(prd_path, spec)
-            return _no_session(SessionStatus.STOPPED, preview.summary, preview.notices)
+            return _no_session(SessionStatus.STOPPED, preview.summary, preview.notices, preview)
         path, reading = self.read(prd_path, spec, self.options.mode, self.options.tag)
         if reading.plan and not reading.plan.tasks:
             return _no_session(SessionStatus.COMPLETED, reading.summary, reading.notices)
@@ -118,19 +118,24 @@ class Starter:
     def _launch(self, **order: Any) -> StartSessionResponse:
         launch = Launch(root=self.repo.root, git_dir=self.repo.git_dir, options=self.options, flags=self.flags, **order)
         process = spawn.take()
-        assert process.stdin and process.stdout
+        assert process.stdin and process.stdout and process.stderr
         with suppress(BrokenPipeError), process.stdin:
             process.stdin.write(launch.model_dump_json().encode() + b"\n")
-        with process.stdout:
-            reply = channel.decode(process.stdout.readline())
-        if reply is None:
-            cause = "The supervisor ended before it had answered."
-            raise LokiError(ErrorCode.INTERNAL_ERROR, cause, f"See {crash_log()} and `loki status`.")
+        with process.stdout, process.stderr:
+            if (reply := channel.decode(process.stdout.readline())) is None:
+                from loki.store.failures import as_user_error
+
+                printed = process.stderr.read().decode(errors="replace")
+                raise as_user_error(RuntimeError(f"The supervisor ended before it had answered.\n{printed}"))
         return StartSessionResponse.model_validate(reply)
 
 
-def _no_session(status: SessionStatus, message: str, notices: list[str]) -> StartSessionResponse:
-    return StartSessionResponse(session_id="", status=status, message=message, notices=notices, launched=False)
+def _no_session(
+    status: SessionStatus, message: str, notices: list[str], preview: Preview | None = None
+) -> StartSessionResponse:
+    return StartSessionResponse(
+        session_id="", status=status, message=message, notices=notices, launched=False, preview=preview
+    )
 
 
 def _digest(reading: Reading) -> str:

@@ -40,12 +40,8 @@ class Service:
         return await in_thread(forward)
 
     async def _do_start(self, **arguments: Any) -> StartSessionResponse:
-        prd_path, options = arguments.get("prd_path"), arguments.get("options")
-        await in_thread(lambda: self._scope.require_spec(prd_path))
-        reply = await in_thread(lambda: self._client.start(**arguments))
-        if options and options.dry_run:
-            reply.preview = await in_thread(lambda: self._client.preview(prd_path, options))
-        return reply
+        await in_thread(lambda: self._scope.require_spec(arguments.get("prd_path")))
+        return await in_thread(lambda: self._client.start(**arguments))
 
     async def _do_preview(self, prd_path: str | None = None, options: StartOptions | None = None) -> object:
         await in_thread(lambda: self._scope.require_spec(prd_path))

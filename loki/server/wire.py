@@ -1,9 +1,7 @@
 """From a request to an operation's parameters, and from a result or an error to a response."""
 
 import codecs
-import traceback
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -12,15 +10,13 @@ from pydantic_core import from_json, to_json
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from loki.contract.base import EXPERIMENTAL, Input, now
+from loki.contract.base import EXPERIMENTAL, Input
 from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.http import OPT_IN, STATUSES
 from loki.contract.operations import Operation
 from loki.contract.text import one_line, plain
 from loki.contract.validation import explain
-from loki.engine.remote import write_failure
-from loki.store.home import crash_log
-from loki.store.secrets import Secrets
+from loki.store.failures import as_user_error
 
 MAX_BODY_BYTES = 1024 * 1024
 
@@ -74,9 +70,7 @@ def reply(body: bytes, status: int = 200, headers: dict[str, str] | None = None)
 
 
 def failure(error: Exception, headers: dict[str, str] | None = None) -> Response:
-    known = (
-        error if isinstance(error, LokiError) else write_failure(error) if isinstance(error, OSError) else _bug(error)
-    )
+    known = as_user_error(error)
     if known.code is ErrorCode.UNAUTHORIZED:
         headers = {"WWW-Authenticate": "Bearer"}
     shown = LokiError(known.code, plain(known.cause), plain(known.next_step)).error
@@ -126,11 +120,3 @@ def _marked(value: object) -> Iterator[tuple[BaseModel, str]]:
 
 def _experimental(name: str) -> LokiError:
     return LokiError(ErrorCode.FORBIDDEN, f"`{name}` is experimental.", f"Send `{OPT_IN}: true` to use it.")
-
-
-def _bug(error: Exception) -> LokiError:
-    next_step = "Please report it."
-    with suppress(OSError), open(crash_log(), "a", encoding="utf-8") as log:
-        log.write(Secrets().conceal(f"{now()} server\n{''.join(traceback.format_exception(error))}\n"))
-        next_step = f"Please report it with {log.name}."
-    return LokiError(ErrorCode.INTERNAL_ERROR, f"Loki has hit a bug: {type(error).__name__}.", next_step)
