@@ -64,6 +64,7 @@ def retry(
     """Reopen failed tasks and what depends on them.
 
     They keep their files and get a fresh set of attempts. On an ended session, `loki resume` then runs them.
+    Without TASK, a provider that waits for a limit to reset is tried again too.
 
     $ loki retry api
     $ loki retry api --check "npm test -- api"

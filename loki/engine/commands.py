@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from loki.contract.base import now
 from loki.contract.errors import conflict, invalid
 from loki.contract.replies import ActionResponse, InjectInputResponse, StartSessionResponse
 from loki.contract.status import SessionStatus, TaskStatus
@@ -69,6 +70,10 @@ class Commands:
             if task.status.open:
                 return self.reply(f"Changed the check of {task.id}.")
             tasks = [self._ledger.tasks[task.progress.blocked_by or task.id]]
+        if task_id is None and any(each.until > now() for each in self._ledger.state.cooldowns):
+            self._ledger.state.cooldowns = []
+            if not tasks:
+                return self.reply(f"Providers that were limited are tried again.{self._then_resume()}")
         if not tasks:
             raise conflict("No task has failed.", "See `loki status`.")
         self.reopen(tasks)

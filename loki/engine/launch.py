@@ -25,3 +25,8 @@ class Launch(Model):
     request: str | None = None
     plan_only: bool = False
     notices: list[str] = Field(default_factory=list)
+
+    @property
+    def follows_up(self) -> bool:
+        """Whether it brings new work to an existing session."""
+        return bool(self.session and (self.request or self.reading))

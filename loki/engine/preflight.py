@@ -8,14 +8,60 @@ from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.replies import ProviderHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider, SessionStatus
-from loki.engine import health, observe
+from loki.contract.text import some
+from loki.engine import delivery, health, observe
 from loki.engine.launch import Launch
+from loki.engine.terms import Terms
+from loki.engine.waiting import offload
 from loki.process.family import Family
 from loki.store.home import Shelf
 from loki.workspace.repo import Repo
 
 
-def require_no_unfinished(launch: Launch, shelf: Shelf, repo: Repo) -> None:
+async def verify(
+    launch: Launch, terms: Terms, shelf: Shelf, repo: Repo, family: Family, temp: Path
+) -> tuple[Provider, list[str]]:
+    """The main provider, and what the user should know. The providers answer while git is asked."""
+    notices, chosen = await asyncio.gather(
+        offload(_inspect, launch, terms, shelf, repo),
+        _choose_providers(terms.settings, terms.task_providers, family, temp),
+        return_exceptions=True,
+    )
+    if isinstance(notices, BaseException):  # if both object, this is the one to hear first
+        raise notices
+    if isinstance(chosen, BaseException):
+        raise chosen
+    return chosen[0], notices + chosen[1]
+
+
+def _inspect(launch: Launch, terms: Terms, shelf: Shelf, repo: Repo) -> list[str]:
+    _require_tools(terms.settings, repo)
+    notices = []
+    if missing := [path for path in terms.settings.sandbox.writable if not Path(path).expanduser().exists()]:
+        notices.append(f"`[sandbox] writable` has no effect on {some(missing)} until you create it.")
+    if not launch.session:
+        _require_no_unfinished(launch, shelf, repo)
+        notices += _describe_base(launch, repo)
+    delivery.require_means(terms.delivery, terms.settings, repo)
+    return notices
+
+
+def _describe_base(launch: Launch, repo: Repo) -> list[str]:
+    if repo.root == Path.home().resolve():
+        raise invalid("Your home folder is no project.", "Run `git init` in the project's own folder.")
+    specs = [Path(launch.prd_path)] if launch.prd_path else []
+    if specs and launch.reading and launch.reading.plan and launch.reading.plan.spec:
+        specs.append((specs[0].parent / launch.reading.plan.spec).resolve())
+    if not (head := repo.head()):
+        repo.require_new_folder(specs)
+        return ["This is a new project, so it gets a git repository with an empty first commit."]
+    left_out = [path for path in repo.uncommitted() if repo.root / path not in (*specs, repo.root / "loki.toml")]
+    if not left_out:
+        return []
+    return [f"The base is HEAD ({head[:7]}), without your uncommitted changes to {some(left_out, 3)}."]
+
+
+def _require_no_unfinished(launch: Launch, shelf: Shelf, repo: Repo) -> None:
     """A second `start` of the same spec would pay for the same work again."""
     if launch.options.new or not launch.source or launch.plan_only:
         return
@@ -41,14 +87,14 @@ def require_no_unfinished(launch: Launch, shelf: Shelf, repo: Repo) -> None:
         return
 
 
-def require_tools(settings: Settings, repo: Repo) -> None:
+def _require_tools(settings: Settings, repo: Repo) -> None:
     if not (git := health.git_health(repo.root)).ready:
         raise invalid(git.detail, git.fix or "")
     if not (fence := health.fence_health(settings)).ready:
         raise LokiError(ErrorCode.SANDBOX_NOT_AVAILABLE, fence.detail, fence.fix or "")
 
 
-async def choose_providers(
+async def _choose_providers(
     settings: Settings, named: set[Provider], family: Family, folder: Path
 ) -> tuple[Provider, list[str]]:
     """The main provider, and a line for each on who pays. Drops a fallback that is not ready."""

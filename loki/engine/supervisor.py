@@ -32,12 +32,12 @@ _GIT_THREADS = 8
 
 async def supervise(launch: Launch, family: Family, marker: str, temp: Path, answer: Callable[[object], bool]) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_GIT_THREADS))
-    with ExitStack() as locks:
+    with ExitStack() as held_open:
         try:
-            supervisor = Supervisor(await bootstrap(launch, family, marker, temp, locks))
+            supervisor = Supervisor(await bootstrap(launch, family, marker, temp, held_open))
             started = await supervisor.open()
         except Exception as error:
-            locks.close()
+            held_open.close()
             answer(as_user_error(error))
             return
         if not answer(started):

@@ -54,11 +54,11 @@ class Repo:
         entries = self.git.paths("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty")
         return [entry[3:] for entry in entries]
 
-    def require_new_folder(self, specs: list[Path | None]) -> None:
+    def require_new_folder(self, specs: list[Path]) -> None:
         """A folder without a commit may hold only the spec, settings and dot-files."""
 
         def belongs(path: Path) -> bool:
-            if path.is_dir() and any(spec and spec.is_relative_to(path) for spec in specs):
+            if path.is_dir() and any(spec.is_relative_to(path) for spec in specs):
                 return all(map(belongs, path.iterdir()))
             return path.name.startswith(".") or path.name == "loki.toml" or path in specs
 
