@@ -16,7 +16,7 @@ def main() -> None:
 
     gc.disable()  # nothing that is imported now ever becomes garbage
     from loki.engine.launch import Launch
-    from loki.engine.supervisor import supervise
+    from loki.engine.session.supervisor import supervise
     from loki.process.family import Family
     from loki.store import channel, state
 

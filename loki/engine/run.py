@@ -6,8 +6,8 @@ from pathlib import Path
 
 from loki.contract.settings import Settings
 from loki.contract.status import Role, SessionStatus
-from loki.engine.board import Board
-from loki.engine.ledger import Ledger
+from loki.engine.records.board import Board
+from loki.engine.records.ledger import Ledger
 from loki.engine.waiting import Signal
 from loki.process import fence
 from loki.process.child import Place

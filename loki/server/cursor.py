@@ -15,7 +15,7 @@ from loki.contract.errors import invalid
 from loki.contract.events import Event
 from loki.contract.http import EventsRequest
 from loki.contract.text import one_line
-from loki.engine import follow
+from loki.engine.outside import follow
 from loki.store.events import last_id
 from loki.store.home import SessionFiles, Shelf
 

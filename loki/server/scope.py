@@ -7,7 +7,7 @@ from pathlib import Path
 from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.text import one_line
-from loki.engine import observe
+from loki.engine.outside import observe
 from loki.spec import documents, source
 from loki.store.home import SessionFiles, Shelf
 from loki.workspace.repo import Repo

@@ -87,6 +87,15 @@ def test_a_limit_holds_every_worker_and_outlives_a_pause_and_a_kill(project, mod
     assert [task.attempts for task in project.client.tasks()] == [1, 1] and "a.log" in project.files()
 
 
+def test_retry_ends_a_wait_for_a_limit(project, model):
+    model.script = lambda request: fail(Fault.USAGE_LIMIT, 7200)
+    project.start(["a"], **HAIKU)
+    waits(project)
+    model.script = after_a_step(say("Done."))
+    project.client.retry()
+    assert project.client.wait().session.exit_code == 0
+
+
 def test_a_short_limit_an_overload_and_an_overflow_cost_no_attempt_and_no_token_is_lost(project, model):
     overload = fail(Fault.OVERLOAD)  # twice, since the CLI tries again once
     replies = [shell(STEP), fail(Fault.RATE_LIMIT, 2), shell(STEP), overload, overload, shell(STEP)]

@@ -4,8 +4,8 @@ import pytest
 
 from loki.contract.plan import TaskSpec
 from loki.contract.status import SESSION_MOVES, TASK_MOVES, IllegalMove, SessionStatus, TaskStatus, move
-from loki.engine.order import Order
-from loki.engine.records import record_of
+from loki.engine.records.facts import record_of
+from loki.engine.records.order import Order
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -9,7 +9,8 @@ from loki import LokiError
 from tests.kit.project import WRITE_OWN_FILE, until
 
 STUBBORN = """
-    (trap '' TERM; setsid sh -c 'touch "$SCRATCH/up"; while :; do echo >> "$SCRATCH/beat"; sleep 0.02; done' &) >/dev/null 2>&1
+    beat='touch "$SCRATCH/up"; while :; do echo >> "$SCRATCH/beat"; sleep 0.02; done'
+    (trap '' TERM; setsid sh -c "$beat" &) >/dev/null 2>&1
 """
 
 
@@ -38,9 +39,8 @@ def test_a_note_during_the_checks_costs_one_turn_and_no_second_check(project):
 
 
 def test_inject_can_wait_for_delivery(project):
-    project.agent(
-        f'mark a; until grep -qs guidance "$LOKI_HOME"/repos/*/*/conversation.jsonl; do sleep 0.02; done; {WRITE_OWN_FILE}'
-    )
+    stored = 'grep -qs guidance "$LOKI_HOME"/repos/*/*/conversation.jsonl'
+    project.agent(f"mark a; until {stored}; do sleep 0.02; done; {WRITE_OWN_FILE}")
     project.start(["a"])
     project.marked("a")
     assert project.client.inject("now", wait=True).note.receipts == {"a": "delivered"}
@@ -68,7 +68,7 @@ def test_pause_freezes_every_process_and_its_time_does_not_count(project):
     project.marked("beat")
     assert project.client.pause().status == "paused"
     assert "already" in project.client.pause().message
-    agents = [each for each in project.processes() if "LOKI_TASK_ID" in each.environ()]
+    agents = project.processes("LOKI_TASK_ID")
     until(lambda: all(each.status() in (psutil.STATUS_STOPPED, psutil.STATUS_DISK_SLEEP) for each in agents))
     assert "paused" in project.client.inject("while paused", wait=True).message
     project.mark("go")
@@ -94,15 +94,14 @@ def test_drain_lets_running_tasks_land_and_starts_no_more(project):
 
 @pytest.mark.parametrize("paused", [False, True])
 def test_stop_ends_every_process_and_keeps_the_work(project, paused):
-    project.agent(
-        f"case $TURN in 1) echo half > half.txt; {STUBBORN if paused else 'mark up'}\n await never;; esac; {WRITE_OWN_FILE}"
-    )
+    begin = STUBBORN if paused else "mark up;"
+    project.agent(f"case $TURN in 1) echo half > half.txt; {begin} await never;; esac; {WRITE_OWN_FILE}")
     project.start(["a"])
     project.marked("up")
     if paused:
         project.client.pause()
     assert project.client.stop().status == "stopped"
-    assert not [each for each in project.processes() if "LOKI_TASK_ID" in each.environ()]
+    assert not project.processes("LOKI_TASK_ID")
     assert project.client.status().session.exit_code == 130
     assert project.git("show", f"{project.client.task('a').work_ref}:half.txt") == "half"
 

@@ -203,12 +203,13 @@ class Project:
     def show(self, path):
         return self.git("show", f"{self.branch}:{path}")
 
-    def processes(self):
-        """Every live process that was started with this project's environment."""
+    def processes(self, having="SCRATCH"):
+        """Every live process that was started with this project's environment, and with that variable."""
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                if process.pid != os.getpid() and process.environ().get("SCRATCH") == str(self.scratch):
+                env = process.environ()
+                if process.pid != os.getpid() and env.get("SCRATCH") == str(self.scratch) and having in env:
                     found.append(process)
         return found
 

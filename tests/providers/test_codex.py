@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loki.engine.planning import Plan
-from loki.engine.review import Review
+from loki.engine.phases.planning import Plan
+from loki.engine.phases.review import Review
 from loki.providers.base import Result, Trouble
 from loki.providers.strict import strict
 from tests.kit.standin import say, shell, steps, write

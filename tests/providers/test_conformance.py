@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from loki.contract.base import now
-from loki.engine.consult import parse
-from loki.engine.planning import Plan
+from loki.engine.agents.consult import parse
+from loki.engine.phases.planning import Plan
 from loki.providers.base import Result, Steer, Trouble
 from tests.kit.clis import PINS
 from tests.kit.standin import (

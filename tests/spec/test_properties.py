@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from loki import LokiError, spec
 from loki.contract.plan import Reading
-from loki.engine.plan_file import dump
+from loki.engine.outside.plan_file import dump
 
 quick = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 

@@ -1,0 +1,1 @@
+"""Agents' turns: their prompts, their providers' limits, and what they spend."""

@@ -1,0 +1,1 @@
+"""Setup and the checks, and which red results count."""

@@ -1,0 +1,153 @@
+"""Runs `setup` and the checks on a tree, and decides which red results count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from loki.contract.session import Check
+from loki.contract.status import Role
+from loki.contract.text import some
+from loki.engine.checks import junit, shell
+from loki.engine.checks.gate import Gate
+from loki.engine.checks.shell import Outcome
+from loki.engine.records.facts import CHECKS
+from loki.engine.run import Run
+from loki.engine.waiting import offload
+from loki.store.state import TaskRecord
+from loki.workspace.branch import Work
+from loki.workspace.worktree import Worktree
+
+
+@dataclass
+class Trial:
+    """What came of checking one tree."""
+
+    own: Sequence[str] = ()
+    """The commands that must pass whatever they did on the base."""
+    outcomes: list[Outcome] = field(default_factory=list)
+    crowded: bool = False
+
+
+class Checker:
+    def __init__(self, run: Run) -> None:
+        self._run, self._state = run, run.state
+        self.gate = Gate(lambda: 1 if run.state.serial_checks else run.settings.check_jobs or run.settings.jobs)
+
+    def commands(self, own: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys([*(check.command for check in self._state.checks or []), *own]))
+
+    async def prepare(self, worktree: Worktree, commit: str, task: TaskRecord | None = None) -> Outcome | None:
+        """Show `commit`, with its dependencies installed. Returns what came of `setup`, if it had to run."""
+        outcome = await self.set_up(worktree, commit, task)
+        if outcome:
+            await offload(worktree.show, commit)  # undoes what setup did to tracked files
+        return outcome
+
+    async def set_up(self, worktree: Worktree, commit: str, task: TaskRecord | None) -> Outcome | None:
+        setup = self._state.setup
+
+        def show() -> bool:
+            worktree.show(commit)
+            worktree.provide(self._run.settings.copy_files)
+            return bool(setup and worktree.needs_setup(setup.command, commit))
+
+        if not await offload(show) or not setup:
+            return None
+        outcome = await self.execute(worktree, setup.command, task)
+        await offload(worktree.note_setup, setup.command, commit, outcome.passed)
+        return outcome
+
+    async def verify(
+        self, worktree: Worktree, work: Work, own: Sequence[str], task: TaskRecord, alone: bool = False
+    ) -> Trial:
+        """Stops at the first result that counts against the tree."""
+        trial = Trial(own)
+        if not self.commands(own) and not self._state.setup:
+            return trial
+        async with self.gate.enter(alone) as stay:
+            if setup := await self.prepare(worktree, work.commit, task):
+                trial.outcomes.append(setup)
+            for command in self.commands(own):
+                if self.faults(trial):
+                    break
+                trial.outcomes.append(await self.execute(worktree, command, task))
+        trial.crowded = stay.crowded
+        return trial
+
+    async def confirm(self, trial: Trial, worktree: Worktree, work: Work, task: TaskRecord) -> Trial:
+        """Checks that run side by side can clash over a port, so a red one runs again alone."""
+        if not trial.crowded or not (faults := self.faults(trial)):
+            return trial
+        again = await self.verify(worktree, work, trial.own, task, alone=True)
+        if not self.faults(again):
+            self.go_serial(faults[0].command)
+        return again
+
+    def go_serial(self, command: str) -> None:
+        if not self._state.serial_checks:
+            self._state.serial_checks = True
+            self._run.ledger.warn(
+                f"`{command}` failed beside other checks and passed alone, so checks now run one at a time. "
+                "Set `check_jobs = 1` to start that way."
+            )
+
+    def faults(self, trial: Trial, final: bool = False) -> list[Outcome]:
+        """In the `final` run, a check that has never passed must pass too."""
+        return [
+            outcome for outcome in trial.outcomes if not outcome.passed and not self._excused(outcome, trial, final)
+        ]
+
+    def tighten(self, trial: Trial) -> None:
+        """After a landing: what passes now must keep passing."""
+        for outcome in trial.outcomes:
+            if (check := self._check(outcome.command)) and check.gate != "gating":
+                if outcome.passed:
+                    check.gate, check.old_failures = "gating", []
+                elif check.gate == "no-regressions" and outcome.failures:
+                    check.old_failures = sorted(outcome.failures)
+
+    def describe(self, outcome: Outcome) -> str:
+        check = self._check(outcome.command)
+        old = set(check.old_failures if check else ())
+        broken = sorted((outcome.failures or old) - old) if old else []
+        news = f" These tests did not fail before: {some(broken, 20)}. The others may stay red." if broken else ""
+        return f"{outcome.verdict}.{news}\n{outcome.output}".strip()
+
+    async def execute(self, worktree: Worktree, command: str, task: TaskRecord | None) -> Outcome:
+        run, check = self._run, self._check(command)
+        place, temp = run.place(worktree, Role.CHECK, task, []), run.temp_for(worktree)
+        per_test = check and check is not self._state.setup and check.gate in ("untried", "no-regressions")
+        if per_test:
+            options = f"{place.env.get('PYTEST_ADDOPTS', '')} {junit.pytest_options(temp)}"
+            place = replace(place, env={**place.env, "PYTEST_ADDOPTS": options})
+            before = await offload(junit.reports, worktree, temp, command)
+        if task:
+            task.activity = f"checking: {command}"
+        elif self._state.session.current_phase:
+            run.ledger.phase_info(self._state.session.current_phase).detail = f"checking: {command}"
+        run.ledger.touch()
+        outcome = await shell.execute(run, command, place)
+        if per_test and not outcome.passed and not outcome.timed_out:
+            after = await offload(junit.reports, worktree, temp, command)
+            failures = await offload(junit.failures, [path for path in after if after[path] != before.get(path)])
+            outcome.failures = failures and frozenset(map(run.ledger.secrets.conceal, failures))
+        run.ledger.logs.add(task.id if task else CHECKS, outcome.transcript)
+        run.ledger.emit(
+            "check:passed" if outcome.passed else "check:failed",
+            f"{task.id}: {outcome.verdict}" if task else outcome.verdict,
+            command=command,
+            taskId=task and task.id,
+            seconds=round(outcome.seconds, 3),
+        )
+        return outcome
+
+    def _check(self, command: str) -> Check | None:
+        everything = [*(self._state.checks or []), self._state.setup]
+        return next((check for check in everything if check and check.command == command), None)
+
+    def _excused(self, outcome: Outcome, trial: Trial, final: bool) -> bool:
+        check = self._check(outcome.command)
+        if not check or outcome.command in trial.own:
+            return False
+        if check.gate == "no-regressions":
+            return bool(outcome.failures and outcome.failures.issubset(check.old_failures))
+        return check.gate == "not-yet" and not final

@@ -1,0 +1,1 @@
+"""What commands do in their own process, with or without a supervisor."""

@@ -1,0 +1,142 @@
+"""The caller's side of `start`, `resume` and `prompt`: reads the spec, and hands a supervisor its order."""
+
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Literal
+
+from loki.contract.errors import LokiError, invalid
+from loki.contract.plan import MAX_SPEC_BYTES, Preview, Reading
+from loki.contract.replies import StartSessionResponse
+from loki.contract.requests import LocalOptions, StartOptions
+from loki.contract.settings import Settings
+from loki.contract.status import Provider, SessionStatus
+from loki.contract.text import one_line
+from loki.engine.launch import Launch
+from loki.engine.outside import observe, spawn
+from loki.store import channel
+from loki.store.home import SessionFiles
+from loki.store.state import Source
+from loki.workspace.repo import Repo
+
+
+class Starter:
+    def __init__(self, cwd: Path, repo: Repo, provider: Provider | None, options: StartOptions | None) -> None:
+        self.cwd, self.repo = cwd, repo
+        self.options = LocalOptions(**dict(options or {}))
+        given = {**dict(self.options), "provider": provider}
+        self.flags = {key: value for key, value in given.items() if key in Settings.model_fields and value is not None}
+        del self.flags["deploy"]  # the option says whether; the setting says how
+        if "sandbox" in self.flags:
+            self.flags["sandbox"] = {"enabled": self.flags["sandbox"]}
+
+    def start(self, prd_path: str | Path | None, spec: bytes | None, plan_only: bool = False) -> StartSessionResponse:
+        if self.options.dry_run:
+            preview = self.preview(prd_path, spec)
+            return _no_session(SessionStatus.STOPPED, preview.summary, preview.notices, preview)
+        path, reading = self.read(prd_path, spec, self.options.mode, self.options.tag)
+        if reading.plan and not reading.plan.tasks:
+            return _no_session(SessionStatus.COMPLETED, reading.summary, reading.notices)
+        source = Source(digest=_digest(reading), mode=self.options.mode, tag=self.options.tag)
+        return self._launch(prd_path=path and str(path), reading=reading, source=source, plan_only=plan_only)
+
+    def preview(self, prd_path: str | Path | None, spec: bytes | None) -> Preview:
+        from loki.engine.outside.preview import preview
+
+        return preview(self.repo.root, self.flags, self.read(prd_path, spec, self.options.mode, self.options.tag)[1])
+
+    def resume(self, files: SessionFiles) -> StartSessionResponse:
+        if reply := self._tell_live(files, "resume", {}):
+            return reply
+        return self._launch(session=files.folder, **self._compare_spec(files))
+
+    def prompt(self, files: SessionFiles | None, text: str) -> StartSessionResponse:
+        if files and (reply := self._tell_live(files, "prompt", {"text": text})):
+            return reply
+        return self._launch(session=files and files.folder, request=text)
+
+    def read(
+        self,
+        prd_path: str | Path | None,
+        data: bytes | None,
+        mode: Literal["import", "plan"] | None,
+        tag: str | None,
+    ) -> tuple[Path | None, Reading]:
+        from loki import spec
+
+        if data is not None:
+            return None, spec.read(data, None, mode, tag)
+        try:
+            path = self._default_spec() if prd_path is None else (self.cwd / prd_path)
+            with open(path, "rb") as file:
+                data = file.read(MAX_SPEC_BYTES + 1)
+        except (OSError, ValueError) as error:
+            why = error.strerror if isinstance(error, OSError) else "that is no path"
+            raise invalid(
+                f"{one_line(str(prd_path))} cannot be read: {why}.", "Give the path of a spec file."
+            ) from None
+        kept = path.parent.resolve() / path.name if path.is_file() else None  # a pipe cannot be read again
+        return kept, spec.read(data, kept, mode, tag)
+
+    def _default_spec(self) -> Path:
+        for folder in (self.cwd, self.repo.root):
+            if found := sorted(path for path in folder.iterdir() if path.name.lower() == "prd.md"):
+                return found[-1]
+        raise invalid(
+            "There is no prd.md here.",
+            "Name a spec with `loki start FILE`, or get an outline from `loki init`.",
+        )
+
+    def _compare_spec(self, files: SessionFiles) -> dict[str, Any]:
+        stored = observe.read(files)
+        path, source = stored.session.prd_path, stored.source
+        if not path or not source:
+            if self.options.replan:
+                raise invalid("This session has no spec file to read again.", "Use `loki prompt` to ask for a change.")
+            return {}
+        try:
+            reading = self.read(path, None, source.mode, source.tag)[1]
+        except LokiError:
+            if self.options.replan:
+                raise
+            reading = None
+        if reading and _digest(reading) == source.digest:
+            return {"notices": ["The spec has not changed, so there is nothing to replan."] * self.options.replan}
+        if reading and self.options.replan:
+            return {"reading": reading, "source": source.model_copy(update={"digest": _digest(reading)})}
+        edited = f"{Path(path).name} has been edited or moved since the session began, and this run does not use that."
+        return {"notices": [f"{edited} `loki resume --replan` does."]}
+
+    def _tell_live(self, files: SessionFiles, operation: str, arguments: dict[str, Any]) -> StartSessionResponse | None:
+        if self.options.dry_run:
+            raise invalid("Only `start` has a dry run.", "`loki context` shows what the next agent will be told.")
+        options = self.options
+        changes = bool(self.flags or options.mode or options.replan or options.merge or options.pr or options.deploy)
+        reply = channel.ask(files.socket, operation, {**arguments, "with_options": changes})
+        return StartSessionResponse.model_validate(reply) if reply else None
+
+    def _launch(self, **order: Any) -> StartSessionResponse:
+        launch = Launch(root=self.repo.root, git_dir=self.repo.git_dir, options=self.options, flags=self.flags, **order)
+        process = spawn.take()
+        assert process.stdin and process.stdout and process.stderr
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(launch.model_dump_json().encode() + b"\n")
+        with process.stdout, process.stderr:
+            if (reply := channel.decode(process.stdout.readline())) is None:
+                from loki.store.failures import as_user_error
+
+                printed = process.stderr.read().decode(errors="replace")
+                raise as_user_error(RuntimeError(f"The supervisor ended before it had answered.\n{printed}"))
+        return StartSessionResponse.model_validate(reply)
+
+
+def _no_session(
+    status: SessionStatus, message: str, notices: list[str], preview: Preview | None = None
+) -> StartSessionResponse:
+    return StartSessionResponse(
+        session_id="", status=status, message=message, notices=notices, launched=False, preview=preview
+    )
+
+
+def _digest(reading: Reading) -> str:
+    return sha256(reading.model_dump_json(include={"text", "plan"}).encode()).hexdigest()

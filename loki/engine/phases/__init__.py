@@ -1,0 +1,1 @@
+"""Planning, testing, deployment and monitoring."""

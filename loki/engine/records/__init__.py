@@ -1,0 +1,1 @@
+"""A session's records, and the rules by which they change."""

@@ -1,0 +1,145 @@
+"""The bootstrap phase: takes the locks, verifies what is needed, and opens or reopens the session."""
+
+import os
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from loki.contract.base import now
+from loki.contract.errors import ErrorCode, LokiError
+from loki.contract.session import Session
+from loki.contract.status import Phase, PhaseStatus, Provider, SessionStatus, TaskStatus
+from loki.engine.launch import Launch
+from loki.engine.outside import remote
+from loki.engine.outside.housekeeping import branch_of
+from loki.engine.phases import planning
+from loki.engine.records import replan
+from loki.engine.records.board import Board
+from loki.engine.records.commands import Commands
+from loki.engine.records.ledger import Ledger
+from loki.engine.run import Run
+from loki.engine.session import preflight, recovery
+from loki.engine.session.terms import Terms
+from loki.process.family import Family
+from loki.store import lock
+from loki.store.home import SessionFiles, Shelf, private
+from loki.store.state import State
+from loki.workspace.branch import Branch
+from loki.workspace.pool import Pool
+from loki.workspace.repo import Repo
+
+
+@dataclass
+class Opened:
+    run: Run
+    lock: BinaryIO
+    notices: list[str]
+    after_event: int
+
+
+async def bootstrap(launch: Launch, family: Family, marker: str, temp: Path, held_open: ExitStack) -> Opened:
+    """`held_open` gets what lasts as long as the run: the locks, and git's processes."""
+    shelf = Shelf(launch.session.parent) if launch.session else Shelf.of(launch.git_dir)
+    private(shelf.folder)
+    held_open.enter_context(_lock(shelf.lock, shelf, patience=0.5))
+    files = SessionFiles(launch.session) if launch.session else shelf.new()
+    if launch.session:
+        held = held_open.enter_context(_lock(files.lock, shelf, patience=10))
+        ledger = remote.reopen(files)
+        repo = branch_of(ledger.state).repo
+        terms = Terms.of(launch, ledger, repo)
+        provider, notices = await preflight.verify(launch, terms, shelf, repo, family, private(temp))
+    else:
+        repo = Repo(launch.root, launch.git_dir)
+        terms = Terms.of(launch, None, repo)
+        provider, notices = await preflight.verify(launch, terms, shelf, repo, family, private(temp))
+        private(files.folder)
+        held = held_open.enter_context(_lock(files.lock, shelf, patience=10))
+        ledger = Ledger(files, _new_state(launch, files, repo, provider, marker))
+    lock.leave_word(held, "")
+    after_event = ledger.events.last_id
+    branch = held_open.enter_context(closing(Branch(repo, files.id)))
+    branch.signs = repo.wants_signatures()
+    pool = Pool(files.worktrees, branch)
+    if launch.session:
+        notices += recovery.recover(ledger, branch, pool, launch.follows_up)
+    else:
+        branch.point_at(ledger.state.tip)
+    board = Board(ledger)
+    _begin(ledger, launch, board, provider, marker)
+    with ledger.phase(Phase.BOOTSTRAP):
+        terms.write_into(ledger, repo)
+        notices = [*launch.notices, *_take_order(launch, ledger, board), *notices]
+    board.rebuild()
+    run = Run(ledger, board, terms.settings, family, branch, pool, temp, launch.options.verbose)
+    ledger.move_session("run")
+    ledger.save()
+    shelf.make_latest(files)
+    return Opened(run, held, [*map(ledger.secrets.conceal, notices)], after_event)
+
+
+def _lock(path: Path, shelf: Shelf, patience: float) -> BinaryIO:
+    if held := lock.acquire(path, patience):
+        return held
+    live = next((f"Session {files.id}" for files in shelf.sessions() if lock.is_held(files.lock)), "A session")
+    raise LokiError(
+        ErrorCode.SESSION_ALREADY_RUNNING,
+        f"{live} is active in this repository, which can have one at a time.",
+        "Watch it with `loki status --watch`, thaw it with `loki resume`, or end it with `loki stop` and use `--new`.",
+    )
+
+
+def _new_state(launch: Launch, files: SessionFiles, repo: Repo, provider: Provider, marker: str) -> State:
+    base = repo.head() or repo.initialise()
+    session = Session(
+        id=files.id,
+        prd_path=launch.prd_path,
+        provider=provider,
+        status=SessionStatus.STARTING,
+        started_at=now(),
+        updated_at=now(),
+        branch=Branch(repo, files.id).name,
+        repository=str(repo.root),
+        base_commit=base,
+    )
+    return State(session=session, git_dir=str(repo.git_dir), tip=base, run=marker, plan_only=launch.plan_only)
+
+
+def _begin(ledger: Ledger, launch: Launch, board: Board, provider: Provider, marker: str) -> None:
+    state, session = ledger.state, ledger.session
+    if launch.session:
+        if session.status is SessionStatus.FAILED and not state.died and not launch.request:
+            state.repair_rounds = state.review_rounds = 0
+            Commands(ledger, board).reopen(board.having(TaskStatus.FAILED))
+        ledger.move_session("reopen")
+        for info in state.phases:
+            info.status, info.detail = PhaseStatus.PENDING, None
+    session.reason = session.next_step = session.exit_code = session.ended_at = None
+    session.pid, session.provider, state.run, state.died = os.getpid(), provider, marker, False
+    verb = "resumed" if launch.session else "started"
+    ledger.emit(
+        "session:resumed" if launch.session else "session:started",
+        f"session {session.id} {verb} on {session.branch}",
+        status=session.status,
+    )
+
+
+def _take_order(launch: Launch, ledger: Ledger, board: Board) -> list[str]:
+    state, reading = ledger.state, launch.reading
+    if launch.request:
+        planned = launch.options.mode == "plan"
+        ledger.hear("request", launch.request, None if planned else ledger.unused_id("prompt"))
+    if not reading:
+        return []
+    notices = [reading.summary, *reading.notices]
+    state.source, state.tested, state.review_rounds = launch.source, None, 0
+    if reading.text.strip():
+        ledger.hear("spec", reading.text)
+    if not reading.plan:
+        state.to_plan = "replan" if state.tasks else "spec"
+    elif launch.session:
+        notices.append(replan.apply(ledger, board, reading.plan))
+    else:
+        planning.adopt(ledger, reading.plan)
+    return notices

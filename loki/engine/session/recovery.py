@@ -1,0 +1,48 @@
+"""Picks up after an earlier run, however it ended. Git is the truth about what has landed."""
+
+from loki.contract.status import TaskStatus
+from loki.contract.text import some
+from loki.engine.records.ledger import Ledger
+from loki.engine.tasks.landing import complete
+from loki.workspace.branch import Branch
+from loki.workspace.pool import Pool
+
+
+def recover(ledger: Ledger, branch: Branch, pool: Pool, follow_up: bool) -> list[str]:
+    """Returns what the user should know."""
+    state, git = ledger.state, branch.repo.git
+    branch.clear_stale_locks()
+    branch.require_unused(pool.folder)
+    pool.recover()
+    branch.load_saved()
+    if not (tip := branch.tip()):
+        branch.point_at(tip := state.tip)
+    state.tip = tip
+    landed, gone = branch.landed(state.session.base_commit), []
+    for task in state.tasks:
+        if task.id in landed and task.status is not TaskStatus.COMPLETED:
+            if not task.status.open:
+                ledger.move(task, "reopen")
+            complete(ledger, task, landed[task.id])
+        elif task.id in landed:
+            task.commit = landed[task.id]
+        elif task.status is TaskStatus.COMPLETED and not task.progress.archived:
+            gone.append(task.id)
+            ledger.move(task, "reopen")
+            task.commit, task.progress.free_attempts, task.progress.conversation = None, task.attempts, None
+        ref = branch.work_ref(task.id)
+        task.work_ref = ref if ref in branch.saved else None
+        if not task.work_ref:
+            task.progress.held, task.progress.carrier = False, None
+    notices = [f"These tasks are no longer on {branch.name}, and run again: {some(gone)}."] * bool(gone)
+    head = branch.repo.head()
+    if follow_up and head and head != state.session.base_commit and git.contains(head, tip):
+        branch.point_at(head)
+        state.tip = state.session.base_commit = head
+        state.detected = False
+        for task in state.tasks:
+            task.progress.archived = task.progress.archived or task.status is TaskStatus.COMPLETED
+        for check in filter(None, [*(state.checks or []), state.setup]):
+            check.gate, check.old_failures = "untried", []
+        notices.append(f"The earlier result is merged, so this builds on HEAD ({head[:7]}).")
+    return notices

@@ -1,0 +1,1 @@
+"""The development phase: the scheduler, a task's attempts, and the merge train."""

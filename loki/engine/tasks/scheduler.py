@@ -1,0 +1,100 @@
+"""The development phase: starts each task the moment its dependencies have landed and a worker is free."""
+
+import asyncio
+
+from loki.contract.base import now
+from loki.contract.errors import Exit
+from loki.contract.status import TaskStatus
+from loki.contract.text import count, one_line, some
+from loki.engine.agents.crew import Agents
+from loki.engine.checks.checker import Checker
+from loki.engine.halt import Halt, failure
+from loki.engine.run import Run
+from loki.engine.tasks.task import TaskRun
+from loki.engine.tasks.train import Train
+from loki.engine.waiting import cancel, offload
+from loki.store.state import TaskRecord
+
+
+class Scheduler:
+    def __init__(self, run: Run, agents: Agents, checker: Checker) -> None:
+        self._run, self._agents, self._checker = run, agents, checker
+        self._train = Train(run, checker)
+        self._workers: dict[str, asyncio.Task[None]] = {}
+
+    async def develop(self) -> None:
+        """Returns once every task has landed or been skipped; else raises why not."""
+        run, halt = self._run, None
+        try:
+            while True:
+                halt = self._collect() or halt
+                if not halt and not run.paused:
+                    halt = self._dispatch()
+                if self._workers:
+                    await run.changed.wait()
+                elif halt:
+                    raise halt
+                elif run.paused:
+                    await run.unpaused()
+                else:
+                    self._require_no_leftovers()
+                    if not run.board.release_held():
+                        assert not run.board.having(TaskStatus.PENDING), "a task waits for nothing"
+                        return
+        finally:
+            await cancel(*self._workers.values())
+            self._workers.clear()
+
+    def drop(self, task_id: str) -> None:
+        """The user has skipped this task."""
+        if worker := self._workers.get(task_id):
+            worker.cancel()
+
+    def _collect(self) -> Halt | None:
+        gentle = None
+        for id in [id for id, worker in self._workers.items() if worker.done()]:
+            worker = self._workers.pop(id)
+            if error := not worker.cancelled() and worker.exception():
+                if not (isinstance(error, Halt) and error.gentle):
+                    raise error
+                gentle = error
+        return gentle
+
+    def _dispatch(self) -> Halt | None:
+        run = self._run
+        while len(self._workers) < run.settings.jobs and (task := run.board.next()) and task.id not in self._workers:
+            if not task.progress.finished_tree and (halt := self._agents.over_limit()):
+                return halt
+            run.ledger.move(task, "start")
+            task.started_at, task.activity = task.started_at or now(), "preparing its worktree"
+            run.ledger.emit_task("task:started", task, f"started: {task.title}")
+            work = TaskRun(run, self._agents, self._checker, self._train, task)
+            self._workers[task.id] = asyncio.create_task(self._work(task, work))
+            self._workers[task.id].add_done_callback(lambda _: run.changed.fire())
+        return None
+
+    async def _work(self, task: TaskRecord, work: TaskRun) -> None:
+        pool = self._run.pool
+        task.progress.worktree = name = pool.reserve(task.progress.worktree)
+        try:
+            await work.go(await offload(pool.get, name, self._run.state.tip))
+        finally:
+            pool.release(name)
+
+    def _require_no_leftovers(self) -> None:
+        board = self._run.board
+        asking = [task for task in board.having(TaskStatus.PENDING) if task.question]
+        if failed := board.having(TaskStatus.FAILED):
+            first = failed[0]
+            cause = one_line((first.error or "").split("\n")[0], 300)
+            raise failure(
+                f"{count(len(failed), 'task')} failed: {some([task.id for task in failed])}. {cause}",
+                f"See `loki tasks {first.id}`. Then `loki resume` tries again, or `loki skip {first.id}` drops it.",
+            )
+        if asking:
+            first = asking[0]
+            raise Halt(
+                Exit.QUESTION,
+                f"Waiting for an answer on {some([task.id for task in asking])}. {first.id} asks: {first.question}",
+                f'Answer with `loki inject --task {first.id} "..."`, then run `loki resume`.',
+            )
