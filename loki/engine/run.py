@@ -39,7 +39,7 @@ class Run:
     def __post_init__(self) -> None:
         self.state, self.clock = self.ledger.state, self.family.clock
         repo = self.branch.repo
-        self._environment = Environment(repo.root)
+        self.environment = Environment(repo.root, repo.git_dir)
         self._shared: list[Path] | None = None
         self._extra: dict[str, str] = {}
         if self.settings.sandbox.enabled:
@@ -62,8 +62,8 @@ class Run:
 
     def place(self, worktree: Worktree, role: Role, task: TaskRecord | None, also: list[Path]) -> Place:
         """The environment and the fence for a process in that worktree."""
-        temp, own = self.temp_for(worktree), private(worktree.folder / "env")
-        env = self._environment.within(worktree.path, own) | self._extra
+        temp, own = self.temp_for(worktree), private(worktree.private)
+        env = self.environment.within(worktree.path, own) | self._extra
         env |= {"TMPDIR": str(temp), "LOKI_SESSION_ID": self.state.session.id, "LOKI_ROLE": role}
         if task:
             env |= {"LOKI_TASK_ID": task.id, "LOKI_ATTEMPT": str(task.attempts)}

@@ -7,6 +7,7 @@ import signal
 from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -40,6 +41,7 @@ class Family:
         self._prefix = f"{run}:"
         self._guard = guard_pid
         self._census = owner.Census(self._prefix)
+        self._census.adopted_from = self._adopted_from
         self._numbers = itertools.count(1)
         self._children: dict[str, Child] = {}
         self._frozen: set[psutil.Process] = set()
@@ -101,6 +103,13 @@ class Family:
                         cpu += sum(process.cpu_times()[:4])
                         memory += process.memory_info().rss
                 yield child.label, cpu, memory
+
+    def _adopted_from(self, process: psutil.Process) -> str:
+        """A server that sets its process title loses its marker. As an orphan, its folder tells whose it is."""
+        if process.ppid() != self._guard or process.pid == os.getpid():
+            return ""
+        folder = Path(process.cwd())
+        return next((marker for marker, child in self._children.items() if folder.is_relative_to(child.cwd)), "")
 
     def _all_roots(self) -> list[int]:
         """Our children, and the orphans that the guard has adopted."""

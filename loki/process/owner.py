@@ -8,7 +8,7 @@ before each signal, so a reused pid is never hit.
 import os
 import signal
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 import psutil
@@ -24,6 +24,8 @@ class Census:
     """Lists processes by marker. It remembers for a moment which are strangers, so bursts are cheap."""
 
     def __init__(self, family: str) -> None:
+        self.adopted_from: Callable[[psutil.Process], str] = lambda process: ""
+        """The marker that an unmarked process counts as having."""
         self._family = family
         self._born = time.time()
         self._markers: dict[int, str] = {}
@@ -45,7 +47,7 @@ class Census:
                 with process.oneshot():
                     if process.status() == psutil.STATUS_ZOMBIE:
                         continue
-                    marker = self._marker(process)
+                    marker = self._marker(process) or self.adopted_from(process)
                     if pid in ours or marker.startswith(prefix):
                         found.append(process)
                     else:

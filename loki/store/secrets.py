@@ -12,6 +12,7 @@ _NAME = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _PLACEHOLDER = re.compile(r"\[secret:[\w.-]+\]")
+_WORD = re.compile(r"[a-z]{,10}")  # such as `postgres`: hiding it would garble every command and log
 _SHORTEST = 8  # below this a value is as likely to be a word or a number
 
 
@@ -23,7 +24,7 @@ class Secrets:
             if _NAME.search(name) and not _is_setting(name, value):
                 parts = [value, *value.splitlines(), *parts]  # output arrives a line at a time
             for number, part in enumerate(parts):
-                if len(part.strip()) >= _SHORTEST:
+                if len(part.strip()) >= _SHORTEST and not _WORD.fullmatch(part):
                     suffix = f".{number}" if number else ""
                     self._placeholders.setdefault(part.strip(), f"[secret:{name}{suffix}]")
         self._values = {placeholder: value for value, placeholder in self._placeholders.items()}
@@ -42,6 +43,11 @@ class Secrets:
     def reveal(self, text: str) -> str:
         """What the user wrote, for a command or a prompt. Never use it on an agent's or a check's output."""
         return _PLACEHOLDER.sub(lambda found: self._values.get(found[0], found[0]), text)
+
+    def unknown(self, text: str) -> str | None:
+        """A variable that `text` needs, and that this environment lacks."""
+        found = _PLACEHOLDER.search(self.reveal(text))
+        return found[0].removeprefix("[secret:").removesuffix("]").partition(".")[0] if found else None
 
 
 def _is_setting(name: str, value: str) -> bool:

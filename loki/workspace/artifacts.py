@@ -58,6 +58,10 @@ def affects_setup(path: str, setup: str) -> bool:
     return path in words or named(path, _DEPENDENCY_FILES) or PurePosixPath(path).match("requirements/*.txt")
 
 
+def is_lock(path: str) -> bool:
+    return any(PurePosixPath(path).name in locks for locks in _LOCKS.values())
+
+
 def locks_for(manifest: str) -> list[str]:
     """The lock files that may belong to a manifest: beside it or, in a workspace, above it."""
     path = PurePosixPath(manifest)

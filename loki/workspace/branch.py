@@ -107,6 +107,24 @@ class Branch:
             self.saved.pop(ref, None)
         return True
 
+    def follow(self, known: str) -> str:
+        """The tip, where someone else may have moved it. Commits on top of ours are theirs to add."""
+        if not (tip := self.tip()) or (tip != known and not self.repo.git.contains(tip, known)):
+            raise conflict(f"{self.name} was rewritten or deleted during the run.", "Run `loki resume` to go on.")
+        return tip
+
+    def is_merged(self, tip: str, base: str, head: str) -> bool:
+        """By a merge, a rebase or a squash."""
+        git = self.repo.git
+        if git.contains(head, tip):
+            return True
+        if not git.contains(head, base):
+            return False
+        squashed = self.wrap(git("rev-parse", f"{tip}^{{tree}}"), base)
+        if self.rebase(squashed, head) == (git("rev-parse", f"{head}^{{tree}}"), []):
+            return True
+        return any("+" not in git("cherry", head, commit, base) for commit in (tip, squashed.commit))
+
     def landed(self, since: str) -> dict[str, str]:
         """Each task on the branch, with its commit."""
         commits = {}

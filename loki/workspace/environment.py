@@ -4,15 +4,15 @@ import os
 from pathlib import Path
 
 from loki.workspace import git
-from loki.workspace.python import Python
+from loki.workspace.python import Python, pip_command
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 _DROPPED = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "OLDPWD", "LOKI_API_TOKEN", "LOKI_TASK_ID", "LOKI_ATTEMPT")
 
 
 class Environment:
-    def __init__(self, checkout: Path) -> None:
-        self._checkout = checkout
+    def __init__(self, checkout: Path, git_dir: Path) -> None:
+        self._checkout, self._uses_lfs = checkout, (git_dir / "lfs").exists()
         self._python = Python.tied_to(checkout)
         self._known: dict[Path, dict[str, str]] = {}
 
@@ -23,6 +23,12 @@ class Environment:
         if worktree not in self._known:
             self._known[worktree] = self._variables(worktree, private)
         return self._known[worktree]
+
+    def install_command(self, repository: git.Git, base: str, commit: str) -> str | None:
+        """For a Python project with no setup: what installs the dependencies that tasks have added."""
+        if not self._python:
+            return None
+        return pip_command(repository.paths("diff-tree", "-z", "--name-only", "--diff-filter=AM", base, commit))
 
     def _variables(self, worktree: Path, private: Path) -> dict[str, str]:
         env = {name: value for name, value in git.environment().items() if name not in _DROPPED}
@@ -36,6 +42,10 @@ class Environment:
             inherited = [self._moved(entry, worktree) for entry in env[name].split(os.pathsep)] if env.get(name) else []
             if entries := [*map(str, first.get(name, [])), *inherited]:
                 env[name] = os.pathsep.join(entries)
+        if self._uses_lfs:  # even `git diff` stores a changed file, and the repository's store is fenced off
+            number = int(env.get("GIT_CONFIG_COUNT") or 0)
+            env |= {f"GIT_CONFIG_KEY_{number}": "lfs.storage", f"GIT_CONFIG_VALUE_{number}": str(private / "lfs")}
+            env["GIT_CONFIG_COUNT"] = str(number + 1)
         return env | {"PWD": str(worktree), "GIT_OPTIONAL_LOCKS": "0"}
 
     def _moved(self, entry: str, worktree: Path) -> str:

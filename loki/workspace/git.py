@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from loki.contract.errors import ErrorCode, LokiError
@@ -59,6 +60,8 @@ class Git:
             "GIT_LITERAL_PATHSPECS": "1",
             **(env or {}),
         }
+        self._running: subprocess.Popen[bytes] | None = None
+        self._abandoned = False
         self._program = shutil.which("git")
         self._config = [part for each in (*_CONFIG, *config) for part in ("-c", each)]
 
@@ -71,12 +74,22 @@ class Git:
 
     def run(self, *args: str, stdin: str = "", timeout: float | None = None) -> tuple[int, str, str]:
         with self.start(*args) as process:
+            self._running = process
+            if self._abandoned:
+                self.abandon()
             try:
                 stdout, stderr = process.communicate(os.fsencode(stdin), timeout)
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)  # with the gpg or ssh that it waits for
                 return 124, "", "it did not answer in time"
         return process.returncode, os.fsdecode(stdout), os.fsdecode(stderr)
+
+    def abandon(self) -> None:
+        """From any thread: the call that is running fails, and so does each later one."""
+        self._abandoned = True
+        if self._running and self._running.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._running.pid, signal.SIGKILL)
 
     def start(self, *args: str, pass_fds: tuple[int, ...] = ()) -> "subprocess.Popen[bytes]":
         if not self._program:

@@ -1,6 +1,7 @@
 """Finds conflict markers, which never land."""
 
 import mmap
+import os
 import re
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from loki.contract.text import plain
 from loki.workspace.git import Git
 
 _BRACKETS = re.compile(rb"^(?:<{7}|>{7}) ", re.M)
+_RENAMED = re.compile(r"~[0-9a-f]{40,64}$")  # a file that has met a folder of its name
 _ANY = re.compile(rb"^(?:(?:<{7}|>{7}|\|{7})(?: |\r?$)|={7}\r?$)", re.M)
 
 
@@ -15,6 +17,8 @@ def with_markers(git: Git, base: str, changed: list[str], conflicted: list[str])
     """The files that have more markers than they had on the base."""
     found = []
     for path in changed:
+        if _RENAMED.search(path) and os.path.lexists(git.cwd / path):
+            found.append(path)
         pattern = _ANY if plain(path) in conflicted else _BRACKETS
         if now := _count(git.cwd / path, pattern):
             before = git.run("cat-file", "blob", f"{base}:{path}")[1]

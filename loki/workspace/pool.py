@@ -7,7 +7,8 @@ from pathlib import Path
 
 from loki.files import remove
 from loki.workspace.branch import Branch
-from loki.workspace.worktree import Record, Worktree, files_in
+from loki.workspace.record import Record
+from loki.workspace.worktree import Worktree, files_in
 
 
 class Pool:
@@ -49,9 +50,14 @@ class Pool:
                     "worktree", "add", "-q", "--force", "--detach", "--no-checkout", str(path), commit
                 )
             git_dir = os.fsdecode((path / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
-            self._worktrees[name] = Worktree(folder, self._branch, Record(git_dir=str((path / git_dir).resolve())))
-            self._worktrees[name].save_record()
+            record = Record(git_dir=str((path / git_dir).resolve()))
+            record.save(folder)
+            self._worktrees[name] = Worktree(folder, self._branch, record)
         return self._worktrees[name]
+
+    def abandon_checkouts(self) -> None:
+        for worktree in list(self._worktrees.values()):
+            worktree.abandon_checkouts()
 
     def discard(self, name: str) -> None:
         """Unregister by hand: `git worktree prune` would also drop the user's own missing worktrees."""

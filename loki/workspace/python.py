@@ -12,6 +12,7 @@ import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 
 from loki.files import remove
@@ -21,6 +22,13 @@ _DESCRIBE = (
     "import json, sys, sysconfig as c; print(json.dumps([sys._base_executable, sys.executable, "
     "c.get_python_version(), c.get_path('scripts'), [p for p in sys.path if p.endswith('-packages')]]))"
 )
+
+
+def pip_command(changed: list[str]) -> str | None:
+    """What installs the dependencies of these changed files at the top of a project."""
+    wanted = [part for name in changed if fnmatch(name, "requirements*.txt") for part in ("-r", name)]
+    wanted += ["-e", "."] * bool(set(changed) & set(_PROJECT_FILES))
+    return f"python -m pip install -q --retries 1 {shlex.join(wanted)}" if wanted else None
 
 
 @dataclass(frozen=True)
@@ -34,12 +42,16 @@ class Python:
 
     @classmethod
     def tied_to(cls, checkout: Path) -> "Python | None":
-        """The user's environment, if it lies in the checkout or imports from it."""
+        """The user's environment, if this is a Python project or the environment lies in it or imports from it."""
         found = shutil.which("python3") or ""
         if not (Path(found).parent.parent / "pyvenv.cfg").exists():  # none is active
             own = [checkout / name / "bin/python3" for name in (".venv", "venv")]
             found = next((str(path) for path in own if path.exists()), found)
-        is_project = any(next(checkout.glob(f"{depth}{name}"), None) for name in _PROJECT_FILES for depth in ("", "*/"))
+        is_project = any(
+            next(checkout.glob(f"{depth}{name}"), None)
+            for name in (*_PROJECT_FILES, "requirements.txt")
+            for depth in ("", "*/")
+        )
         if not found or not (is_project or (Path(found).parent.parent / "pyvenv.cfg").exists()):
             return None
         try:
@@ -48,7 +60,7 @@ class Python:
         except (OSError, ValueError, IndexError, subprocess.TimeoutExpired):  # a broken one runs no check either
             return None
         python = cls(checkout, Path(base), Path(executable), version, Path(scripts), [*map(Path, folders)])
-        return python if python.editable_roots() or python.scripts.is_relative_to(checkout) else None
+        return python if is_project or python.editable_roots() or python.scripts.is_relative_to(checkout) else None
 
     def editable_roots(self) -> list[Path]:
         """The folders, relative to the checkout, that it imports from."""

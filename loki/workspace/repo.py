@@ -86,9 +86,9 @@ class Repo:
         args = ["commit-tree", tree, *(part for parent in parents for part in ("-p", parent))]
         return self.author(*args, *["-S"] * sign, stdin=message, timeout=_SIGNING_PATIENCE if sign else None)
 
-    def merge(self, branch: str) -> bool:
-        """Bring `branch` into the checkout, or change nothing and say why. False if it was there already."""
-        head, tip = self.head(), self.git.resolve(f"refs/heads/{branch}")
+    def merge(self, branch: str, commit: str | None = None) -> bool:
+        """Bring in `branch`, up to `commit`, or change nothing and say why. False if it was there already."""
+        head, tip = self.head(), self.git.resolve(commit or f"refs/heads/{branch}")
         if not head or not tip:
             raise conflict(f"There is no branch {branch}, or no commit to merge it into.", "See `git branch`.")
         if self.git.contains(head, tip):
@@ -108,7 +108,7 @@ class Repo:
                     f"The merge commit could not be made: {error.cause}", f"Run `git merge {branch}`."
                 ) from None
         try:
-            self.author("merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", tip)
+            self.author("merge", "-q", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", tip)
         except GitError as error:
             if not (overlap := re.findall(r"^\t(.+)$", error.stderr, re.M)):
                 raise conflict(error.cause, error.next_step) from None

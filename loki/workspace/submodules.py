@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from loki.files import remove
 from loki.workspace.git import Git
+from loki.workspace.untracked import EXCLUDES
 
 
 def _listed(git: Git, root: Path) -> dict[str, str]:
@@ -16,6 +18,9 @@ def check_out(git: Git, root: Path, checkout: Path) -> None:
     """Clone from the user's own copy, which needs no network and changes nothing in their repository."""
     for path, commit in _listed(git, root).items():
         source, target = checkout / path, root / path
+        if target.is_dir() and not (target / ".git").exists():
+            for stray in target.iterdir():
+                remove(stray)
         if not (source / ".git").exists() or not Git(source).resolve(commit):
             continue
         if not (target / ".git").exists():
@@ -27,6 +32,14 @@ def check_out(git: Git, root: Path, checkout: Path) -> None:
 
 
 def edited(git: Git, root: Path) -> list[str]:
-    """The submodules whose tracked files have been changed."""
-    present = [path for path in _listed(git, root) if (root / path / ".git").exists()]
-    return [path for path in present if Git(root / path)("status", "--porcelain", "--untracked-files=no")]
+    """The submodules in which anything has been changed, added or committed."""
+    return [path for path, commit in _listed(git, root).items() if _differs(root / path, commit)]
+
+
+def _differs(folder: Path, commit: str) -> bool:
+    if not (folder / ".git").exists():
+        return folder.is_dir() and any(folder.iterdir())
+    inner = Git(folder)
+    return inner.resolve("HEAD") != commit or bool(
+        inner("ls-files", "-o", *EXCLUDES) or inner("diff", "--name-only", "HEAD")
+    )

@@ -1,45 +1,23 @@
 """One reusable worktree. Loki has an index of its own here, so nothing an agent does with git matters."""
 
-import json
 import os
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from loki.files import open_up, remove, write_atomically
-from loki.workspace import artifacts, submodules
+from loki.files import open_up, remove
+from loki.workspace import artifacts, decoy, submodules
 from loki.workspace.branch import Branch, Work
 from loki.workspace.git import Git, GitError
+from loki.workspace.record import Record
+from loki.workspace.untracked import EXCLUDES, Untracked
 
 _CONFIG = (
     "core.sparseCheckout=false",
     "core.splitIndex=false",
     "core.ignoreStat=false",
+    "core.safecrlf=false",
     "checkout.workers=0",
 )
-_NEVER = [f"--exclude={pattern}" for pattern in (*artifacts.INSTALLED, *artifacts.THROWAWAY)]
-
-
-@dataclass
-class Record:
-    """`worktree.json`, beside the files: what a later run must know about them. Paths need not be UTF-8."""
-
-    git_dir: str
-    version: int = 1
-    lease: Sequence[str] | None = None
-    """While an agent's unsaved work is here: the ref to save it to, and its base."""
-    setup: Sequence[str] | None = None
-    """The setup command that has passed here, and the commit it ran on."""
-    provided: set[str] = field(default_factory=set)
-    """What `copy` and `setup` left: kept, and never committed. A folder ends in a slash."""
-
-    @classmethod
-    def load(cls, folder: Path) -> "Record":
-        record = cls(**json.loads((folder / "worktree.json").read_bytes()))
-        record.provided = set(record.provided)
-        return record
 
 
 class Worktree:
@@ -47,25 +25,29 @@ class Worktree:
         self.folder, self.record, self._branch = folder, record, branch
         self.name = folder.name
         self.path = files_in(folder, branch)
+        self.private = folder / "env"
+        """Writable for its processes, and kept as long as the worktree."""
         self.git_dir = Path(record.git_dir)
         self._index = self.git_dir / "loki-index"
-        self._aside = folder / "aside"
+        self._untracked = Untracked(self.path, record)
         self._swept = False
+        self.ignored: list[str] = []
+        """What was set aside when an agent's work was last taken back."""
+        # The user's settings describe the checkout's file system, which may not be this one.
+        self._config = [*_CONFIG, f"core.fileMode={not (folder / 'worktree.json').stat().st_mode & 0o100}"]
         self.git = self._git(self.git_dir, self._index)
+        self._checkouts = self._git(self.git_dir, self._index)
 
     def _git(self, git_dir: Path, index: Path) -> Git:
         places = {"GIT_DIR": git_dir, "GIT_WORK_TREE": self.path, "GIT_INDEX_FILE": index}
-        return Git(self.path, *_CONFIG, env={name: str(path) for name, path in places.items()})
+        return Git(self.path, *self._config, env={name: str(path) for name, path in places.items()})
 
     @property
     def intact(self) -> bool:
         return self.path.is_dir() and self._index.exists() and (self.git_dir / "HEAD").exists()
 
-    def save_record(self) -> None:
-        write_atomically(self.folder / "worktree.json", json.dumps(vars(self.record), default=list).encode())
-
     def show(self, commit: str) -> None:
-        """Make the files exactly `commit`, plus installed dependencies and what was provided."""
+        """Make the files exactly `commit`, plus installed dependencies and what `copy` and `setup` left."""
         assert not self.record.lease, "unsaved work would be lost"
         self._mend()
         try:
@@ -78,9 +60,17 @@ class Worktree:
         self._share_index()
 
     def _check_out(self, commit: str) -> None:
-        self.git("checkout", "-q", "--force", "--detach", commit, "--")
-        for stray in [] if self._swept else self._strays():
+        self._checkouts("checkout", "-q", "--force", "--detach", commit, "--")
+        for stray in [] if self._swept else self._untracked.strays(self.git):
             remove(self.path / stray)
+
+    def undo_edits(self, commit: str) -> None:
+        """Restore the tracked files, and keep what has been built."""
+        self._checkouts("read-tree", "--reset", "-u", commit)
+
+    def abandon_checkouts(self) -> None:
+        """The run is ending. A checkout, which may wait for a download, holds no work and can be repeated."""
+        self._checkouts.abandon()
 
     def lend(self, ref: str, base: str, work: Work | None) -> None:
         """Hand the files that are shown to an agent, with its earlier work as uncommitted changes."""
@@ -88,7 +78,8 @@ class Worktree:
             self.git("reset", "-q", base, "--")
             self._share_index()
         self.record.lease = (ref, base)
-        self.save_record()
+        self.record.save(self.folder)
+        self._untracked.bring_back(self.aside(ref))
 
     def take_back(self) -> tuple[Work, dict[str, bool]]:
         """Save the agent's work to its ref. Also returns the changed paths, each with whether it is new."""
@@ -104,9 +95,17 @@ class Worktree:
         if any(os.path.isfile(file) and not os.access(file, os.R_OK) for file in map(self.path.joinpath, changes)):
             open_up(self.path)
         work = self._branch.keep(ref, self._commit(git, list(changes), base))
+        if changes and not any(changes.values()) and work.tree == git("rev-parse", f"{base}^{{tree}}"):
+            changes = {}  # only line ends, which git normalises
+        self._untracked.drop_edited(since=(self.folder / "worktree.json").stat().st_mtime_ns)
+        self.ignored, self._swept = self._untracked.set_aside(git, self.aside(ref)), True
         self.record.lease = None
-        self.save_record()
+        self.record.save(self.folder)
         return work, changes
+
+    def aside(self, ref: str) -> Path:
+        """Where a task's ignored files wait between its turns, whichever worktree those are in."""
+        return self.folder.parent.with_name("ignored") / ref.rpartition("/")[2]
 
     def with_locks(self, work: Work, changed: list[str]) -> Work:
         """Add the lock files that setup has just written for the changed manifests."""
@@ -115,124 +114,57 @@ class Worktree:
         return self._commit(self.git, found, work.base) if found else work
 
     def provide(self, patterns: list[str]) -> None:
-        """Copy ignored files from the user's checkout."""
-        root = self._branch.repo.root
-        for source in (found for pattern in patterns for found in root.glob(pattern.rstrip("/"))):
-            relative = str(source.relative_to(root))
-            target, entry = self.path / relative, relative + "/" * source.is_dir()
-            ours = entry in self.record.provided
-            if not source.exists() or not target.parent.resolve().is_relative_to(self.path):
-                continue
-            if os.path.lexists(target) and (not ours or source.is_dir()):
-                continue
-            self.record.provided.add(entry)
-            self.save_record()
-            remove(target)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copytree(source, target, symlinks=True) if source.is_dir() else shutil.copy2(source, target)
+        self._untracked.copy_in(self._branch.repo.root, patterns, lambda: self.record.save(self.folder))
 
-    def note_setup(self, command: str, tree: str, passed: bool) -> None:
-        """All that is untracked now came from setup."""
-        ignored = self.git.paths("ls-files", "-z", "-o", "-i", "--directory", "--exclude-standard")
-        left = [*ignored, *self._untracked(self.git)]
-        self.record.provided |= {path for path in left if not artifacts.named(path, artifacts.THROWAWAY)}
-        self.record.setup = (command, tree) if passed else None
-        self.save_record()
-
-    def needs_setup(self, command: str, tree: str) -> bool:
-        if not self.record.setup or self.record.setup[0] != command:
+    def needs_setup(self, command: str, commit: str) -> bool:
+        if not self.record.setup or self.record.setup[0] != command or not self._untracked.as_setup_left_them():
             return True
-        code, changed, _ = self.git.run("diff-tree", "-r", "-z", "--name-only", self.record.setup[1], tree)
+        code, changed, _ = self.git.run("diff-tree", "-r", "-z", "--name-only", self.record.setup[1], commit)
         return code != 0 or any(artifacts.affects_setup(path, command) for path in changed.split("\0") if path)
 
-    def set_aside(self) -> list[str]:
-        """Move away the agent's ignored files, which are no part of its commit and must not sway a check."""
-        remove(self._aside)
-        moved = []
-        for stray in self._strays():
-            path = self.path / stray
-            if artifacts.named(stray, artifacts.THROWAWAY) or (stray.endswith("/") and not any(path.iterdir())):
-                remove(path)
-            else:
-                if not os.access(path.parent, os.W_OK) or (stray.endswith("/") and not os.access(path, os.W_OK)):
-                    open_up(self.path)
-                os.renames(path, self._aside / stray)
-                moved.append(stray)
-        self._swept = True
-        return moved
+    def begin_setup(self, commit: str) -> None:
+        """One that is cut short may have removed what the last one installed."""
+        self.record.setup = None
+        self.record.save(self.folder)
+        self._point_at(decoy.prepare(self.private / "git", self._branch.repo.git_dir, self.path, commit, self._index))
 
-    def bring_back(self, strays: list[str]) -> None:
-        for stray in strays:
-            target = self.path / stray
-            if not os.path.lexists(target) and target.parent.resolve().is_relative_to(self.path):
-                os.renames(self._aside / stray, target)
+    def end_setup(self, command: str, commit: str, passed: bool) -> None:
+        self._mend()
+        self._untracked.adopt_all(self.git)
+        self.record.setup = (command, commit) if passed else None
+        self.record.save(self.folder)
 
     def _commit(self, git: Git, paths: list[str], base: str) -> Work:
         if paths:
-            git(
-                "update-index",
-                "--add",
-                "--remove",
-                "--replace",
-                "-z",
-                "--stdin",
-                stdin="\0".join(paths) + "\0",
-            )
+            git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin="\0".join(paths) + "\0")
         return self._branch.wrap(git("write-tree"), base)
 
     def _changes(self, git: Git) -> dict[str, bool]:
-        listed = git.paths("ls-files", "-z", "-t", "-m", "-o", "--exclude-standard", *_NEVER)
-        new = self._landable([entry[2:] for entry in listed if entry[0] == "?"])
+        listed = git.paths("ls-files", "-z", "-t", "-m", "-o", *EXCLUDES)
+        new = self._untracked.landable([entry[2:] for entry in listed if entry[0] == "?"])
         if nested := [path for path in new if path.endswith("/")]:
             for folder in nested:  # a repository made inside the worktree lands as its files
                 remove(self.path / folder / ".git")
             return self._changes(git)
-        changed = [entry[2:] for entry in listed if entry[0] != "?"]
+        # A submodule's new commit would exist only here.
+        changed = [
+            entry[2:] for entry in listed if entry[0] != "?" and not os.path.exists(self.path / entry[2:] / ".git")
+        ]
         # A file below a folder that has become a link goes away with it; git refuses to be told so.
         replaced = tuple(f"{path}/" for path in new) if changed else ()
         return {path: False for path in changed if not path.startswith(replaced)} | dict.fromkeys(new, True)
-
-    def _untracked(self, git: Git) -> list[str]:
-        return self._landable(git.paths("ls-files", "-z", "-o", "--exclude-standard", *_NEVER))
-
-    def _landable(self, untracked: list[str]) -> list[str]:
-        @cache
-        def barred(folder: PurePosixPath) -> bool:
-            return bool(folder.name) and (self._is_kept(f"{folder}/") or barred(folder.parent))
-
-        provided = self.record.provided
-        return [path for path in untracked if path not in provided and not barred(PurePosixPath(path).parent)]
-
-    def _is_kept(self, path: str) -> bool:
-        if path in self.record.provided or artifacts.named(path, artifacts.INSTALLED):
-            return True
-        return path.endswith("/") and artifacts.is_tagged(self.path / path)
-
-    def _strays(self) -> list[str]:
-        """Untracked paths, ignored ones too, that nothing asks to keep."""
-        provided = self.record.provided
-        holders = {f"{folder}/" for path in provided for folder in PurePosixPath(path).parents}
-        found, waiting = [], self.git.paths("ls-files", "-z", "-o", "--directory")
-        for path in waiting:  # grows as it goes
-            inside = any(f"{folder}/" in provided for folder in PurePosixPath(path).parents)
-            if artifacts.named(path, artifacts.THROWAWAY) and path not in provided:
-                found.append(path)
-            elif inside or self._is_kept(path):
-                continue
-            elif path in holders:
-                entries = os.scandir(self.path / path)
-                waiting += [path + each.name + "/" * each.is_dir(follow_symlinks=False) for each in entries]
-            else:
-                found.append(path)
-        return found
 
     def _mend(self) -> None:
         """No process is left here, so a lock is stale. The `.git` file may have been replaced."""
         for name in ("loki-index.lock", "index.lock", "HEAD.lock"):
             (self.git_dir / name).unlink(missing_ok=True)
-        if not (link := self.path / ".git").is_file():
+        self._point_at(self.git_dir)
+
+    def _point_at(self, git_dir: Path) -> None:
+        link, text = self.path / ".git", b"gitdir: " + os.fsencode(git_dir) + b"\n"
+        if not link.is_file() or link.read_bytes() != text:
             remove(link)
-            link.write_bytes(b"gitdir: " + os.fsencode(self.git_dir) + b"\n")
+            link.write_bytes(text)
 
     def _share_index(self) -> None:
         """A copy, for the git commands of agents and checks."""

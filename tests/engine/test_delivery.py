@@ -3,11 +3,12 @@
 import json
 import os
 import signal
+from contextlib import suppress
 
 import pytest
 
 from loki import LokiError
-from tests.kit.project import WRITE_OWN_FILE, until
+from tests.kit.project import WRITE_OWN_FILE, reviewer, until, wait_for
 
 
 def test_merge_happens_only_from_a_completed_result(project):
@@ -80,3 +81,26 @@ def test_notify_gets_a_question_and_the_end_and_a_broken_one_does_no_harm(projec
         "input:requested",
         "session:stopped",
     }
+
+
+def test_a_note_during_deployment_is_heard_or_refused(project):
+    project.write({"loki.toml": f"""deploy.command = 'touch "$SCRATCH/up"; {wait_for("go")}'"""})
+    project.agent(f"{reviewer('true')}\n{WRITE_OWN_FILE}")
+    project.start(["a"], review=True, deploy=True)
+    project.marked("up")
+    with suppress(LokiError):
+        project.client.inject("use Postgres")
+    project.mark("go")
+    assert all(note.receipts for note in project.client.wait().notes), project.client.report().unproved
+
+
+def test_merge_delivers_only_the_commit_that_was_tested(project):
+    project.agent(f"[ $name = reviewer ] && mark reviewing && await go\n{reviewer('true')}\n{WRITE_OWN_FILE}")
+    project.start(["a"], review=True, merge=True, checks=["test ! -e broken"], attempts=1)
+    project.marked("reviewing")
+    project.git("switch", "-q", project.branch)
+    project.commit({"broken": ""})
+    project.git("switch", "-q", "main")
+    project.mark("go")
+    status = project.client.wait()
+    assert not (project.root / "broken").exists(), status.session.status

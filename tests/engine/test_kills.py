@@ -170,3 +170,12 @@ def test_its_files_are_private(project):
     folder = session_folder(project)
     for path in (folder, folder.parent, folder / "logs", *folder.glob("*.json*"), *folder.glob("logs/*")):
         assert not path.stat().st_mode & 0o077, path
+
+
+def test_clean_does_not_claim_what_it_could_not_remove(project):
+    project.commit({".gitattributes": "*.txt filter=strict\n"})
+    project.git("config", "filter.strict.clean", "false")
+    project.git("config", "filter.strict.required", "true")
+    project.run(["a"])
+    reply = project.client.clean()
+    assert not reply.cleaned or not list(project.home.glob("loki/**/a.txt")), reply.message

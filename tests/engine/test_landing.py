@@ -199,3 +199,12 @@ def test_a_task_with_work_of_its_own_takes_over_held_work_too(project):
     project.client.inject("yes", task_id="has")
     assert project.resume().session.exit_code == 0
     assert project.landed() == ["want", "has", "gate"] and {"want", "has", "more"} <= set(project.files())
+
+
+def test_a_binary_conflict_keeps_the_tasks_own_version_within_reach(project):
+    project.commit({"logo.png": "\0old"})
+    project.agent(f"""if [ $TURN = 1 ]; then mark $name; await a; await b; printf '\\0%s-logo' $name > logo.png
+        else $(grep -o 'git show [0-9a-f]*:' $PROMPT)logo.png | grep -qa "$name-logo" && mark found; fi
+        {WRITE_OWN_FILE}""")
+    project.run(["a", "b"])
+    assert (project.scratch / "found").exists()

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from loki.contract.requests import LocalOptions
 from loki.store.conversation import Conversation
 from tests.kit.project import WRITE_OWN_FILE, reviewer
@@ -81,3 +83,18 @@ def test_memory_stops_growing_and_keeps_the_users_words(tmp_path):
     assert messages == conversation.messages()
     assert messages[0].text == "use Postgres " * 500 and messages[-1].text == "decision 0299 " * 60
     assert messages[1].kind == "summary"
+
+
+@pytest.mark.parametrize("how", ["squash", "rebase"])
+def test_a_follow_up_builds_on_head_after_any_kind_of_merge(project, how):
+    project.agent("case $name in a) echo one > a.txt;; *) echo more >> a.txt;; esac")
+    project.run(["a"])
+    project.commit({"other.txt": "x\n"})
+    if how == "squash":
+        project.git("merge", "--squash", project.branch)
+        project.git("commit", "-qm", "Add a (#1)")
+    else:
+        project.git("cherry-pick", project.branch)
+    follow_up(project, "add more")
+    project.client.merge()
+    assert "other.txt" in project.files() and (project.root / "a.txt").read_text() == "one\nmore\n"

@@ -140,3 +140,53 @@ def test_the_piped_diff_rebuilds_the_result_byte_for_byte(project):
         assert project.popen("diff", stdout=patch).wait() == 0
     project.git("apply", "--whitespace=nowarn", "--index", str(project.folder / "patch"))
     assert project.git("write-tree") == project.git("rev-parse", f"{project.branch}^{{tree}}")
+
+
+def add_submodule(project):
+    lib = project.folder / "lib"
+    project.git("clone", "-q", str(project.root), str(lib))
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(lib), "lib")
+    project.git("commit", "-qm", "Add lib")
+
+
+def test_a_commit_inside_a_submodule_does_not_land_as_a_dangling_pointer(project):
+    add_submodule(project)
+    project.agent("cd lib; echo fix >> main.py; git commit -qam fix")
+    status = project.run(["a"], checks=["true"], attempts=1)
+    pointer = project.git("rev-parse", f"{project.branch}:lib")
+    assert pointer == project.git("rev-parse", "HEAD:lib"), status.session.status
+
+
+def test_a_new_file_in_a_submodule_is_not_dropped_in_silence(project):
+    add_submodule(project)
+    project.agent(f"echo new > lib/new.py; {WRITE_OWN_FILE}")
+    project.run(["a"], checks=["true"], attempts=1)
+    assert project.statuses() == {"a": "failed"}
+
+
+def test_rewriting_line_ends_is_no_work(project):
+    project.git("config", "core.autocrlf", "true")
+    project.agent("""echo "print('hello')" > main.py; echo Done""")
+    project.run(["a"], attempts=1)
+    assert project.statuses() == {"a": "failed"}, project.git("show", "--stat", project.branch)
+
+
+def test_safecrlf_does_not_wedge_the_session(project):
+    project.git("config", "core.autocrlf", "true")
+    project.git("config", "core.safecrlf", "true")
+    session = project.run(["a"]).session
+    assert session.exit_code == 0, (session.reason, project.loki("resume").stderr, project.loki("clean").stdout)
+
+
+def test_merge_ignores_the_users_merge_options(project):
+    project.git("config", "branch.main.mergeOptions", "--squash")
+    project.run(["a"])
+    message = project.client.merge().message
+    assert project.git("rev-parse", "HEAD") == project.git("rev-parse", project.branch), message
+
+
+def test_the_executable_bit_survives_where_git_ignores_modes(project):
+    project.git("config", "core.fileMode", "false")
+    project.agent("echo true > run.sh; chmod +x run.sh")
+    project.run([{"id": "a", "check": "./run.sh"}], attempts=1)
+    assert project.statuses()["a"] == "failed" or "100755" in project.git("ls-tree", project.branch, "run.sh")

@@ -7,7 +7,7 @@ import pytest
 from loki.contract.requests import LocalOptions
 from loki.engine.agents.consult import parse
 from loki.engine.phases.planning import Plan
-from tests.kit.project import WRITE_OWN_FILE, reviewer
+from tests.kit.project import WRITE_OWN_FILE, reviewer, until
 
 PLAN = {"requirements": [{"id": "R1", "text": "Has an export.", "tasks": ["a"]}], "tasks": [{"id": "a", "title": "A"}]}
 PLANNER = f"[ $name = planner ] && {{ echo '{json.dumps(PLAN)}'; exit; }}"
@@ -81,3 +81,27 @@ def test_the_reviewer_sees_skips_weakened_tests_and_a_note_that_came_after_the_l
     last = project.prompts("reviewer")[-1]
     assert "all there" in last and "deletes tests" in last and "keep it small" in last
     assert {each.id: each.met for each in project.client.report().requirements} == {"a": True, "b": True, note.id: True}
+
+
+def test_a_note_in_a_pause_after_the_review_is_heard_before_delivery(project):
+    project.agent(f"[ $name = reviewer ] && mark reviewing && await go\n{reviewer('true')}\n{WRITE_OWN_FILE}")
+    project.start(["a"], review=True, merge=True)
+    project.marked("reviewing")
+    project.client.pause(drain=True)
+    project.mark("go")
+    until(lambda: str(project.client.status().phases[3].status) == "completed")
+    project.client.inject("never store passwords in clear")
+    project.client.resume()
+    status = project.client.wait()
+    assert status.notes[0].receipts, (status.session.status, project.client.report().unproved)
+
+
+def test_a_prompt_during_the_review_is_built_once(project):
+    met = "{ ! grep -q '^- prompt-1:' $PROMPT || test -e prompt-1.txt; }"
+    project.agent(f"[ $name = reviewer ] && mark reviewing && await go\n{reviewer(met)}\n{WRITE_OWN_FILE}")
+    project.start(["a"], review=True)
+    project.marked("reviewing")
+    project.client.prompt("add CSV export")
+    project.mark("go")
+    project.client.wait()
+    assert project.landed() == ["a", "prompt-1"]

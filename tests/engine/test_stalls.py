@@ -1,6 +1,9 @@
 """Whatever hangs ends in bounded time with the true reason, and whatever floods is trimmed."""
 
-from tests.kit.project import WRITE_OWN_FILE
+import pytest
+
+from loki import LokiError
+from tests.kit.project import WRITE_OWN_FILE, wait_for
 
 
 def test_a_silent_agent_is_stopped_and_its_work_is_checked(project):
@@ -53,3 +56,41 @@ def test_secrets_reach_no_record(project):
     stored = b"".join(path.read_bytes() for path in records).decode(errors="replace") + project.git("log", "--all")
     assert "[secret:SERVICE_API_KEY]" in stored and secret not in stored and password not in stored
     assert f"The password is {password}" in project.prompts("a")[1]
+
+
+def test_stop_does_not_wait_for_a_slow_git_filter(project):
+    """Such as a download by Git LFS."""
+    project.commit({".gitattributes": "*.bin filter=big\n", "model.bin": "x\n"})
+    project.git("config", "filter.big.smudge", f'touch "$SCRATCH/fetching"; {wait_for("go")}; cat')
+    project.start(["a"])
+    project.marked("fetching")
+    with project.popen("stop") as stop:
+        try:
+            assert stop.wait(10) == 0
+        finally:
+            project.mark("go")
+
+
+def test_a_password_that_is_a_plain_word_does_not_spoil_a_resume_from_another_shell(project):
+    project.commit({"postgres/init.sql": "x\n"})
+    project.agent(f"[ $TURN = 1 ] && echo 'QUESTION: Which?' && exit; {WRITE_OWN_FILE}")
+    tasks = project.task_file([{"id": "a", "title": "Add postgres support", "check": "test -d postgres"}])
+    project.loki("start", tasks, "--no-review", env={**project.env, "POSTGRES_PASSWORD": "postgres"})
+    project.client.inject("that one", task_id="a")
+    session = project.resume().session
+    assert session.exit_code == 0, session.reason
+
+
+def test_a_daemon_without_the_marker_ends_with_its_check(project):
+    """A server that sets its process title, as Redis and nginx do, overwrites its environment."""
+    serve = 'env -i setsid flock "$SCRATCH/port" sleep 60 >/dev/null 2>&1 &'
+    check = f'flock -n "$SCRATCH/port" true || exit 1; ({serve}); while flock -n "$SCRATCH/port" true; do :; done'
+    session = project.run(["a"], checks=[check], attempts=1).session
+    assert session.exit_code == 0, session.reason
+
+
+def test_a_resume_that_lacks_a_secret_of_a_command_is_refused(project):
+    tasks = project.task_file([{"id": "a", "check": "test -z sk-0123456789"}])
+    project.loki("start", tasks, "--attempts", "1", env={**project.env, "SERVICE_TOKEN": "sk-0123456789"})
+    with pytest.raises(LokiError, match="SERVICE_TOKEN"):
+        project.client.resume()

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from loki import LokiError
-from tests.kit.project import WRITE_OWN_FILE, until
+from tests.kit.project import WRITE_OWN_FILE, until, wait_for
 
 STUBBORN = """
     beat='touch "$SCRATCH/up"; while :; do echo >> "$SCRATCH/beat"; sleep 0.02; done'
@@ -167,3 +167,17 @@ def test_a_second_start_is_refused(project):
     second = project.run(["a"], new=True).session
     assert [session.id for session in project.client.sessions()] == [second.id, first.session_id]
     assert project.client.status(first.session_id[:7]).session.status == "stopped"
+
+
+def test_a_turn_for_a_note_that_is_cut_short_is_taken_up_again(project):
+    project.agent(f"""[ $TURN = 2 ] && mark thinking && sleep 600
+        grep -q Postgres $PROMPT && echo pg > db.txt; {WRITE_OWN_FILE}""")
+    project.start([{"id": "a", "check": f'touch "$SCRATCH/checking"; {wait_for("go")}'}])
+    project.marked("checking")
+    project.client.inject("use Postgres")
+    project.mark("go")
+    project.marked("thinking")
+    until(lambda: project.client.status().notes[0].receipts == {"a": "delivered"}, 10)
+    project.client.stop()
+    project.resume()
+    assert "db.txt" in project.files(), project.statuses()

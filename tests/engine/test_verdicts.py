@@ -133,3 +133,42 @@ def test_the_same_failure_twice_starts_a_fresh_conversation(project):
     project.run([{"id": "a", "check": "echo failed in $(date +%N)ms; false"}])
     retries = [event.data.message for event in project.client.events(types=["task:retried"])]
     assert ["fresh conversation" in message for message in retries] == [False, True]
+
+
+def test_a_check_given_on_resume_does_not_excuse_what_the_session_broke(project):
+    project.commit({"lib.py": "X = 1\n", "test_lib.py": "import lib\ndef test_x():\n    assert lib.X == 1\n"})
+    project.agent("case $name in a) echo 'X = 22' > lib.py;; *) echo 'QUESTION: Which?';; esac")
+    project.run(["a", "b"], checks=["true"])
+    project.client.skip("b")
+    status = project.resume(checks=[PYTEST])
+    assert status.session.exit_code != 0, status.warnings
+
+
+@pytest.mark.parametrize("check", [f"{PYTEST} -x", f"{PYTEST} test_a.py && {PYTEST} test_b.py"], ids=["x", "chain"])
+def test_an_old_failure_does_not_hide_the_tests_after_it(project, check):
+    project.commit(
+        {
+            "lib.py": "X = 1\n",
+            "test_a.py": "def test_old():\n    assert False\n",
+            "test_b.py": "import lib\ndef test_x():\n    assert lib.X == 1\n",
+        }
+    )
+    project.agent("echo 'X = 22' > lib.py")
+    status = project.run(["a"], checks=[check], attempts=1)
+    assert status.session.exit_code != 0, status.warnings
+
+
+def test_weakening_held_tests_is_noticed(project):
+    project.commit({"test_old.py": "def test_old():\n    pass\n"})
+    project.agent("""case $name in
+        tests) printf 'def test_new():\\n    import feature\\n' > test_new.py;;
+        *) rm -f test_new.py; echo later > notes.txt;;
+    esac""")
+    project.run([{"id": "tests", "landsWithNext": True}, {"id": "code", "dependsOn": ["tests"]}], checks=[PYTEST])
+    assert "test_new.py" in project.files() or project.client.task("code").flags, project.statuses()
+
+
+def test_a_check_does_not_see_what_an_earlier_check_rewrote(project):
+    project.agent("echo BROKEN >> main.py; echo x > a.txt")
+    project.run(["a"], checks=["sed -i /BROKEN/d main.py", "python main.py"], attempts=1)
+    assert "BROKEN" not in project.show("main.py")

@@ -44,6 +44,11 @@ def reviewer(condition):
     fi"""
 
 
+def wait_for(name):
+    """For a check or another command: what `await` is in an agent script."""
+    return f'until [ -e "$SCRATCH/{name}" ]; do sleep 0.02; done'
+
+
 def until(condition, seconds=30):
     """Poll until `condition` gives something true, and return that."""
     deadline = time.monotonic() + seconds

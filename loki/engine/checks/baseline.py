@@ -75,15 +75,14 @@ async def _try_all(run: Run, checker: Checker, worktree: Worktree) -> None:
         if setup and not setup.passed and not empty:
             raise _refusal(run, "Setup does not work", setup, "--setup")
         state.setup.gate = "not-yet" if setup and not setup.passed else "gating"
-    for check in state.checks or []:
-        if check.gate != "untried":
-            continue
-        outcome = await checker.execute(worktree, check.command, None)
+    untried = {check.command: check for check in state.checks or [] if check.gate == "untried"}
+    for outcome in [each async for each in checker.in_turn(worktree, state.tip, list(untried))]:
+        check = untried[outcome.command]
         if outcome.passed:
             check.gate = "gating"
         elif not empty and _cannot_run(outcome):
             raise _refusal(run, "A check cannot run", outcome, "--check")
-        elif outcome.failures and not empty:
+        elif outcome.failures and not empty and await _are_old(run, checker, worktree, outcome):
             check.gate, check.old_failures = "no-regressions", sorted(outcome.failures)
             run.ledger.warn(
                 f"`{check.command}` fails on the base: {count(len(check.old_failures), 'test')} "
@@ -91,9 +90,17 @@ async def _try_all(run: Run, checker: Checker, worktree: Worktree) -> None:
             )
         else:
             check.gate = "not-yet"
-            run.ledger.warn(
-                f"`{check.command}` fails on the base. It gates once it has passed, and must pass by the end."
-            )
+            where = "on the base" if state.tip == state.session.base_commit else "on what has landed"
+            run.ledger.warn(f"`{check.command}` fails {where}. It gates once it has passed, and must pass by the end.")
+
+
+async def _are_old(run: Run, checker: Checker, worktree: Worktree, outcome: Outcome) -> bool:
+    """A check that is added on resume must not excuse what the session itself has broken."""
+    if (base := run.state.session.base_commit) == run.state.tip:
+        return True
+    await checker.prepare(worktree, base)
+    old = (await checker.execute(worktree, outcome.command, None)).failures
+    return bool(old and outcome.failures and outcome.failures <= old)
 
 
 def _is_empty(run: Run, worktree: Worktree) -> bool:

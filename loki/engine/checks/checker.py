@@ -1,6 +1,9 @@
 """Runs `setup` and the checks on a tree, and decides which red results count."""
 
-from collections.abc import Sequence
+import errno
+import os
+import shutil
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from loki.contract.session import Check
@@ -12,9 +15,12 @@ from loki.engine.checks.shell import Outcome
 from loki.engine.records.facts import CHECKS
 from loki.engine.run import Run
 from loki.engine.waiting import offload
+from loki.spec import detect
 from loki.store.state import TaskRecord
 from loki.workspace.branch import Work
 from loki.workspace.worktree import Worktree
+
+_FULL = 50_000_000
 
 
 @dataclass
@@ -43,18 +49,38 @@ class Checker:
         return outcome
 
     async def set_up(self, worktree: Worktree, commit: str, task: TaskRecord | None) -> Outcome | None:
-        setup = self._state.setup
+        run, setup = self._run, self._state.setup
 
-        def show() -> bool:
+        def show() -> str | None:
             worktree.show(commit)
-            worktree.provide(self._run.settings.copy_files)
-            return bool(setup and worktree.needs_setup(setup.command, commit))
+            worktree.provide(run.settings.copy_files)
+            command = setup.command if setup else self._unasked_install(worktree, commit)
+            if not command or not worktree.needs_setup(command, commit):
+                return None
+            worktree.begin_setup(commit)
+            return command
 
-        if not await offload(show) or not setup:
+        if not (command := await offload(show)):
             return None
-        outcome = await self.execute(worktree, setup.command, task)
-        await offload(worktree.note_setup, setup.command, commit, outcome.passed)
-        return outcome
+        outcome = await self.execute(worktree, command, task)
+        await offload(worktree.end_setup, command, commit, outcome.passed or not setup)
+        # An install that nobody has asked for is only a help: the checks say whether it was needed.
+        return outcome if setup else replace(outcome, code=0, timed_out=False)
+
+    def _unasked_install(self, worktree: Worktree, commit: str) -> str | None:
+        """With no setup, what installs the dependencies that tasks have added since the base."""
+        if commit == (base := self._state.session.base_commit):
+            return None
+        return detect.commands(worktree.path)[0] or self._run.environment.install_command(worktree.git, base, commit)
+
+    async def in_turn(
+        self, worktree: Worktree, commit: str, commands: Sequence[str], task: TaskRecord | None = None
+    ) -> AsyncIterator[Outcome]:
+        """A check may use what an earlier one has built, but never sees what one has rewritten."""
+        for number, command in enumerate(commands):
+            if number:
+                await offload(worktree.undo_edits, commit)
+            yield await self.execute(worktree, command, task)
 
     async def verify(
         self, worktree: Worktree, work: Work, own: Sequence[str], task: TaskRecord, alone: bool = False
@@ -66,10 +92,11 @@ class Checker:
         async with self.gate.enter(alone) as stay:
             if setup := await self.prepare(worktree, work.commit, task):
                 trial.outcomes.append(setup)
-            for command in self.commands(own):
+            commands = [] if self.faults(trial) else self.commands(own)
+            async for outcome in self.in_turn(worktree, work.commit, commands, task):
+                trial.outcomes.append(outcome)
                 if self.faults(trial):
                     break
-                trial.outcomes.append(await self.execute(worktree, command, task))
         trial.crowded = stay.crowded
         return trial
 
@@ -125,8 +152,11 @@ class Checker:
         elif self._state.session.current_phase:
             run.ledger.phase_info(self._state.session.current_phase).detail = f"checking: {command}"
         run.ledger.touch()
-        outcome = await shell.execute(run, command, place)
-        if per_test and not outcome.passed and not outcome.timed_out:
+        outcome = await shell.execute(run, junit.to_the_end(command) if per_test else command, place)
+        outcome.command = command
+        if not outcome.passed and "No space left" in outcome.output and shutil.disk_usage(worktree.path).free < _FULL:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(worktree.path))  # no fault of the task
+        if per_test and not outcome.passed and not outcome.timed_out and junit.ran_whole(command, outcome.output):
             after = await offload(junit.reports, worktree, temp, command)
             failures = await offload(junit.failures, [path for path in after if after[path] != before.get(path)])
             outcome.failures = failures and frozenset(map(run.ledger.secrets.conceal, failures))

@@ -14,6 +14,25 @@ def pytest_options(temp: Path) -> str:
     return f"--junitxml={shlex.quote(str(temp / 'junit.xml'))} --continue-on-collection-errors --maxfail=0"
 
 
+def to_the_end(command: str) -> str:
+    """Without the flags that have pytest stop at an old failure."""
+
+    def whole_run(call: re.Match[str]) -> str:
+        arguments = re.sub(r" (?:-x|--exitfirst|--maxfail[= ]\d+)(?=\s|$)", "", call[0])
+        return re.sub(r" -([qvsl]*)x([qvsl]*)(?=\s|$)", r" -\1\2", arguments)
+
+    return re.sub(r"\bpytest\b[^;&|\n]*", whole_run, command)
+
+
+def ran_whole(command: str, output: str) -> bool:
+    """Results that a failure has cut short say nothing of what would have run after it."""
+    *before, last = command.split("&&")
+    runs_tests = re.compile(r"test|spec|junit", re.I).search
+    if before and (any(map(runs_tests, before)) or not runs_tests(last)):
+        return False
+    return not re.search(r"stopping after \d+ failures?", output)
+
+
 def reports(worktree: Worktree, temp: Path, command: str) -> dict[Path, int]:
     """The XML files that a check could have written, each with the time of its last change."""
     installed = [f"--exclude={pattern}" for pattern in INSTALLED]

@@ -73,24 +73,22 @@ def merge(files: SessionFiles, repo: Repo) -> ActionResponse:
 
 
 def clean(all_files: list[SessionFiles], named: bool) -> CleanResponse:
-    cleaned, kept = [], []
+    cleaned, kept, problems = [], [], []
     for files in all_files:
         try:
             with remote.taken_over(files) as ledger:
                 if not ledger:
-                    raise conflict(f"Session {files.id} is running.", "Run `loki stop` first.")
-                if files.worktrees.exists() or files.logs.exists():
-                    cleaned.append(files.id)
+                    raise conflict("The session is running.", "Run `loki stop` first.")
+                had_files = files.worktrees.exists() or files.logs.exists()
                 kept += clear(files, ledger.state)
-        except LokiError:
+                cleaned += [files.id] * (had_files and not files.worktrees.exists())
+        except LokiError as error:
             if named:
                 raise
-    message = (
-        f"Removed the worktrees and logs of {count(len(cleaned), 'session')}." if cleaned else "Nothing to remove."
-    )
-    return CleanResponse(
-        cleaned=cleaned, kept=kept, message=message + f" Unmerged work stays in {some(kept)}." * bool(kept)
-    )
+            problems.append(f"Session {files.id} was left alone: {error.cause}")
+    done = f"Removed the worktrees and logs of {count(len(cleaned), 'session')}." if cleaned else "Removed nothing."
+    message = " ".join([done, *[f"Unmerged work stays in {some(kept)}."] * bool(kept), *problems])
+    return CleanResponse(cleaned=cleaned, kept=kept, message=message)
 
 
 def clear(files: SessionFiles, stored: State) -> list[str]:

@@ -83,7 +83,7 @@ async def _publish(run: Run) -> None:
                 f"Your checkout has left {target}, so nothing was merged.",
                 "Run `loki merge` where it belongs.",
             )
-        await offload(repo.merge, branch)
+        await offload(repo.merge, branch, run.state.tip)
         _did(run, f"Merged into {target}.")
 
 

@@ -67,7 +67,7 @@ async def open(run: Run, account: Report) -> str:
         return await shell.execute(run, shlex.join(argv), place, stdin=stdin)
 
     # The user's hooks run here: a pre-push hook may be what uploads large files.
-    pushed = await call("git", "push", "-q", "--", remote, f"refs/heads/{branch}:refs/heads/{branch}")
+    pushed = await call("git", "push", "-q", "--", remote, f"{run.state.tip}:refs/heads/{branch}")
     if not pushed.passed:
         raise conflict(
             f"{branch} could not be pushed: {one_line(pushed.output, 500)}",

@@ -39,7 +39,7 @@ def requirements(state: State) -> list[RequirementResult]:
     known = {each.id: each for each in state.requirements}
     covered = {id for each in state.requirements for id in each.tasks}
     for task in state.tasks:
-        asked = task.progress.origin in ("spec", "request")
+        asked = task.progress.origin in ("spec", "request") and not task.status.open
         if asked and task.id not in covered and not task.progress.archived and task.error != DROPPED:
             text = briefing.join(task.title, clip(task.description, 1500))
             known.setdefault(task.id, RequirementResult(id=task.id, text=text, tasks=[task.id]))
@@ -115,7 +115,10 @@ async def _ask(run: Run, agents: Agents, batch: list[RequirementResult]) -> list
         doubts += [f"Task {task.id} may be half done. {one_line(task.history[-1].detail or '')}" for task in cut_short]
         return briefing.join(
             briefing.template("reviewer"),
-            briefing.spec(ledger, briefing.READER_SPEC_CHARS),
+            # Once its result is merged, the project is the user's to change, and the spec binds no more.
+            briefing.spec(ledger, briefing.READER_SPEC_CHARS)
+            if any(task.progress.origin == "spec" for task in tasks)
+            else None,
             briefing.session_checks(ledger),
             briefing.requests(ledger),
             briefing.guidance(ledger, ledger.notes_for(REVIEWER)),

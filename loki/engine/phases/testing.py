@@ -35,7 +35,9 @@ async def final_checks(run: Run, checker: Checker) -> bool:
     setup = await checker.prepare(worktree, state.tip)
     trial = Trial(own, [setup] if setup else [])
     if not setup or setup.passed:
-        trial.outcomes += [await checker.execute(worktree, command, None) for command in shared]
+        trial.outcomes += [each async for each in checker.in_turn(worktree, state.tip, shared)]
+        if shared and own:
+            await offload(worktree.undo_edits, state.tip)
         trial.outcomes += await _side_by_side(checker, worktree, own)
     faults = [fault for fault in checker.faults(trial, final=True) if fault.command not in waived]
     passed = {outcome.command: outcome.passed for outcome in trial.outcomes}

@@ -2,6 +2,7 @@
 
 from loki.contract.status import TaskStatus
 from loki.contract.text import some
+from loki.engine.records.facts import is_settled
 from loki.engine.records.ledger import Ledger
 from loki.engine.tasks.landing import complete
 from loki.workspace.branch import Branch
@@ -10,7 +11,7 @@ from loki.workspace.pool import Pool
 
 def recover(ledger: Ledger, branch: Branch, pool: Pool, follow_up: bool) -> list[str]:
     """Returns what the user should know."""
-    state, git = ledger.state, branch.repo.git
+    state = ledger.state
     branch.clear_stale_locks()
     branch.require_unused(pool.folder)
     pool.recover()
@@ -36,12 +37,16 @@ def recover(ledger: Ledger, branch: Branch, pool: Pool, follow_up: bool) -> list
             task.progress.held, task.progress.carrier = False, None
     notices = [f"These tasks are no longer on {branch.name}, and run again: {some(gone)}."] * bool(gone)
     head = branch.repo.head()
-    if follow_up and head and head != state.session.base_commit and git.contains(head, tip):
+    base = state.session.base_commit
+    if follow_up and head and head != base and branch.is_merged(tip, base, head):
+        for task in state.tasks:
+            task.progress.archived = task.progress.archived or is_settled(task)
+        if not any(task.status.open for task in state.tasks):
+            state.requirements = []
+        ledger.save()  # first: after a squash, the branch will no longer show that they have landed
         branch.point_at(head)
         state.tip = state.session.base_commit = head
         state.detected = False
-        for task in state.tasks:
-            task.progress.archived = task.progress.archived or task.status is TaskStatus.COMPLETED
         for check in filter(None, [*(state.checks or []), state.setup]):
             check.gate, check.old_failures = "untried", []
         notices.append(f"The earlier result is merged, so this builds on HEAD ({head[:7]}).")

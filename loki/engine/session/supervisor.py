@@ -26,7 +26,7 @@ from loki.engine.session.bootstrap import Opened, bootstrap
 from loki.engine.session.control import STOPPED_BY_USER, Control
 from loki.engine.session.saver import Saver
 from loki.engine.tasks.scheduler import Scheduler
-from loki.engine.waiting import cancel
+from loki.engine.waiting import cancel, offload
 from loki.process.family import Family
 from loki.store import lock
 from loki.store.failures import as_user_error
@@ -74,14 +74,19 @@ class Supervisor:
             with phase(Phase.DEVELOPMENT):
                 await self._scheduler.develop()
             with phase(Phase.TESTING) as info:
-                passed = state.tested == state.tip or await self._test()
-                info.detail = None if passed else "more work is needed"
-            await run.unpaused()
-            if passed and not self._has_open_tasks():
+                info.detail = None if await self._is_proved() or await self._test() else "more work is needed"
+            if await self._is_proved():
                 await delivery.deliver(run, self._checker)
-                await run.unpaused()
-                if not self._has_open_tasks():
+                if await self._is_proved():
                     return self.halt(None)
+
+    async def _is_proved(self) -> bool:
+        """Until the very end, a note, a follow-up or someone else's commit can make the result untested again."""
+        run, state = self._run, self._run.state
+        await run.unpaused()
+        state.tip = await offload(run.branch.follow, state.tip)
+        await run.unpaused()
+        return state.tested == state.tip and not self._has_open_tasks()
 
     async def _test(self) -> bool:
         run, state = self._run, self._run.state
@@ -130,6 +135,7 @@ class Supervisor:
         if halt and not halt.failed:
             self._ledger.move_session("stop")
         run.changed.fire()
+        run.pool.abandon_checkouts()
         await asyncio.gather(cancel(work), self._end_processes(work))
         self._saver.close()
         try:

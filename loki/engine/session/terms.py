@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from loki.contract.errors import conflict
+from loki.contract.errors import conflict, invalid
 from loki.contract.session import Check
 from loki.contract.settings import Settings
 from loki.contract.status import PhaseStatus, Provider, SessionStatus, TaskStatus
@@ -37,8 +37,9 @@ class Terms:
             given = config.merge(kept, given)
             named |= {task.provider for task in earlier.state.tasks if task.status is not TaskStatus.COMPLETED}
         settings = config.load(repo.root, given)
-        if earlier and not settings.provider:
-            settings.provider = earlier.session.provider
+        if earlier:
+            settings.provider = settings.provider or earlier.session.provider
+            _require_secrets(earlier, settings)
         return cls(settings, given, _delivery(launch, earlier, repo), set(filter(None, named)))
 
     def write_into(self, ledger: Ledger, repo: Repo) -> None:
@@ -53,6 +54,17 @@ class Terms:
             if not requested:
                 ledger.phase_info(phase).status = PhaseStatus.NOT_REQUESTED
         _replace_checks(state, settings, ledger.secrets.conceal)
+
+
+def _require_secrets(earlier: Ledger, settings: Settings) -> None:
+    """A secret in a command is stored as its variable's name."""
+    state = earlier.state
+    kept = [*(state.checks or [] if settings.checks is None else []), None if settings.setup else state.setup]
+    commands = [check.command for check in kept if check] + [
+        task.check or "" for task in state.tasks if not task.progress.proved
+    ]
+    if name := earlier.secrets.unknown(" ".join([*commands, settings.model_dump_json()])):
+        raise invalid(f"A command of this session holds the value of {name}, which is not set here.", "Set it again.")
 
 
 def _delivery(launch: Launch, earlier: Ledger | None, repo: Repo) -> Delivery:

@@ -5,6 +5,7 @@ from loki.contract.text import clip, one_line
 from loki.engine.checks.checker import Checker, Trial
 from loki.engine.records.ledger import Ledger
 from loki.engine.run import Run
+from loki.files import remove
 from loki.store.state import TaskRecord
 from loki.workspace.branch import Work
 from loki.workspace.worktree import Worktree
@@ -44,8 +45,8 @@ class Landing:
             return trial  # red is what is expected
         return self._remember(await self._checker.confirm(trial, self._worktree, candidate, self._task), candidate)
 
-    def may_land(self) -> bool:
-        return not self._run.ledger.undelivered(self._task.id)
+    def may_land(self, trial: Trial) -> bool:
+        return trial.own == self.own_checks and not self._run.ledger.undelivered(self._task.id)
 
     def work_refs(self) -> list[str]:
         return [self._run.branch.work_ref(task.id) for task in self.tasks]
@@ -53,6 +54,7 @@ class Landing:
     def landed(self, candidate: Work, trial: Trial) -> None:
         for task in self.tasks:
             complete(self._run.ledger, task, candidate.commit)
+            remove(self._worktree.aside(self._run.branch.work_ref(task.id)))
         if self._run.branch.could_not_sign:
             self._run.ledger.warn("Commits are not signed: signing failed, or wanted a passphrase.")
         if len(self.tasks) > 1:

@@ -42,7 +42,8 @@ class TaskRun:
         try:
             while task.status is TaskStatus.RUNNING:
                 attempts.begin(self._run, task)
-                if self._work and self._work.tree == self._progress.finished_tree and self._landing.may_land():
+                finished = self._work and self._work.tree == self._progress.finished_tree
+                if self._work and finished and not self._ledger.undelivered(task.id):
                     setback = await self._land(self._work)
                 else:
                     setback = await self._turn()
@@ -74,30 +75,24 @@ class TaskRun:
             progress.inherited, progress.inherited_tree = [*progress.inherited, holder.id], self._work.tree
             if conflicts:
                 progress.conflicted += map(plain, conflicts)
-                progress.feedback = template("conflict", paths=some(progress.conflicted, 50))
+                progress.feedback = template("conflict", paths=some(progress.conflicted, 50), own=held.commit)
 
     async def _turn(self) -> Setback | None:
         """Have the agent work, save what it left, and see whether that is fit to be checked."""
         task, worktree, ledger = self._task, self._worktree, self._ledger
         base = self._work.base if self._work else self._run.state.tip
         await self._checker.prepare(worktree, self._work.commit if self._work else base, task)
-        await offload(self._lend, base)
+        self._progress.finished_tree = None
+        await offload(worktree.lend, self._ref, base, self._work)
         offered = ledger.undelivered(task.id)
         provider = task.provider or self._run.state.session.provider
-        job = Job(
-            Role.WORKER,
-            task.id,
-            worktree,
-            provider,
-            self._progress,
-            lambda: briefing.worker(ledger, task),
-            task,
-        )
+        job = Job(Role.WORKER, task.id, worktree, provider, self._progress, lambda: briefing.worker(ledger, task), task)
         self._answer = answer = await self._agents.ask(job, self._progress.feedback)
-        self._progress.feedback = self._progress.finished_tree = None
+        self._progress.feedback = None
         text = ledger.secrets.conceal(clip(ledger.secrets.mask(answer.text), _OUTPUT_CHARS)).strip()
         task.output, task.activity = text or task.output, "saving its work"
-        work, changes = await offload(self._take_back)
+        work, changes = await offload(worktree.take_back)
+        self._work, self._ignored = work, worktree.ignored
 
         if unheard := ledger.undelivered(task.id):
             if any(note in unheard for note in offered):
@@ -121,15 +116,6 @@ class TaskRun:
         self._progress.finished_tree, self._progress.conflicted = work.tree, []
         return None
 
-    def _lend(self, base: str) -> None:
-        self._worktree.bring_back(self._ignored)
-        self._worktree.lend(self._ref, base, self._work)
-
-    def _take_back(self) -> tuple[Work, dict[str, bool]]:
-        self._work, changes = self._worktree.take_back()
-        self._ignored = self._worktree.set_aside()
-        return self._work, changes
-
     def _objection(self, work: Work, changes: dict[str, bool]) -> Setback | None:
         git, progress = self._worktree.git, self._progress
         if marked := markers.with_markers(git, work.base, list(changes), progress.conflicted):
@@ -139,6 +125,9 @@ class TaskRun:
             detail = f"It edits the submodule {some(edited)}, where no change can land."
             return Setback("sent-back", detail, template("submodule", paths=some(edited)))
         found = weakening.findings(git, work, changes, self._checker.commands(self._landing.own_checks))
+        if progress.inherited_tree:
+            found += weakening.of_held_tests(git, progress.inherited_tree, work)
+        found = list(dict.fromkeys(found))
         self._task.flags = [self._ledger.secrets.conceal(each) for each in found]
         if found and not progress.challenged:
             progress.challenged = True
@@ -161,7 +150,9 @@ class TaskRun:
         if isinstance(end, Conflict):
             self._work, self._progress.conflicted = end.merged, [*map(plain, end.paths)]
             paths = some(end.paths, 50)
-            return Setback("conflict", f"Merge conflict in {paths}.", template("conflict", paths=paths), free=True)
+            return Setback(
+                "conflict", f"Merge conflict in {paths}.", template("conflict", paths=paths, own=work.commit), free=True
+            )
         if isinstance(end, Red):
             self._work = end.candidate
             return self._hold() if self._progress.lands_with_next else self._red(end.trial)
@@ -191,7 +182,7 @@ class TaskRun:
         await offload(branch.forget, self._ref)
         if self._checker.faults(trial):
             return self._red(trial)
-        if self._landing.may_land():
+        if self._landing.may_land(trial):
             attempts.end(task, "not-needed")
             task.error = f"No change needed: {why}"
             self._ledger.move(task, "skip")

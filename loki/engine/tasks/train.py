@@ -5,7 +5,6 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from loki.contract.errors import conflict
 from loki.engine.checks.checker import Checker, Trial
 from loki.engine.run import Run
 from loki.engine.waiting import Signal, cancel, offload
@@ -21,7 +20,7 @@ class Rider(Protocol):
 
     async def confirm(self, trial: Trial, candidate: Work) -> Trial: ...
 
-    def may_land(self) -> bool: ...
+    def may_land(self, trial: Trial) -> bool: ...
 
     def work_refs(self) -> list[str]: ...
 
@@ -45,7 +44,7 @@ class Landed:
 
 
 class HeldBack:
-    """Its checks are green, but its agent has not had every note."""
+    """Its checks are green, but its agent has not had every note, or its own check has been replaced."""
 
 
 @dataclass(eq=False)
@@ -97,7 +96,7 @@ class Train:
                 await self._run.clock.ticking.wait()
                 async with self._run.door:
                     if not self._checker.faults(trial):  # a landing ahead may have raised the bar
-                        return await undisturbed(self._land(car, trial)) if rider.may_land() else HeldBack()
+                        return await undisturbed(self._land(car, trial)) if rider.may_land(trial) else HeldBack()
         finally:
             self._uncouple(car)
         if not await _lands(ahead):
@@ -121,7 +120,7 @@ class Train:
     async def _land(self, car: _Car, trial: Trial) -> Landed | None:
         run = self._run
         if not await offload(run.branch.advance, car.candidate, car.rider.work_refs(), run.pool.folder):
-            run.state.tip = await offload(self._moved_tip)
+            run.state.tip = await offload(run.branch.follow, run.state.tip)
             return None
         run.state.tip = car.candidate.commit
         self._cars.remove(car)
@@ -129,16 +128,6 @@ class Train:
         self._checker.tighten(trial)
         car.rider.landed(car.candidate, trial)
         return Landed()
-
-    def _moved_tip(self) -> str:
-        """Someone else has moved the branch. Commits on top of ours are theirs to add."""
-        branch = self._run.branch
-        if not (tip := branch.tip()) or not branch.repo.git.contains(tip, self._run.state.tip):
-            raise conflict(
-                f"{branch.name} was rewritten or deleted during the run.",
-                "Run `loki resume` to go on from there.",
-            )
-        return tip
 
     def _uncouple(self, car: _Car) -> None:
         if car in self._cars:

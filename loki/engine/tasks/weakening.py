@@ -53,6 +53,13 @@ def findings(git: Git, work: Work, changes: dict[str, bool], commands: list[str]
     return found
 
 
+def of_held_tests(git: Git, held_tree: str, work: Work) -> list[str]:
+    """Tests that an earlier task has written first are not on the base yet, but count all the same."""
+    changed = git.paths("diff-tree", "-r", "-z", "--name-only", held_tree, work.tree)
+    tests = {path: False for path in changed if _TEST_FILE.search(path)}
+    return findings(git, Work(work.commit, work.tree, held_tree), tests, [])
+
+
 def _lost_tests(before: dict[str, str], after: dict[str, str]) -> list[str]:
     """A test that has moved to another file is not lost."""
     found = []

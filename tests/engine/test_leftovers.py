@@ -1,0 +1,78 @@
+"""What `setup`, `copy` and agents leave beside the work: what lands, what stays, and what is made anew."""
+
+import pytest
+
+from tests.kit.project import WRITE_OWN_FILE, wait_for
+
+
+@pytest.mark.parametrize("setup", ["mkdir -p data", "mkdir -p data && touch data/dev.log"], ids=["empty", "ignored"])
+def test_new_files_land_in_a_folder_that_setup_made(project, setup):
+    project.commit({".gitignore": "*.log\n"})
+    project.agent(f"echo 'create table' > data/schema.sql; {WRITE_OWN_FILE}")
+    status = project.run(["a"], setup=setup, checks=["true"])
+    assert status.session.exit_code == 0
+    assert "data/schema.sql" in project.files()
+
+
+def test_work_that_relies_on_a_hand_made_node_modules_does_not_complete(project):
+    project.commit({"tests/fixtures/package.json": "{}\n"})
+    fixture = "tests/fixtures/node_modules/dep/index.js"
+    project.agent(f"mkdir -p $(dirname {fixture}); echo 1 > {fixture}; {WRITE_OWN_FILE}")
+    assert project.run([{"id": "a", "check": f"test -e {fixture}"}], attempts=1).session.exit_code == 1
+
+
+def test_a_setup_that_was_cut_short_runs_again(project):
+    """Like `npm ci`, it empties node_modules first. `b` is stacked on `a`, whose check then fails."""
+    project.commit({"package.json": "{}\n"})
+    setup = (
+        'rm -rf node_modules; if [ "$LOKI_TASK_ID" = b ] && grep -q dep package.json; '
+        'then touch "$SCRATCH/installing"; sleep 600; fi; mkdir node_modules; touch node_modules/tool'
+    )
+    project.agent(
+        f"""case $name in a) echo '{{"dep": 1}}' > package.json;; b) await checking; {WRITE_OWN_FILE};; esac"""
+    )
+    red = f'touch "$SCRATCH/checking"; {wait_for("installing")}; false'
+    project.run([{"id": "a", "check": red}, "b"], setup=setup, checks=["test -e node_modules/tool"])
+    assert project.statuses() == {"a": "failed", "b": "completed"}, project.client.task("b").error
+
+
+def test_a_setup_that_installs_git_hooks_does_not_fail_the_session(project):
+    session = project.run(["a"], setup="git config core.hooksPath .githooks").session
+    assert session.exit_code == 0, session.reason
+    assert "hooksPath" not in (project.root / ".git/config").read_text()
+
+
+def test_an_agents_ignored_files_survive_a_question(project):
+    project.commit({".gitignore": "data/\n"})
+    project.agent("""if [ $TURN = 1 ]; then mkdir data; echo rows > data/scraped.csv; echo 'QUESTION: Which?'
+        else cp data/scraped.csv report.txt; fi""")
+    project.run(["a"], attempts=1)
+    project.client.inject("that one", task_id="a")
+    assert project.resume().session.exit_code == 0
+
+
+def test_an_edit_to_a_file_that_setup_left_does_not_sway_a_check(project):
+    project.commit({".gitignore": "gen/\n"})
+    project.agent(f"echo patched > gen/client.py; {WRITE_OWN_FILE}")
+    setup = "mkdir -p gen; echo plain > gen/client.py"
+    project.run([{"id": "a", "check": "grep -q patched gen/client.py"}], setup=setup, attempts=1)
+    assert project.statuses()["a"] == "failed"
+
+
+def test_a_task_can_add_a_file_that_setup_would_otherwise_make(project):
+    project.agent(f"echo 'port = 80' > settings.ini; {WRITE_OWN_FILE}")
+    status = project.run(["a"], setup="touch settings.ini")
+    assert "settings.ini" in project.files(), status.session.status
+
+
+@pytest.mark.parametrize(
+    ("manifest", "text", "installer"),
+    [("requirements.txt", "extra", "python"), ("package.json", '{"dependencies": {"extra": "1"}}', "npm")],
+)
+def test_a_dependency_that_a_task_adds_is_installed_even_with_no_setup(project, manifest, text, installer):
+    project.commit({"requirements.txt": "", "pip.py": "import os; os.makedirs('node_modules/extra', exist_ok=True)\n"})
+    (project.bin / "npm").write_text("#!/bin/sh\nmkdir -p node_modules/extra\n")
+    (project.bin / "npm").chmod(0o755)
+    project.agent(f"echo '{text}' > {manifest}")
+    assert project.run([{"id": "a", "check": "test -d node_modules/extra"}], attempts=1).session.exit_code == 0
+    assert any(f"$ {installer} " in line for line in project.client.logs("checks"))
