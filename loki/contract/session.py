@@ -33,6 +33,13 @@ class Usage(Model):
             self.cost_usd = round((self.cost_usd or 0) + times * other.cost_usd, 8)
 
 
+class Span(Model):
+    """A stretch of time at work. Time spent stopped, frozen or waiting for an answer lies between spans."""
+
+    start: datetime
+    end: datetime | None = None
+
+
 class Attempt(Model):
     """One try at a task."""
 
@@ -72,6 +79,7 @@ class Task(Model):
     flags: list[str] = Field(default_factory=list, description="Tests or check commands that it weakened.")
     usage: Usage = Field(default_factory=Usage)
     history: list[Attempt] = Field(default_factory=list)
+    spans: list[Span] = Field(default_factory=list)
 
 
 class Session(Model):
@@ -94,6 +102,7 @@ class Session(Model):
     ended_at: datetime | None = None
     repository: str
     base_commit: str
+    spans: list[Span] = Field(default_factory=list)
 
 
 class TaskSummary(Model):
@@ -128,6 +137,7 @@ class PhaseInfo(Model):
     started_at: datetime | None = None
     ended_at: datetime | None = None
     detail: str | None = Field(default=None, description="What it is doing, or what came of it.")
+    spans: list[Span] = Field(default_factory=list)
 
 
 class Note(Model):

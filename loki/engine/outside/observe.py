@@ -10,6 +10,7 @@ from loki.contract.errors import Exit
 from loki.contract.session import Overview, SessionStatusResponse, TaskSummary
 from loki.contract.status import SESSION_MOVES, TASK_MOVES, PhaseStatus, TaskStatus, move
 from loki.engine.halt import RESUME
+from loki.engine.records.facts import set_working
 from loki.store import lock, state
 from loki.store.home import SessionFiles
 from loki.store.state import State
@@ -36,6 +37,12 @@ def mark_dead(files: SessionFiles, stored: State) -> None:
 def come_to_rest(stored: State) -> None:
     """Nothing runs any more. An interrupted task is ready to go on."""
     stored.session.pid, stored.agents.active = None, 0
+    for spans in (
+        stored.session.spans,
+        *(each.spans for each in stored.tasks),
+        *(each.spans for each in stored.phases),
+    ):
+        set_working(spans, False, stored.session.ended_at)
     for task in stored.tasks:
         if task.status is TaskStatus.RUNNING:
             task.status = move(TASK_MOVES, move(TASK_MOVES, task.status, "wait"), "queue")

@@ -1,10 +1,12 @@
 """Small facts about stored records, shared by the supervisor and by commands that only read."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from loki.contract.base import now
 from loki.contract.errors import ErrorCode, LokiError
+from loki.contract.session import Span
 from loki.contract.status import TaskStatus
 from loki.contract.text import one_line
 from loki.store.state import Progress, State, TaskRecord
@@ -47,3 +49,11 @@ def find_task(state: State, task_id: str) -> TaskRecord:
 def is_settled(task: TaskRecord) -> bool:
     """Landed, or skipped for a reason of its own."""
     return task.status in (TaskStatus.COMPLETED, TaskStatus.SKIPPED) and not task.progress.blocked_by
+
+
+def set_working(spans: list[Span], working: bool, when: datetime | None = None) -> None:
+    """Open a span or close the open one, as need be."""
+    if spans and not spans[-1].end:
+        spans[-1].end = None if working else max(when or now(), spans[-1].start)
+    elif working:
+        spans.append(Span(start=now()))

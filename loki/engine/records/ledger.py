@@ -13,7 +13,7 @@ from loki.contract.session import Note, PhaseInfo
 from loki.contract.status import SESSION_MOVES, TASK_MOVES, Phase, PhaseStatus, TaskStatus, move
 from loki.contract.text import clip, one_line
 from loki.engine.halt import Halt
-from loki.engine.records.facts import find_task, is_settled, record_of
+from loki.engine.records.facts import find_task, is_settled, record_of, set_working
 from loki.engine.records.memory import Memory
 from loki.files import write_atomically
 from loki.store import lines, state
@@ -75,8 +75,16 @@ class Ledger(Memory):
     def move(self, task: TaskRecord, event: str) -> None:
         task.status = move(TASK_MOVES, task.status, event)
         task.activity = None
+        set_working(task.spans, task.status is TaskStatus.RUNNING)
         task.completed_at = None if task.status.open else now()
         self.touch()
+
+    def set_frozen(self, frozen: bool) -> None:
+        """Frozen time is no working time, for the session or for what runs in it."""
+        running: list[TaskRecord | PhaseInfo] = [task for task in self.state.tasks if task.status is TaskStatus.RUNNING]
+        running += [info for info in self.state.phases if info.status is PhaseStatus.RUNNING]
+        for spans in (self.session.spans, *(each.spans for each in running)):
+            set_working(spans, not frozen)
 
     def task(self, task_id: str) -> TaskRecord:
         return find_task(self.state, task_id)
@@ -142,6 +150,7 @@ class Ledger(Memory):
         info.status, info.started_at, info.ended_at = PhaseStatus.RUNNING, info.started_at or now(), None
         info.detail = None
         self.session.current_phase = phase
+        set_working(info.spans, True)
         self.emit("phase:started", f"{phase} started", phase=phase)
         try:
             yield info
@@ -152,5 +161,7 @@ class Ledger(Memory):
             if failed and not isinstance(error, OSError):
                 self.emit("phase:failed", f"{phase} failed", phase=phase)
             raise
+        finally:
+            set_working(info.spans, False)
         info.status, info.ended_at = PhaseStatus.COMPLETED, now()
         self.emit("phase:completed", f"{phase} completed" + (f": {info.detail}" if info.detail else ""), phase=phase)

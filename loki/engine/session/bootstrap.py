@@ -17,6 +17,7 @@ from loki.engine.phases import planning
 from loki.engine.records import replan
 from loki.engine.records.board import Board
 from loki.engine.records.commands import Commands
+from loki.engine.records.facts import set_working
 from loki.engine.records.ledger import Ledger
 from loki.engine.run import Run
 from loki.engine.session import preflight, recovery
@@ -117,6 +118,7 @@ def _begin(ledger: Ledger, launch: Launch, board: Board, provider: Provider, mar
             info.status, info.detail = PhaseStatus.PENDING, None
     session.reason = session.next_step = session.exit_code = session.ended_at = None
     session.pid, session.provider, state.run, state.died = os.getpid(), provider, marker, False
+    set_working(session.spans, True)
     verb = "resumed" if launch.session else "started"
     ledger.emit(
         "session:resumed" if launch.session else "session:started",

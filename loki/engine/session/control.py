@@ -118,6 +118,7 @@ class Control:
         if not drain:
             self._run.family.freeze()
             self._frozen = True
+            self._ledger.set_frozen(True)
         if not self._run.paused:
             self._ledger.move_session("pause")
         self._session.reason = (
@@ -137,6 +138,7 @@ class Control:
         self._refuse_options(with_options)
         self._run.family.thaw()
         self._frozen = False
+        self._ledger.set_frozen(False)
         self._ledger.move_session("run")
         self._session.reason = self._session.next_step = None
         self._ledger.emit("session:resumed", "resumed", status=self._session.status)
