@@ -15,6 +15,7 @@ SessionEventType = Literal[
     "session:stopped",
     "session:failed",
     "session:completed",
+    "session:noted",
     "session:warned",
     "session:reset",
 ]

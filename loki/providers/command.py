@@ -35,7 +35,7 @@ class Command:
             problem = f"The custom command `{program}` was not found."
         if problem:
             return ProviderHealth(provider=Provider.CUSTOM, ready=False, problem=problem, fix=_FIX)
-        return ProviderHealth(provider=Provider.CUSTOM, ready=True, login="whatever its command uses")
+        return ProviderHealth(provider=Provider.CUSTOM, ready=True, login="your agent's own login")
 
     def _missing(self) -> str | None:
         if isinstance(self._command, str):

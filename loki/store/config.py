@@ -55,6 +55,16 @@ def from_environment(table: type[Table] = Settings, path: tuple[str, ...] = ()) 
     return layer
 
 
+def near_misses() -> list[str]:
+    """A line for each variable that looks mistyped. Other programs use `LOKI_` too, so it is no error."""
+    from difflib import get_close_matches
+
+    known = [f"LOKI_{(field.alias or name).upper()}" for name, field in Settings.model_fields.items()]
+    given = [name for name in os.environ if name.startswith("LOKI_") and name not in (*known, "LOKI_ATTEMPT")]
+    nearest = {name: get_close_matches(name, known, n=1, cutoff=0.9) for name in given}
+    return [f"{name} is no setting. Did you mean {near[0]}?" for name, near in nearest.items() if near]
+
+
 def _read(path: Path) -> Layer:
     if not path.is_file():
         return {}

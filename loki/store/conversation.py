@@ -41,6 +41,10 @@ class Conversation:
         self.summaries: deque[Message] = deque(maxlen=_SUMMARY_LINES)
         self.notes_of: dict[str, str] = {}
 
+    @property
+    def last_id_of_user(self) -> int:
+        return self.from_user[-1].id if self.from_user else 0
+
     def add(self, kind: Kind, text: str, task_id: str | None = None) -> Message:
         """Append and sync, then fold the oldest notes while there are too many."""
         message = self._write(kind, text, task_id)

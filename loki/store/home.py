@@ -120,7 +120,11 @@ class Shelf:
         if prefix is None:
             if here:
                 return here[0]
-            raise LokiError(ErrorCode.SESSION_NOT_FOUND, "There is no session here yet.", "Run `loki start`.")
+            raise LokiError(
+                ErrorCode.SESSION_NOT_FOUND,
+                "There is no session here yet.",
+                "Run `loki start`, or see `loki list --all`.",
+            )
         matches = [files for files in here if prefix and files.id.startswith(prefix)] or [
             files for shelf in self.all() for files in shelf.sessions() if prefix and files.id.startswith(prefix)
         ]

@@ -66,7 +66,7 @@ class Repo:
             init = "" if self.git_dir.exists() else "git init && "
             raise invalid(
                 f"{self.root} holds files ({some(others, 4)}) but no commit to build on.",
-                f'Run `{init}git add -A && git commit -m "Initial commit"` first.',
+                f'Run `{init}git add -A && git commit -m "Initial commit"` first, if this is the project\'s folder.',
             )
 
     def initialise(self) -> str:

@@ -175,3 +175,9 @@ def test_a_finished_list_needs_no_session(project):
     project.write({"prd.md": "- [x] All of it\n"})
     done = project.loki("start")
     assert done.returncode == 0 and "nothing" in done.stdout.lower() and not project.client.sessions()
+
+
+def test_the_untouched_outline_is_not_planned(project):
+    project.client.init()
+    with pytest.raises(LokiError, match="still the outline"):
+        project.client.start()

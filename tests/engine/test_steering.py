@@ -181,3 +181,32 @@ def test_a_turn_for_a_note_that_is_cut_short_is_taken_up_again(project):
     project.client.stop()
     project.resume()
     assert "db.txt" in project.files(), project.statuses()
+
+
+def test_a_hint_reopens_a_failed_task_and_a_loose_note_answers_no_question(project):
+    project.agent(f"[ $name = asks ] && echo 'QUESTION: Sure?' || {{ grep -q hint $PROMPT && {WRITE_OWN_FILE}; }}")
+    project.run(["fails", "asks"], attempts=1)
+    assert "--task asks" in project.client.inject("yes").message
+    project.client.inject("a hint", task_id="fails")
+    assert project.statuses() == {"fails": "queued", "asks": "pending"}
+    with pytest.raises(LokiError, match="Did you mean `fails`"):
+        project.client.task("fai")
+
+
+def test_resuming_a_completed_session_changes_nothing(project):
+    before = project.run(["a"])
+    assert project.resume() == before
+
+
+def test_time_stopped_or_frozen_is_no_working_time(project):
+    project.agent(f"mark up$TURN; await go; {WRITE_OWN_FILE}")
+    project.start(["a"])
+    project.marked("up1")
+    project.client.pause()
+    assert project.client.task("a").spans[-1].end
+    project.client.resume()
+    project.client.stop()
+    project.mark("go")
+    for spans in (project.resume().session.spans, project.client.task("a").spans):
+        moments = [moment for span in spans for moment in (span.start, span.end)]
+        assert len(spans) == 3 and moments == sorted(moments)

@@ -51,7 +51,8 @@ def test_any_junit_file_counts_and_a_fixed_test_must_stay_fixed(project):
 def test_a_check_that_stays_red_gets_a_repair_task(project):
     project.agent(f"[ $name = repair-1 ] && touch fixed; {WRITE_OWN_FILE}")
     status = project.run(["a"], checks=["echo still broken; test -e fixed"])
-    assert status.session.exit_code == 0 and "fails on the base" in status.warnings[0]
+    assert status.session.exit_code == 0 and not status.warnings
+    assert "fails on the base" in next(project.client.events(types=["session:warned"])).data.message
     assert project.landed() == ["a", "repair-1"] and "still broken" in project.prompts("repair-1")[0]
 
 
@@ -172,3 +173,9 @@ def test_a_check_does_not_see_what_an_earlier_check_rewrote(project):
     project.agent("echo BROKEN >> main.py; echo x > a.txt")
     project.run(["a"], checks=["sed -i /BROKEN/d main.py", "python main.py"], attempts=1)
     assert "BROKEN" not in project.show("main.py")
+
+
+def test_a_check_that_could_not_run_is_mended_by_a_commit(project):
+    assert project.run(["a"], checks=["sh check.sh"]).session.exit_code == 1
+    project.commit({"check.sh": "true\n"})
+    assert project.resume().session.exit_code == 0 and "check.sh" in project.files()

@@ -65,3 +65,8 @@ def test_a_bad_variable_is_named(empty):
     empty.setenv(LOKI_MONITOR_WINDOW="-1")
     with pytest.raises(LokiError, match="LOKI_MONITOR_WINDOW"):
         load(empty)
+
+
+def test_a_mistyped_variable_is_pointed_out(empty):
+    empty.setenv(LOKI_JOB="3", LOKI_URL="http://logs", LOKI_ATTEMPT="1")
+    assert config.near_misses() == ["LOKI_JOB is no setting. Did you mean LOKI_JOBS?"]

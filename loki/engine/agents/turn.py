@@ -116,6 +116,7 @@ class LiveTurn:
                 note.receipts[name] = "delivered"
                 task_id = self.job.task and self.job.task.id
                 self._ledger.emit("input:delivered", f"{name}: has {note.id}", noteId=note.id, taskId=task_id)
+                self._ledger.logs.add(name, f"-- has {note.id}: {one_line(note.text)}")
                 self._run.changed.fire()
 
     def activity(self, text: str) -> None:

@@ -64,7 +64,7 @@ async def _detect(run: Run, worktree: Worktree) -> None:
         state.setup = Check(command=setup)
         found.insert(0, setup)
     if found:
-        run.ledger.warn(f"Using the project's own commands: {some([f'`{command}`' for command in found])}.")
+        run.ledger.mention(f"Using the project's own commands: {some([f'`{command}`' for command in found])}.")
 
 
 async def _try_all(run: Run, checker: Checker, worktree: Worktree) -> None:
@@ -91,7 +91,8 @@ async def _try_all(run: Run, checker: Checker, worktree: Worktree) -> None:
         else:
             check.gate = "not-yet"
             where = "on the base" if state.tip == state.session.base_commit else "on what has landed"
-            run.ledger.warn(f"`{check.command}` fails {where}. It gates once it has passed, and must pass by the end.")
+            say = run.ledger.mention if empty else run.ledger.warn
+            say(f"`{check.command}` fails {where}. It gates once it has passed, and must pass by the end.")
 
 
 async def _are_old(run: Run, checker: Checker, worktree: Worktree, outcome: Outcome) -> bool:
@@ -119,5 +120,5 @@ def _cannot_run(outcome: Outcome) -> bool:
 def _refusal(run: Run, what: str, outcome: Outcome, flag: str) -> Exception:
     return failure(
         f"{what} on the base: {outcome.verdict}.\n{clip(outcome.output, 1200)}{run.explain(outcome.output)}".strip(),
-        f"Put that right and run `loki resume`, or give another command with `loki resume {flag} CMD`.",
+        f"Commit a fix or install what is missing and run `loki resume`, or use `loki resume {flag} CMD`.",
     )

@@ -129,6 +129,8 @@ class Checker:
             if (check := self._check(outcome.command)) and check.gate != "gating":
                 if outcome.passed:
                     check.gate, check.old_failures = "gating", []
+                    settled = f"`{check.command}` fails "
+                    self._state.warnings = [each for each in self._state.warnings if not each.startswith(settled)]
                 elif check.gate == "no-regressions" and outcome.failures:
                     check.old_failures = sorted(outcome.failures)
 

@@ -17,7 +17,7 @@ from loki.process import fence
 from loki.process.child import Child, Place
 from loki.process.family import Family
 from loki.store import config, lock
-from loki.store.home import Shelf
+from loki.store.home import Shelf, config_file
 from loki.store.secrets import Secrets
 from loki.workspace import git
 from loki.workspace.repo import OLDEST_GIT, Repo
@@ -42,6 +42,7 @@ async def probe(provider: Provider, settings: Settings, family: Family, folder: 
     finally:
         await asyncio.gather(*(child.end(0) for child in children))
     found.problem = found.problem and one_line(Secrets().conceal(found.problem), 400)  # no cut may split a secret
+    found.fix = found.fix and found.fix.replace("your config.toml", str(config_file()))
     return found
 
 

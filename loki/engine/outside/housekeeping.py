@@ -64,11 +64,12 @@ def merge(files: SessionFiles, repo: Repo) -> ActionResponse:
     if repo.git_dir != Path(stored.git_dir):
         raise conflict(f"Session {session.id} belongs to {session.repository}.", "Run `loki merge` there.")
     if not repo.merge(session.branch):
-        message = f"Nothing to merge: your checkout has all of {session.branch}."
+        why = f"your checkout has all of {session.branch}" if session.completed_tasks else "no task has landed"
+        message = f"Nothing to merge: {why}."
     else:
         message = f"Merged {session.branch} into {repo.branch() or 'HEAD'}."
         if session.status is not SessionStatus.COMPLETED:
-            message += f" Only {session.completed_tasks} of {session.task_count} tasks had landed."
+            message += f" The session is {session.status}, so the result is not proved whole: see `loki report`."
     return ActionResponse(session_id=session.id, status=session.status, message=message)
 
 

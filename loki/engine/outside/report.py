@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from loki.contract.report import Report
 from loki.contract.status import SessionStatus, TaskStatus
 from loki.contract.text import count, one_line, some
+from loki.engine.halt import RESUME
 from loki.engine.outside import observe
 from loki.store.home import SessionFiles
 from loki.store.state import State
@@ -33,6 +34,8 @@ def _unproved(stored: State) -> list[str]:
             found.append(f"`{check.command}` still has the failures it had on the base: {some(check.old_failures, 5)}.")
         elif check.gate == "not-yet":
             found.append(f"`{check.command}` has never passed.")
+    if stored.to_plan == "request":
+        found.append("The last follow-up has not been planned yet.")
     if landed and stored.tested != stored.tip:
         found.append("The result has not passed the final checks and the review.")
     elif landed and not stored.reviewed:
@@ -40,7 +43,7 @@ def _unproved(stored: State) -> list[str]:
     found += [f"{each.id} is not met: {one_line(each.text, 100)}" for each in stored.requirements if each.met is False]
     for task in stored.tasks:
         if task.status is TaskStatus.SKIPPED and not task.progress.blocked_by:
-            found.append(f"{task.id} was skipped. {one_line(task.error or '')}")
+            found.append(f"Task {task.id} did not land. {one_line(task.error or '')}")
         elif task.flags and task.status is TaskStatus.COMPLETED:
             found.append(f"{task.id} weakened what checks it: it {'; '.join(task.flags)}.")
     for note in stored.notes:
@@ -54,7 +57,11 @@ def _next_commands(stored: State) -> list[str]:
     if not session.status.ended:
         return ["loki status --watch"]
     if session.status is not SessionStatus.COMPLETED:
-        return ["loki resume", *["loki diff"] * bool(session.completed_tasks), "loki report"]
+        return [
+            *["loki resume"] * (session.next_step == RESUME),
+            *["loki diff"] * bool(session.completed_tasks),
+            "loki report",
+        ]
     unmerged = stored.tip != session.base_commit and not stored.delivery.merge_into
     return [*["loki diff", "loki merge"] * unmerged, "loki report", 'loki prompt "..."']
 

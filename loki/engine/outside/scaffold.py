@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 from loki.contract.replies import InitResponse
-from loki.spec import detect
 
 _SETTINGS = """\
 # Loki's settings for this repository. Flags and LOKI_* variables go before them.
@@ -49,11 +48,18 @@ The result is reviewed against every one.>
 """
 
 
+def is_outline(data: bytes) -> bool:
+    """Whether a spec still has the outline's made-up requirements, which a planner would be paid to plan."""
+    return any(line.encode() in data for line in _OUTLINE.splitlines() if line[:1].isdigit())
+
+
 def write(root: Path) -> InitResponse:
+    from loki.spec import detect
+
     setup, checks = detect.commands(root)
     settings = _SETTINGS.format(
         checks=f"checks = {_toml(checks)}" if checks else '# checks = ["make test"]',
-        setup=f"setup = {_toml(setup)}" if setup else '# setup = "npm ci"',
+        setup=f"setup = {_toml(setup)}" if setup else '# setup = "make install"',
     )
     present = {path.name.lower(): path.name for path in root.iterdir()}
     written, kept = [], []
@@ -66,7 +72,11 @@ def write(root: Path) -> InitResponse:
         written.append(name)
     said = [f"Wrote {' and '.join(written)} in {root}."] * bool(written)
     said += [f"Left {' and '.join(kept)} alone."] * bool(kept)
-    step = "Fill in the <parts> of prd.md, then run" if "prd.md" in written else "Next, run"
+    step = (
+        "Fill in the <parts> of prd.md, then run"
+        if is_outline((root / present.get("prd.md", "prd.md")).read_bytes())
+        else "Next, run"
+    )
     return InitResponse(written=written, kept=kept, message=" ".join([*said, f"{step} `loki start`."]))
 
 

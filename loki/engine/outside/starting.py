@@ -13,10 +13,12 @@ from loki.contract.settings import Settings
 from loki.contract.status import Provider, SessionStatus
 from loki.contract.text import one_line
 from loki.engine.launch import Launch
-from loki.engine.outside import observe, spawn
+from loki.engine.outside import observe, scaffold, spawn
 from loki.store import channel
+from loki.store.conversation import Conversation
+from loki.store.events import last_id
 from loki.store.home import SessionFiles
-from loki.store.state import Source
+from loki.store.state import Source, State
 from loki.workspace.repo import Repo
 
 
@@ -48,7 +50,19 @@ class Starter:
     def resume(self, files: SessionFiles) -> StartSessionResponse:
         if reply := self._tell_live(files, "resume", {}):
             return reply
-        return self._launch(session=files.folder, **self._compare_spec(files))
+        stored = observe.read(files)
+        order = self._compare_spec(stored)
+        done = stored.session.status is SessionStatus.COMPLETED
+        if done and not self._has_options() and Conversation(files.conversation).last_id_of_user <= stored.entries_seen:
+            message = f"Session {files.id} is completed already. `loki prompt` asks for more."
+            return StartSessionResponse(
+                session_id=files.id,
+                status=stored.session.status,
+                message=message,
+                notices=order.get("notices", []),
+                after_event=last_id(files.events),
+            )
+        return self._launch(session=files.folder, **order)
 
     def prompt(self, files: SessionFiles | None, text: str) -> StartSessionResponse:
         if files and (reply := self._tell_live(files, "prompt", {"text": text})):
@@ -72,11 +86,20 @@ class Starter:
                 data = file.read(MAX_SPEC_BYTES + 1)
         except (OSError, ValueError) as error:
             why = error.strerror if isinstance(error, OSError) else "that is no path"
-            raise invalid(
-                f"{one_line(str(prd_path))} cannot be read: {why}.", "Give the path of a spec file."
-            ) from None
+            raise invalid(f"{one_line(str(prd_path))} cannot be read: {why}.", self._meant(str(prd_path))) from None
         kept = path.parent.resolve() / path.name if path.is_file() else None  # a pipe cannot be read again
+        if scaffold.is_outline(data):
+            raise invalid(f"{path.name} is still the outline from `loki init`.", "Replace its <parts> with your own.")
         return kept, spec.read(data, kept, mode, tag)
+
+    def _meant(self, given: str) -> str:
+        from difflib import get_close_matches
+
+        if near := get_close_matches(
+            given[:200], [path.name for path in self.cwd.iterdir() if path.is_file()], n=1, cutoff=0.75
+        ):
+            return f"Did you mean {near[0]}?"
+        return "Give the path of a spec file." + ' For a request in words, use `loki prompt "..."`.' * (" " in given)
 
     def _default_spec(self) -> Path:
         for folder in (self.cwd, self.repo.root):
@@ -87,8 +110,7 @@ class Starter:
             "Name a spec with `loki start FILE`, or get an outline from `loki init`.",
         )
 
-    def _compare_spec(self, files: SessionFiles) -> dict[str, Any]:
-        stored = observe.read(files)
+    def _compare_spec(self, stored: State) -> dict[str, Any]:
         path, source = stored.session.prd_path, stored.source
         if not path or not source:
             if self.options.replan:
@@ -110,10 +132,12 @@ class Starter:
     def _tell_live(self, files: SessionFiles, operation: str, arguments: dict[str, Any]) -> StartSessionResponse | None:
         if self.options.dry_run:
             raise invalid("Only `start` has a dry run.", "`loki context` shows what the next agent will be told.")
-        options = self.options
-        changes = bool(self.flags or options.mode or options.replan or options.merge or options.pr or options.deploy)
-        reply = channel.ask(files.socket, operation, {**arguments, "with_options": changes})
+        reply = channel.ask(files.socket, operation, {**arguments, "with_options": self._has_options()})
         return StartSessionResponse.model_validate(reply) if reply else None
+
+    def _has_options(self) -> bool:
+        options = self.options
+        return bool(self.flags or options.mode or options.replan or options.merge or options.pr or options.deploy)
 
     def _launch(self, **order: Any) -> StartSessionResponse:
         launch = Launch(root=self.repo.root, git_dir=self.repo.git_dir, options=self.options, flags=self.flags, **order)

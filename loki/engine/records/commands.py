@@ -40,11 +40,15 @@ class Commands:
             if task_id in (None, running.id):
                 note.receipts[running.id] = "queued"
         self._ledger.emit("input:received", f"note: {one_line(note.text)}", noteId=note.id, taskId=task_id)
-        if answers:
+        if task and task.status is TaskStatus.FAILED:
+            self.reopen([task])
+        elif answers:
             self._board.rebuild()
         later = f"{task_id} gets it on its next turn." if task_id else "Every later agent gets it."
         stored = f"Stored and queued for {some(list(note.receipts))}." if note.receipts else "Stored."
         message = stored if task_id and note.receipts else f"{stored} {later}"
+        if asking := [each.id for each in self._ledger.state.tasks if each.question]:
+            message += f" {asking[0]} still waits for an answer, which needs `--task {asking[0]}`."
         if wait and self._session.status.ended:
             message += " No agent is at work, so there is nothing to wait for."
         return InjectInputResponse(**dict(self.reply(message + self._then_resume())), note=note)
@@ -134,7 +138,9 @@ class Commands:
         return self.reply(f"Session {self._session.id} has ended already.")
 
     def pause(self, drain: bool) -> ActionResponse:
-        raise conflict(f"Session {self._session.id} is {self._session.status}, not running.", "See `loki status`.")
+        raise conflict(
+            f"Session {self._session.id} is {self._session.status}, so there is nothing to pause.", "See `loki status`."
+        )
 
     def _require_unfinished(self) -> None:
         if self._session.status is SessionStatus.COMPLETED:

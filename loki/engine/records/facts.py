@@ -43,7 +43,12 @@ def find_task(state: State, task_id: str) -> TaskRecord:
         if task.id == task_id:
             return task
     cause = f"Session {state.session.id} has no task `{one_line(task_id, 60)}`."
-    raise LokiError(ErrorCode.TASK_NOT_FOUND, cause, "Take an id from `loki tasks`.")
+    from difflib import get_close_matches
+
+    ids = [task.id for task in state.tasks]
+    near = [id for id in ids if task_id and id.startswith(task_id)] or get_close_matches(task_id[:100], ids, n=1)
+    step = f"Did you mean `{near[0]}`?" if near else "Take an id from `loki tasks`."
+    raise LokiError(ErrorCode.TASK_NOT_FOUND, cause, step)
 
 
 def is_settled(task: TaskRecord) -> bool:

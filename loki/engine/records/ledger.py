@@ -62,6 +62,9 @@ class Ledger(Memory):
         self.emit(type, f"{task.id}: {message}", taskId=task.id, status=task.status, attempt=task.attempts)
         self.logs.add(task.id, f"-- {message}")
 
+    def mention(self, text: str) -> None:
+        self.emit("session:noted", text, status=self.session.status)
+
     def warn(self, text: str) -> None:
         text = one_line(self.secrets.conceal(text), 600)
         if text not in self.state.warnings:

@@ -87,7 +87,8 @@ def _lock(path: Path, shelf: Shelf, patience: float) -> BinaryIO:
     raise LokiError(
         ErrorCode.SESSION_ALREADY_RUNNING,
         f"{live} is active in this repository, which can have one at a time.",
-        "Watch it with `loki status --watch`, thaw it with `loki resume`, or end it with `loki stop` and use `--new`.",
+        "Watch it with `loki status --watch`. "
+        "To begin anew, run `loki stop` and pass `--new`; if it is paused, `loki resume` goes on.",
     )
 
 

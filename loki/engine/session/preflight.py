@@ -15,6 +15,7 @@ from loki.engine.phases import delivery
 from loki.engine.session.terms import Terms
 from loki.engine.waiting import offload
 from loki.process.family import Family
+from loki.store import config
 from loki.store.home import Shelf
 from loki.workspace.repo import Repo
 
@@ -37,11 +38,11 @@ async def verify(
 
 def _inspect(launch: Launch, terms: Terms, shelf: Shelf, repo: Repo) -> list[str]:
     _require_tools(terms.settings, repo)
-    notices = []
+    notices = config.near_misses()
     if missing := [path for path in terms.settings.sandbox.writable if not Path(path).expanduser().exists()]:
         notices.append(f"`[sandbox] writable` has no effect on {some(missing)} until you create it.")
     if not launch.session:
-        _require_no_unfinished(launch, shelf, repo)
+        notices += _compare_with_earlier(launch, shelf, repo)
         notices += _describe_base(launch, repo)
     delivery.require_means(terms.delivery, terms.settings, repo)
     return notices
@@ -62,10 +63,10 @@ def _describe_base(launch: Launch, repo: Repo) -> list[str]:
     return [f"The base is HEAD ({head[:7]}), without your uncommitted changes to {some(left_out, 3)}."]
 
 
-def _require_no_unfinished(launch: Launch, shelf: Shelf, repo: Repo) -> None:
+def _compare_with_earlier(launch: Launch, shelf: Shelf, repo: Repo) -> list[str]:
     """A second `start` of the same spec would pay for the same work again."""
     if launch.options.new or not launch.source or launch.plan_only:
-        return
+        return []
     for number, files in enumerate(shelf.sessions()):
         try:
             stored = observe.read(files)
@@ -78,14 +79,17 @@ def _require_no_unfinished(launch: Launch, shelf: Shelf, repo: Repo) -> None:
         if session.prd_path != launch.prd_path or not (session.prd_path or same_text):
             continue
         # Without its branch it belongs to an earlier repository in the same place.
-        if session.status is not SessionStatus.COMPLETED and repo.head() and repo.git.resolve(session.branch):
+        if not (repo.head() and repo.git.resolve(session.branch)):
+            break
+        if session.status is not SessionStatus.COMPLETED:
             which = f" -s {session.id}" if number else ""
             raise LokiError(
                 ErrorCode.CONFLICT,
                 f"Session {session.id} of this spec is unfinished ({session.status}).",
                 f"Go on with `loki resume{which}`, or begin anew with `loki start --new`.",
             )
-        return
+        return [f"Session {session.id} has built this very spec already; this builds it again."] * bool(same_text)
+    return []
 
 
 def _require_tools(settings: Settings, repo: Repo) -> None:
@@ -125,15 +129,14 @@ async def _choose_providers(
             )
         if settings.max_tokens and not adapter.reports_tokens:
             uncounted.append(f"The token limit does not cover {provider}, which reports no tokens. `--timeout` does.")
-    lines = [
-        f"{' '.join(filter(None, (each, found[each].version)))} is paid for by {found[each].login}." for each in used
-    ]
+    names = {each: " ".join(filter(None, (each, found[each].version))) for each in used}
+    lines = [f"{names[each]} is paid for by {found[each].login}." for each in used]
     left_out = [f"The fallback {each.provider} is left out. {each.problem} {each.fix}" for each in unready]
     return main, lines + uncounted + left_out
 
 
 def _none_ready(probed: list[ProviderHealth]) -> LokiError:
     closest = next((each for each in probed if each.version), probed[0])
-    problems = " ".join(each.problem or "" for each in probed)
+    problems = " ".join(each.problem or "" for each in probed if each is not closest) + f" {closest.problem}"
     next_step = f"{closest.fix} `loki health` shows each provider; `loki demo` needs none."
     return LokiError(ErrorCode.PROVIDER_NOT_AVAILABLE, f"No provider is ready. {problems}", next_step)

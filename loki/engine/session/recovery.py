@@ -36,18 +36,27 @@ def recover(ledger: Ledger, branch: Branch, pool: Pool, follow_up: bool) -> list
         if not task.work_ref:
             task.progress.held, task.progress.carrier = False, None
     notices = [f"These tasks are no longer on {branch.name}, and run again: {some(gone)}."] * bool(gone)
-    head = branch.repo.head()
-    base = state.session.base_commit
-    if follow_up and head and head != base and branch.is_merged(tip, base, head):
-        for task in state.tasks:
-            task.progress.archived = task.progress.archived or is_settled(task)
-        if not any(task.status.open for task in state.tasks):
-            state.requirements = []
-        ledger.save()  # first: after a squash, the branch will no longer show that they have landed
-        branch.point_at(head)
-        state.tip = state.session.base_commit = head
-        state.detected = False
-        for check in filter(None, [*(state.checks or []), state.setup]):
-            check.gate, check.old_failures = "untried", []
-        notices.append(f"The earlier result is merged, so this builds on HEAD ({head[:7]}).")
-    return notices
+    return notices + _move_base(ledger, branch, follow_up)
+
+
+def _move_base(ledger: Ledger, branch: Branch, follow_up: bool) -> list[str]:
+    """Build on HEAD once the result is merged, or while the base has not even passed its first try."""
+    state, head, base = ledger.state, branch.repo.head(), ledger.session.base_commit
+    checks = [check for check in (*(state.checks or []), state.setup) if check]
+    unstarted = state.tip == base and any(check.gate == "untried" for check in checks)
+    if not head or head == base or not (follow_up or unstarted):
+        return []
+    if not branch.is_merged(state.tip, base, head):
+        return [f"This builds on {branch.name}, which is not merged, and so without your newer commits."]
+    for task in state.tasks:
+        task.progress.archived = task.progress.archived or is_settled(task)
+    if not any(task.status.open for task in state.tasks):
+        state.requirements = []
+    ledger.save()  # first: after a squash, the branch will no longer show that they have landed
+    branch.point_at(head)
+    state.tip = ledger.session.base_commit = head
+    state.detected = False
+    for check in checks:
+        check.gate, check.old_failures = "untried", []
+    why = "Nothing has landed yet" if unstarted else "The earlier result is merged"
+    return [f"{why}, so this builds on HEAD ({head[:7]})."]

@@ -95,6 +95,7 @@ class Scheduler:
             first = asking[0]
             raise Halt(
                 Exit.QUESTION,
-                f"Waiting for an answer on {some([task.id for task in asking])}. {first.id} asks: {first.question}",
+                f"Task {first.id} asks: {first.question}"
+                + f" ({len(asking)} tasks have a question.)" * (len(asking) > 1),
                 f'Answer with `loki inject --task {first.id} "..."`, then run `loki resume`.',
             )
