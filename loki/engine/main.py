@@ -1,6 +1,8 @@
 """The supervisor's process: reads its order, answers whether the session has begun, and runs it."""
 
+import gc
 import os
+import sys
 
 from loki.process.guard import fork_guarded
 
@@ -9,12 +11,12 @@ def main() -> None:
     run, temp = fork_guarded()
     guard = os.getppid()
 
+    gc.disable()  # nothing that is imported now ever becomes garbage
+    sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it, and nothing here speaks TLS
+
     import asyncio
-    import gc
-    import sys
     from pathlib import Path
 
-    gc.disable()  # nothing that is imported now ever becomes garbage
     from loki.engine.launch import Launch
     from loki.engine.session.supervisor import supervise
     from loki.process.family import Family

@@ -28,6 +28,7 @@ class Run:
     family: Family
     branch: Branch
     pool: Pool
+    environment: Environment
     temp: Path
     verbose: bool
     ending: bool = False
@@ -39,7 +40,6 @@ class Run:
     def __post_init__(self) -> None:
         self.state, self.clock = self.ledger.state, self.family.clock
         repo = self.branch.repo
-        self.environment = Environment(repo.root, repo.git_dir)
         self._shared: list[Path] | None = None
         self._extra: dict[str, str] = {}
         if self.settings.sandbox.enabled:

@@ -19,7 +19,7 @@ _DOCUMENTS = {
 
 
 class Fault(Exception):
-    """`spec.read` adds the file's name."""
+    """`reading.read` adds the file's name."""
 
     def __init__(self, cause: str, line: int | None = None, next_step: str = "Correct the file.") -> None:
         super().__init__(cause)

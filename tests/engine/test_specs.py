@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from loki import LokiError, spec
+from loki import LokiError
 from loki.contract.requests import LocalOptions
+from loki.spec import reading as spec
 from tests.kit.project import WRITE_OWN_FILE
 
 STOP_AT = 'if [ -e "$SCRATCH/stuck-$name" ]; then echo "QUESTION: how?"; exit; fi; ' + WRITE_OWN_FILE

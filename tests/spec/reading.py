@@ -6,7 +6,8 @@ from textwrap import dedent
 
 import pytest
 
-from loki import LokiError, spec
+from loki import LokiError
+from loki.spec import reading as spec
 from loki.spec.items import CONTEXT
 
 

@@ -164,7 +164,7 @@ def test_a_refusal_names_the_place_and_the_cause(name, content, message):
 def test_json_and_plain_prose_load_no_other_parser():
     code = """if True:
         import sys
-        from loki import spec
+        from loki.spec import reading as spec
         for data in b'{"tasks": [{"title": "a"}]}', b'[{"title": "a"}]', b"Build it.":
             spec.read(data, None)
         print(sorted({"yaml", "markdown_it"} & set(sys.modules)))"""

@@ -8,9 +8,10 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from loki import LokiError, spec
+from loki import LokiError
 from loki.contract.plan import Reading
 from loki.engine.outside.plan_file import dump
+from loki.spec import reading as spec
 
 quick = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 

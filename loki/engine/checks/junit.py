@@ -3,7 +3,6 @@
 import re
 import shlex
 from pathlib import Path
-from xml.etree.ElementTree import ParseError, iterparse
 
 from loki.workspace.artifacts import INSTALLED
 from loki.workspace.worktree import Worktree
@@ -44,6 +43,8 @@ def reports(worktree: Worktree, temp: Path, command: str) -> dict[Path, int]:
 
 def failures(paths: list[Path]) -> frozenset[str] | None:
     """The tests that failed; None if no file holds any test."""
+    from xml.etree.ElementTree import ParseError, iterparse
+
     failed, seen = set(), False
     for path in paths:
         try:

@@ -14,6 +14,7 @@ from loki.contract.status import Provider, SessionStatus
 from loki.contract.text import one_line
 from loki.engine.launch import Launch
 from loki.engine.outside import observe, scaffold, spawn
+from loki.spec.reading import read as read_spec
 from loki.store import channel
 from loki.store.conversation import Conversation
 from loki.store.events import last_id
@@ -76,10 +77,8 @@ class Starter:
         mode: Literal["import", "plan"] | None,
         tag: str | None,
     ) -> tuple[Path | None, Reading]:
-        from loki import spec
-
         if data is not None:
-            return None, spec.read(data, None, mode, tag)
+            return None, read_spec(data, None, mode, tag)
         try:
             path = self._default_spec() if prd_path is None else (self.cwd / prd_path)
             with open(path, "rb") as file:
@@ -90,7 +89,7 @@ class Starter:
         kept = path.parent.resolve() / path.name if path.is_file() else None  # a pipe cannot be read again
         if scaffold.is_outline(data):
             raise invalid(f"{path.name} is still the outline from `loki init`.", "Replace its <parts> with your own.")
-        return kept, spec.read(data, kept, mode, tag)
+        return kept, read_spec(data, kept, mode, tag)
 
     def _meant(self, given: str) -> str:
         from difflib import get_close_matches

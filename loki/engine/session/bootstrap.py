@@ -1,5 +1,6 @@
 """The bootstrap phase: takes the locks, verifies what is needed, and opens or reopens the session."""
 
+import asyncio
 import os
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ from loki.store import lock
 from loki.store.home import SessionFiles, Shelf, private
 from loki.store.state import State
 from loki.workspace.branch import Branch
+from loki.workspace.environment import Environment
 from loki.workspace.pool import Pool
 from loki.workspace.repo import Repo
 
@@ -47,17 +49,15 @@ async def bootstrap(launch: Launch, family: Family, marker: str, temp: Path, hel
     files = SessionFiles(launch.session) if launch.session else shelf.new()
     if launch.session:
         held = held_open.enter_context(_lock(files.lock, shelf, patience=10))
-        ledger = remote.reopen(files)
-        repo = branch_of(ledger.state).repo
-        terms = Terms.of(launch, ledger, repo)
-        provider, notices = await preflight.verify(launch, terms, shelf, repo, family, private(temp))
-    else:
-        repo = Repo(launch.root, launch.git_dir)
-        terms = Terms.of(launch, None, repo)
-        provider, notices = await preflight.verify(launch, terms, shelf, repo, family, private(temp))
+    earlier = remote.reopen(files) if launch.session else None
+    repo = branch_of(earlier.state).repo if earlier else Repo(launch.root, launch.git_dir)
+    terms = Terms.of(launch, earlier, repo)
+    environment = asyncio.get_running_loop().run_in_executor(None, Environment, repo.root, repo.git_dir)
+    provider, notices = await preflight.verify(launch, terms, shelf, repo, family, private(temp))
+    if not earlier:
         private(files.folder)
         held = held_open.enter_context(_lock(files.lock, shelf, patience=10))
-        ledger = Ledger(files, _new_state(launch, files, repo, provider, marker))
+    ledger = earlier or Ledger(files, _new_state(launch, files, repo, provider, marker))
     lock.leave_word(held, "")
     after_event = ledger.events.last_id
     branch = held_open.enter_context(closing(Branch(repo, files.id)))
@@ -73,7 +73,7 @@ async def bootstrap(launch: Launch, family: Family, marker: str, temp: Path, hel
         terms.write_into(ledger, repo)
         notices = [*launch.notices, *_take_order(launch, ledger, board), *notices]
     board.rebuild()
-    run = Run(ledger, board, terms.settings, family, branch, pool, temp, launch.options.verbose)
+    run = Run(ledger, board, terms.settings, family, branch, pool, await environment, temp, launch.options.verbose)
     ledger.move_session("run")
     ledger.save()
     shelf.make_latest(files)
