@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 import sys
 import time
@@ -18,6 +19,8 @@ from loki.contract.text import one_line, plain
 
 _HELP = ("--help", "-h")
 _LIKE_A_FLAG = re.compile(r"--?[A-Za-z][\w-]*(=\S*)?")
+_NO_CHOICE = re.compile(r"Invalid value for (.+?): .*?['\"](.*)['\"] is not one of (.+)\.")
+_ELSEWHERE = {"run": "start", "build": "start", "ps": "status", "ls": "list"}
 
 
 class _Interrupt:
@@ -65,23 +68,29 @@ def _dispatch(arguments: list[str]) -> int:
 
         answer(rest)
     elif name in (*_HELP, "help"):
-        _help(_known(rest[0]) if rest else None)
+        _help(_known(rest[0], []) if rest else None)
     else:
-        return _invoke(_known(name), rest)
+        if name.startswith("-"):  # options before the command
+            name = next((each for each in rest if each in table.COMMANDS), name)
+        rest = list(arguments)
+        rest.remove(name)
+        return _invoke(_known(name, rest), rest)
     return Exit.DONE
 
 
-def _known(name: str) -> str:
+def _known(name: str, rest: list[str]) -> str:
     if name in table.COMMANDS:
         return name
     from difflib import get_close_matches
 
-    if nearest := get_close_matches(name, [*table.COMMANDS, "--version", "--help"], n=1):
+    if name in _ELSEWHERE:
+        step = f"Did you mean `{one_line(shlex.join(['loki', _ELSEWHERE[name], *rest]))}`?"
+    elif os.path.isfile(name) or name.lower().endswith((".md", ".yaml", ".yml", ".json", ".txt")):
+        step = f"Did you mean `{one_line(shlex.join(['loki', 'start', name, *rest]))}`?"
+    elif nearest := get_close_matches(name, [*table.COMMANDS, "--version", "--help"], n=1):
         step = f"Did you mean `loki {nearest[0]}`?"
-    elif os.path.isfile(name):
-        step = f"Did you mean `loki start {one_line(name)}`?"
     else:
-        step = "Options come after the command. " * name.startswith("-") + "`loki --help` lists the commands."
+        step = "`loki --help` lists the commands."
     raise invalid(f"There is no command `{one_line(name, 40)}`.", step)
 
 
@@ -103,8 +112,14 @@ def _invoke(name: str, arguments: list[str]) -> int:
     except typer.Exit as leaving:
         return leaving.exit_code
     except typer.TyperException as error:
-        cause, step = error.format_message(), f"See `loki {name} --help`."
-        if any(param.name == "text" for param in command.params):
+        cause, step = error.format_message().replace("Value error, ", ""), f"See `loki {name} --help`."
+        if wrong := _NO_CHOICE.fullmatch(cause):
+            from difflib import get_close_matches
+
+            flag, choices = re.findall(r"[\w-]+", wrong[1])[-1], re.findall(r"'(.+?)'", wrong[3])
+            cause = f"`{flag}` cannot be `{one_line(wrong[2], 40)}`. It is one of {', '.join(choices)}."
+            step = next((f"Did you mean `{each}`?" for each in get_close_matches(wrong[2].lower(), choices)), step)
+        elif any(param.name == "text" for param in command.params):
             step = f"Give the text as one quoted argument, after `--` if it looks like an option. {step}"
         raise invalid(cause + "." * (not cause.endswith((".", "?", "?)"))), step) from None
 
@@ -120,6 +135,12 @@ def _sort(command: TyperCommand, arguments: list[str]) -> tuple[list[str], list[
             if (value := next(rest, None)) is None:
                 raise invalid(f"`{argument}` needs a value.", f"See `loki {command.name} --help`.")
             usual += [argument, value]
+        elif argument.partition("=")[0] in ("-s", "--session") and "-s" not in valued:
+            if command.name in ("start", "plan", "demo"):
+                step = 'Leave it out. `loki resume -s ID` and `loki prompt -s ID "..."` go on with an earlier one.'
+                raise invalid(f"`loki {command.name}` begins a new session, so it takes no `--session`.", step)
+            if "=" not in argument:  # the command is the same for every session
+                next(rest, None)
         elif argument[:1] != "-" or _LIKE_A_FLAG.fullmatch(argument) or argument.partition("=")[0] in valued:
             usual.append(argument)
             wants_help |= argument in _HELP

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -31,8 +32,8 @@ AGENTS, PROOF, LIMITS, SPEC, DELIVERY, RUN = "Agents", "Checks", "Limits", "The 
 @dataclass
 class Flags:
     detach: Annotated[bool, _option(RUN, "-d --detach", "Return at once; the session goes on.")] = False
-    dry_run: Annotated[bool, _option(RUN, "--dry-run", "With `start`: show what would run, and run nothing.")] = False
-    new: Annotated[bool, _option(RUN, "--new", "With `start`: begin again, though a session is unfinished.")] = False
+    dry_run: Annotated[bool, _option(RUN, "--dry-run", "Show what would run, and run nothing.")] = False
+    new: Annotated[bool, _option(RUN, "--new", "Begin again, though a session is unfinished.")] = False
     verbose: Annotated[bool, _option(RUN, "-v --verbose", "Show each step of each agent.")] = False
     as_json: Json = False
     provider: Annotated[
@@ -52,7 +53,7 @@ class Flags:
     setup: Annotated[str | None, _option(PROOF, "--setup CMD", "Installs dependencies in a worktree.")] = None
     no_review: Annotated[bool, _option(PROOF, "--no-review", "Do not review the result against the spec.")] = False
     attempts: Annotated[int | None, _option(LIMITS, "--attempts N", "Tries before a task fails. Default: 3.")] = None
-    budget: Annotated[float | None, _option(LIMITS, "--budget USD", "Stop when the session has cost this.")] = None
+    budget: Annotated[str | None, _option(LIMITS, "--budget USD", "Stop when the session has cost this.")] = None
     max_tokens: Annotated[int | None, _option(LIMITS, "--max-tokens N", "Stop at this many tokens.")] = None
     timeout: Annotated[str | None, _option(LIMITS, "--timeout TIME", "Stop after this: seconds, 90m or 2h.")] = None
     plan: Annotated[bool, _option(SPEC, "--plan", "Give it to the planner, whatever it looks like.")] = False
@@ -71,6 +72,7 @@ class Flags:
             "review": False if self.no_review else None,
             "sandbox": False if self.no_sandbox else None,
             "replan": replan,
+            "budget": self.budget and self.budget.removeprefix("$"),
         }
         try:
             return LocalOptions(**given)
@@ -80,16 +82,26 @@ class Flags:
             cause = re.sub(r"^`(\w+)[^`]*`", lambda found: f"`{_flag(found[1])}`", explain(error, LocalOptions))
             raise invalid(f"{cause}.", "See `loki start --help`.") from None
 
+    def spelled(self) -> str:
+        """Those that bear on a run, as they are typed. A dry run has lines of its own for the checks and the setup."""
+        words = []
+        for name, value in vars(self).items():
+            if value and name not in ("dry_run", "as_json", "checks", "setup"):
+                for each in value if isinstance(value, list) else [value]:
+                    words += [_flag(name)] if each is True else [_flag(name), str(each)]
+        return shlex.join(words)
+
 
 def _flag(field: str) -> str:
-    return "--check" if field == "checks" else "--" + field.replace("_", "-")
+    return "--check" if field == "checks" else "--" + field.rstrip("_").replace("_", "-")
 
 
-def with_flags(*only: str) -> Callable[[Command], Command]:
-    """Typer sees the command's first parameter as the fields of `Flags`: those named, or all."""
+def with_flags(*only: str, but: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Typer sees the command's first parameter as the fields of `Flags`: those named, or all `but` some."""
 
     def decorate(command: Command) -> Command:
-        shared = [each for name, each in inspect.signature(Flags).parameters.items() if not only or name in only]
+        fields = inspect.signature(Flags).parameters
+        shared = [each for name, each in fields.items() if name in (only or fields) and name not in but]
         _, *own = inspect.signature(command).parameters.values()
 
         @wraps(command)

@@ -14,7 +14,7 @@ from loki.contract.replies import ActionResponse
 from loki.contract.session import Overview
 from loki.contract.status import SessionStatus, TaskStatus
 from loki.contract.text import one_line, plain
-from loki.views.frame import Viewer, frame, order
+from loki.views.frame import Viewer, frame
 from loki.views.layout import paint
 from loki.views.notices import event_line
 
@@ -99,21 +99,33 @@ class Live:
             viewer.selected, viewer.log = None if viewer.log is None else viewer.selected, None
 
     def _type(self, key: str) -> None:
-        viewer = self._viewer
+        viewer, (before, after) = self._viewer, self._viewer.typed
         if isinstance(key, Pasted) or len(key) == 1:
-            viewer.typed += plain(key)
-        elif key in ("backspace", "erase"):
-            viewer.typed = viewer.typed[:-1] if key == "backspace" else ""
+            viewer.typed = before + plain(key), after
         elif key in ("enter", "escape"):
-            if key == "enter" and viewer.typed.strip():
-                self._act(partial(self._client.inject, viewer.typed, self._id, task_id=self._note_for))
-            viewer.asking, viewer.typed = None, ""
+            if key == "enter" and (before + after).strip():
+                self._act(partial(self._client.inject, before + after, self._id, task_id=self._note_for))
+            viewer.asking, viewer.typed = None, ("", "")
+        else:
+            viewer.typed = {
+                "left": (before[:-1], before[-1:] + after),
+                "right": (before + after[:1], after[1:]),
+                "home": ("", before + after),
+                "end": (before + after, ""),
+                "backspace": (before[:-1], after),
+                "delete": (before, after[1:]),
+                "erase": ("", after),
+                "erase-word": (before.rstrip().removesuffix("".join(before.rsplit(maxsplit=1)[-1:])), after),
+            }.get(key, viewer.typed)
 
     def _select(self, step: int) -> None:
-        names, selected = [task.id for task in order(self._overview, self._screen.size()[1])], self._viewer.selected
-        if names:
-            place = names.index(selected) + step if selected in names else 0
-            self._viewer.selected = names[min(max(place, 0), len(names) - 1)]
+        """Through the rows on the screen, and past their ends through the tasks that have none."""
+        viewer = self._viewer
+        for names in (viewer.rows, [task.id for task in self._overview.tasks]):
+            place = names.index(viewer.selected) + step if viewer.selected in names else 0
+            if 0 <= place < len(names):
+                viewer.selected = names[place]
+                return
 
     def _tell(self, message: str) -> None:
         self._viewer.message, self._message_until = message, time.monotonic() + _MESSAGE_SECONDS

@@ -12,6 +12,8 @@ from loki.client import Client
 from loki.contract.errors import invalid
 from loki.contract.text import plain
 
+_NO_CHANGE = "Nothing has landed that changes a file. See `loki status`."
+
 
 def diff(
     stat: Annotated[bool, Option("--stat", help="Only the files, and how much each changes.")] = False,
@@ -26,14 +28,17 @@ def diff(
     """
     client = Client()
     if not (as_json or stat or sys.stdout.isatty()):
+        if not (data := client.patch(session)):
+            output.say(_NO_CHANGE, sys.stderr)
+            return
         with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
-            pipe.write(client.patch(session))
+            pipe.write(data)
         return
     result = client.diff(session)
     if as_json:
         output.json(result)
     elif not result.patch:
-        output.say("Nothing has landed that changes a file. See `loki status`.", sys.stderr)
+        output.say(_NO_CHANGE, sys.stderr)
     elif stat:
         output.write(plain(result.stat))
     else:

@@ -15,6 +15,8 @@ from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.replies import StartSessionResponse
 from loki.contract.text import count
 
+_START_ONLY = ("dry_run", "new", "import_", "tag")
+
 Spec = Annotated[
     str | None, Argument(metavar="SPEC", help="A PRD or a task list; `-` reads stdin. Default: prd.md in any case.")
 ]
@@ -36,12 +38,12 @@ def start(flags: Flags, spec: Spec = None) -> int:
         from loki.views import listings
 
         preview = client.preview(path, options, spec=data)
-        output.report(preview, flags.as_json, lambda: listings.preview(preview))
+        output.report(preview, flags.as_json, lambda: listings.preview(preview, flags.spelled()))
         return 0
     return _attendant(client, flags).run(lambda: client.start(path, flags.provider, options, spec=data), flags.detach)
 
 
-@with_flags()
+@with_flags(but=(*_START_ONLY, "plan"))
 def resume(
     flags: Flags,
     session: SessionId = None,
@@ -59,7 +61,7 @@ def resume(
     return attendant.run(lambda: client.resume(session, flags.provider, options), flags.detach, only_if_launched=True)
 
 
-@with_flags()
+@with_flags(but=_START_ONLY)
 def prompt(
     flags: Flags,
     text: Annotated[str, Argument(metavar="TEXT", help="What to build next; `-` reads stdin.")],

@@ -17,18 +17,21 @@ _TAKE = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h"  # own screen, no cursor, no w
 _GIVE_BACK = "\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l"
 _PASTE, _PASTED = "\x1b[200~", "\x1b[201~"
 _KEY = re.compile(r"\x1b\[200~.*?\x1b\[201~|\x1b[\[O][0-?]*[ -/]*[@-~]|.", re.S)
-_NAMES = {
-    "\x1b[A": "up",
-    "\x1bOA": "up",
-    "\x1b[B": "down",
-    "\x1bOB": "down",
-    "\x1b": "escape",
-    "\r": "enter",
-    "\n": "enter",
-    "\x7f": "backspace",
-    "\b": "backspace",
-    "\x15": "erase",
+_SPELLINGS = {
+    "up": ("\x1b[A", "\x1bOA"),
+    "down": ("\x1b[B", "\x1bOB"),
+    "right": ("\x1b[C", "\x1bOC"),
+    "left": ("\x1b[D", "\x1bOD"),
+    "home": ("\x1b[H", "\x1bOH", "\x1b[1~", "\x1b[7~", "\x01"),
+    "end": ("\x1b[F", "\x1bOF", "\x1b[4~", "\x1b[8~", "\x05"),
+    "escape": ("\x1b",),
+    "enter": ("\r", "\n"),
+    "backspace": ("\x7f", "\b"),
+    "delete": ("\x1b[3~",),
+    "erase": ("\x15",),
+    "erase-word": ("\x17",),
 }
+_NAMES = {key: name for name, keys in _SPELLINGS.items() for key in keys}
 
 
 class Pasted(str):

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from loki.cli import output
-from loki.cli.options import Json, SessionId
+from loki.cli.options import Json, SessionId, session_ids
 from loki.client import Client
 from loki.contract.errors import Exit
 
@@ -22,15 +22,21 @@ def init(as_json: Json = False) -> None:
     output.reply(Client().init(), as_json)
 
 
-def list_(everywhere: Everywhere = False, as_json: Json = False) -> None:
+def list_(
+    everywhere: Everywhere = False,
+    session: Annotated[
+        str, Option("--session", "-s", metavar="ID", help="Only ids that begin so.", autocompletion=session_ids)
+    ] = "",
+    as_json: Json = False,
+) -> None:
     """List sessions, the latest first.
 
     $ loki list --all
     """
     from loki.views import listings
 
-    found = Client().sessions(everywhere)
-    output.report(found, as_json, lambda: listings.sessions(found, everywhere))
+    found = [each for each in Client().sessions(everywhere) if each.id.startswith(session)]
+    output.report(found, as_json, lambda: listings.sessions(found, everywhere, session))
 
 
 def health(as_json: Json = False) -> int:

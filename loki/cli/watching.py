@@ -10,7 +10,7 @@ from loki.cli import output
 from loki.cli.options import Json, SessionId, task_ids
 from loki.client import Client
 from loki.contract.errors import Exit
-from loki.contract.status import TaskStatus
+from loki.contract.status import SessionStatus, TaskStatus
 from loki.contract.text import plain
 
 _SCREEN_TAIL = 200
@@ -68,6 +68,8 @@ def wait(session: SessionId = None, as_json: Json = False) -> int:
 
     client = Client()
     attendant, found = Attendant(client, as_json), client.status(session).session
+    if found.status is SessionStatus.PAUSED and not attendant.has_live_view():
+        output.say("The session is paused; waiting for `loki resume` or `loki stop`.", sys.stderr)
     if not found.status.ended and attendant.has_live_view() and not attendant.live(found.id):
         return Exit.USER  # `loki wait && loki merge` must not go on
     return attendant.conclude(found.id, named=bool(session))
@@ -122,13 +124,21 @@ def logs(
     """
     if tail is None and sys.stdout.isatty():
         tail = _SCREEN_TAIL
-    lines = map(plain, Client().logs(task, session, follow, tail))
+    lines = _log_lines(Client().logs(task, session, follow, tail), expected=tail != 0)
     if as_json and not follow:
         output.json(lines)
         return Exit.DONE
     from json import dumps
 
     return _stream(map(dumps, lines) if as_json else lines, follow)
+
+
+def _log_lines(lines: Iterator[str], expected: bool) -> Iterator[str]:
+    line = None
+    for line in lines:
+        yield plain(line)
+    if line is None and expected:
+        output.say("There is no log: nothing has been printed, or `loki clean` has removed it.", sys.stderr)
 
 
 def _event_types() -> list[str]:

@@ -1,11 +1,11 @@
 """The parts of a session's status, which `loki status` prints and the live view arranges."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from shlex import quote
 
 from loki.contract.base import now
 from loki.contract.session import Overview, SessionStatusResponse, Task
-from loki.contract.status import PhaseStatus, TaskStatus
+from loki.contract.status import PhaseStatus
 from loki.contract.text import count, duration, one_line
 from loki.views import tasks, words
 from loki.views.document import (
@@ -29,16 +29,15 @@ from loki.views.layout import size
 _PHASES_IN_A_ROW = 77
 _SNAPSHOT_TASKS = 30
 _RECENT = 3
-_FIRST = {"asks": 5, "running": 10_000, "failed": 5, "queued": 3, "completed": 3, "pending": 3, "skipped": 0}
-"""Who gets a row when not all fit: up to this many of each state in turn, and then the rest."""
+URGENT = ("running", "frozen", "asks", "failed")
+_OTHERS = ("queued", "completed", "pending")
 
 
 def snapshot(overview: Overview, width: int | None) -> Document:
     status, session = overview.status, overview.status.session
-    ordered = overview.tasks if len(overview.tasks) <= _SNAPSHOT_TASKS else by_importance(overview.tasks)
-    shown = max(_SNAPSHOT_TASKS, status.tasks.running)
-    table: Document = [tasks.table(ordered[:shown], width)] if ordered else []
-    if rest := ordered[shown:]:
+    shown, rest = choose(overview.tasks, max(_SNAPSHOT_TASKS, status.tasks.running))
+    table: Document = [tasks.table(shown, width)] if shown else []
+    if rest:
         table.append(Paragraph(line(more(rest), prose("; `loki tasks` lists all", "dim"))))
     step = paragraphs(session.next_step) if session.next_step else []
     groups = [alerts(status, keys=False), table, notes(status), warnings(status), step]
@@ -50,14 +49,14 @@ def head(overview: Overview, width: int | None, with_phases: bool = True) -> Doc
     look = words.LOOKS[session.status]
     title: list[Part] = [
         Span(f"{look.sign} {session.status}", f"bold {look.style}"),
-        words.span_of(session.started_at, session.ended_at),
+        words.worked(session.spans),
         one_line(words.spec_name(session), 24),
         session.provider,
         dim(session.branch),
     ]
     names: list[Part] = []
     for each in status.phases:
-        look = words.LOOKS[each.status]
+        look = words.LOOKS[words.standing(each)]
         style = "bold" if each.status is PhaseStatus.RUNNING else "dim" * (look.style == "dim")
         names.append(line(look.mark, " ", Span(each.phase, style)))
     rows = [names] if (width or _PHASES_IN_A_ROW) >= _PHASES_IN_A_ROW else [names[:3], names[3:]]
@@ -81,13 +80,15 @@ def _progress(overview: Overview, width: int | None) -> Document:
             f"{counts.completed}/{counts.total} landed" if counts.total else "no tasks yet",
             Span(f"{counts.failed} failed", "red") if counts.failed else None,
             f"{counts.skipped} skipped" if counts.skipped else None,
-            None if left is None else f"about {_roughly(left)} left",
         ]
     )
+    length = max(10, min((width or 0) // 4, 30))
+    if left is not None:
+        longer = joined([done, f"about {_roughly(left)} left"])
+        done = done if width and length + 2 + size(longer) > width else longer
     spent = joined(words.spending(status.usage, status.budget))
     if not width or not counts.total:
         return [Paragraph(joined([done, spent]))]
-    length = max(10, min(width // 4, 30))
     if length + size(done) + size(spent) + 5 > width:
         return [Table("ls", [[_bar(status, length), done], [None, spent]])]
     return [Table("ls", [[_bar(status, length), joined([done, spent])]])]
@@ -135,12 +136,12 @@ def alerts(status: SessionStatusResponse, keys: bool) -> Document:
     return found
 
 
-def notes(status: SessionStatusResponse) -> Document:
+def notes(status: SessionStatusResponse, recent: int = _RECENT) -> Document:
     rows: list[list[Part]] = []
-    for note in status.notes[-_RECENT:]:
+    for note in status.notes[-recent:]:
         text = line(note.task_id and dim(f"for {note.task_id}: "), one_line(note.text))
         rows += [[Span(note.id, "bold"), text], [None, words.receipts(note, 6)]]
-    earlier = len(status.notes[:-_RECENT])
+    earlier = len(status.notes[:-recent])
     return [Table("ls", [[None, dim(count(earlier, "earlier note"))]] * bool(earlier) + rows)] if rows else []
 
 
@@ -148,17 +149,21 @@ def warnings(status: SessionStatusResponse) -> Document:
     return [Paragraph(prose(one_line(text, 400)), words.WARNING.mark) for text in status.warnings[-_RECENT:]]
 
 
-def by_importance(all_tasks: list[Task]) -> list[Task]:
-    groups: dict[str, list[Task]] = {state: [] for state in _FIRST}
+def choose(all_tasks: list[Task], room: int, selected: str | None = None) -> tuple[list[Task], list[Task]]:
+    """The tasks that get a row, and the rest. Both stay in the plan's order, so that no two rows ever swap."""
+    groups: dict[str, list[Task]] = defaultdict(list)
     for task in all_tasks:
-        groups["asks" if task.question else task.status].append(task)
-    groups[TaskStatus.QUEUED].sort(key=lambda task: task.priority)
-    groups[TaskStatus.COMPLETED].sort(key=lambda task: task.completed_at or task.created_at, reverse=True)
-    first = [task for state, group in groups.items() for task in group[: _FIRST[state]]]
-    later = ("asks", "failed", "queued", "pending", "completed", "skipped")
-    return first + [task for state in later for task in groups[state][_FIRST[state] :]]
+        groups["selected" if task.id == selected else words.standing(task)].append(task)
+    groups["queued"].sort(key=lambda task: task.priority)
+    groups["completed"].sort(key=lambda task: task.completed_at or task.created_at, reverse=True)
+    ranked = [task for state in ("selected", *URGENT) for task in groups[state]]
+    ranked += [task for state in _OTHERS for task in groups[state][:_RECENT]]
+    ranked += [task for state in _OTHERS for task in groups[state][_RECENT:]] + groups["skipped"]
+    chosen = {task.id for task in ranked[:room]}
+    return [task for task in all_tasks if task.id in chosen], [task for task in all_tasks if task.id not in chosen]
 
 
 def more(hidden: list[Task]) -> Span:
-    counts = Counter(task.status for task in hidden)
-    return dim(f"… {len(hidden)} more: " + ", ".join(f"{counts[each]} {each}" for each in TaskStatus if counts[each]))
+    counts = Counter(map(words.standing, hidden))
+    states = [f"{counts[each]} {each}" for each in (*URGENT, *_OTHERS, "skipped") if counts[each]]
+    return dim(f"… {len(hidden)} more: {', '.join(states)}")

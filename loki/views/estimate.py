@@ -3,38 +3,39 @@
 from graphlib import TopologicalSorter
 from statistics import median
 
-from loki.contract.base import now
 from loki.contract.session import Overview, Task
 from loki.contract.status import SessionStatus, TaskStatus
+from loki.views.words import seconds
 
 _BASIS = 2  # landed tasks
-_LEAST_LEFT = 0.1  # of its expected time, for a task that has run over
+_OVERRUN = 0.2  # of the estimate
 
 
 def seconds_left(overview: Overview) -> float | None:
-    """The longer of the longest chain and all the work shared out. None without a basis, or while nothing moves."""
+    """The longer of the longest chain and all the work shared out.
+
+    None without a basis, while nothing moves, or once a task is so overdue that the figure would stand still.
+    """
     status = overview.status
     took = [
-        (task, (task.completed_at - task.started_at).total_seconds())
-        for task in overview.tasks
-        if task.status is TaskStatus.COMPLETED and task.started_at and task.completed_at
+        (task, seconds(task.spans)) for task in overview.tasks if task.status is TaskStatus.COMPLETED and task.spans
     ]
     if len(took) < _BASIS or status.session.status is not SessionStatus.RUNNING or not status.tasks.running:
         return None
-    usual, moment = median(seconds for _, seconds in took), now()
-    paces = [seconds / task.estimate for task, seconds in took if task.estimate]
+    usual = median(spent for _, spent in took)
+    paces = [spent / task.estimate for task, spent in took if task.estimate]
     pace = median(paces) if paces else None
 
     def left(task: Task) -> float:
         whole = task.estimate * pace if task.estimate and pace else usual
-        spent = (
-            (moment - task.started_at).total_seconds() if task.status is TaskStatus.RUNNING and task.started_at else 0
-        )
-        return max(whole - spent, whole * _LEAST_LEFT)
+        return whole - seconds(task.spans) * (task.status is TaskStatus.RUNNING)
 
     work = {task.id: left(task) for task in overview.tasks if task.status.open}
+    overdue = -min(work.values())
+    work = {id: max(each, 0) for id, each in work.items()}
     needs = {task.id: [each for each in task.depends_on if each in work] for task in overview.tasks if task.id in work}
     finish: dict[str, float] = {}
     for id in TopologicalSorter(needs).static_order():
         finish[id] = work[id] + max((finish[each] for each in needs[id]), default=0)
-    return max(*finish.values(), sum(work.values()) / status.jobs)
+    estimate = max(*finish.values(), sum(work.values()) / status.jobs)
+    return estimate if overdue < estimate * _OVERRUN else None

@@ -13,6 +13,7 @@ from loki.views.layout import cells, lay_out, shorten, size
 _WIDE = 110  # from here on, a task's title and its activity fit side by side
 _NARROW = 70
 _STEPS = 6
+_OTHER_ROWS = 4
 _HEADER = ("  TASK", "STATE      ", "TRY", "  TIME", " COST", "TITLE", "NOW")  # padded, so that no column jumps
 _TIGHT = ("  TASK", "STATE", "#", "TIME", "COST", "TITLE", "NOW")
 
@@ -26,11 +27,14 @@ class Viewer:
     """Ctrl-C stops the session."""
     notices: Sequence[str] = ()
     selected: str | None = None
+    rows: Sequence[str] = ()
+    """The tasks that the last picture had room for."""
     log: list[str] | None = None
     """The end of the selected task's log, while that is shown."""
     steps: list[str] = field(default_factory=list)
     asking: str | None = None
-    typed: str = ""
+    typed: tuple[str, str] = ("", "")
+    """Before and after the cursor."""
     confirming: bool = False
     message: str | None = None
 
@@ -39,22 +43,14 @@ def frame(overview: Overview, viewer: Viewer, width: int, height: int) -> list[L
     inner = max(width - 2, 1)
     foot = _foot(overview, viewer, inner)[-height:]
     room = height - len(foot)
-    if viewer.log is None:
-        body = _board(overview, order(overview, height), viewer, inner, room)
-    else:
-        body = _log(overview, viewer, inner, room)
+    body = _board(overview, viewer, inner, room) if viewer.log is None else _log(overview, viewer, inner, room)
     lines = [*body, *[[]] * room][:room] + foot
     return [[Span(" "), *shorten(each, inner)] if each else [] for each in lines]
 
 
-def order(overview: Overview, height: int) -> list[Task]:
-    """File order while that leaves no doubt that every task has a row."""
-    fits = len(overview.tasks) + overview.status.jobs + 12 <= height
-    return overview.tasks if fits else dashboard.by_importance(overview.tasks)
-
-
-def _board(overview: Overview, ordered: list[Task], viewer: Viewer, width: int, room: int) -> list[Line]:
-    status = overview.status
+def _board(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Line]:
+    """The room goes to urgent tasks, then to the steps, a few more tasks, notes, warnings and the other tasks."""
+    status, total = overview.status, len(overview.tasks)
     gap: list[Line] = [[]] * (room > 14)
 
     def part(document: Document, limit: int) -> list[Line]:
@@ -63,27 +59,30 @@ def _board(overview: Overview, ordered: list[Task], viewer: Viewer, width: int, 
 
     top = lay_out(dashboard.head(overview, width, with_phases=room > 8), width)
     top += part(dashboard.alerts(status, viewer.has_keys), max(room // 3, 2))
-    spare = room - len(top) - len(gap) - min(len(overview.tasks) + 1, status.tasks.running + 5)
-    below: list[Line] = []
-    steps: Document = [Table("s", [[dim(each)] for each in viewer.steps[-_STEPS:]])]
-    for document in (dashboard.notes(status), dashboard.warnings(status), steps):
-        below += part(document, spare - len(below))
-    rows = _rows(ordered, viewer, width, room - len(top) - len(gap) - len(below))
+    urgent = sum(words.standing(task) in dashboard.URGENT for task in overview.tasks)
+    free = room - len(top) - len(gap)
+    spare = free - 1 - min(total, urgent + 1 + bool(viewer.selected))
+    latest = viewer.steps[::-1][: max(min(spare - len(gap), _STEPS), 0)][::-1]
+    steps = part([Table("s", [[dim(each)] for each in latest])], spare)
+    spare = min(spare, free - 1 - min(total, urgent + _OTHER_ROWS)) - len(steps)
+    below = part(dashboard.notes(status, min(max(spare // 2 - 1, 1), 3)), spare)
+    below += part(dashboard.warnings(status), spare - len(below)) + steps
+    rows = _rows(overview.tasks, urgent, viewer, width, free - len(below))
     body = top + (gap + rows if rows else []) + below
     notices = part([Paragraph(prose(each, "dim")) for each in viewer.notices], room + 1)
     return body + notices * (len(body) + len(notices) <= room)
 
 
-def _rows(ordered: list[Task], viewer: Viewer, width: int, room: int) -> list[Line]:
+def _rows(ordered: list[Task], urgent: int, viewer: Viewer, width: int, room: int) -> list[Line]:
     if not ordered or room < 2:
         return []
     wide, names = width >= _WIDE, [task.id for task in ordered]
     busy = sum(task.status is TaskStatus.RUNNING for task in ordered)
-    two_lines = not wide and 1 + busy + min(len(ordered), busy + 4) <= room
+    two_lines = not wide and 1 + busy + min(len(ordered), urgent + _OTHER_ROWS) <= room
     fit = room - 1 - busy * two_lines
     fit = max(fit - (fit < len(ordered)), 1)
-    first = max(names.index(viewer.selected) + 1 - fit, 0) if viewer.selected in names else 0
-    shown = ordered[first : first + fit]
+    shown, hidden = dashboard.choose(ordered, fit, viewer.selected)
+    viewer.rows, priced = [task.id for task in shown], tasks.any_priced(ordered)
     name_width = min(max(map(len, names)), width // 5, 24)
 
     def row(task: Task) -> list[Part]:
@@ -95,10 +94,11 @@ def _rows(ordered: list[Task], viewer: Viewer, width: int, room: int) -> list[Li
             title = shorten(title, (width - name_width - 40) // 2)
         elif doing and (task.status is TaskStatus.FAILED or (running and not two_lines)):
             title = line(doing)
-        figures = [each or " " for each in tasks.figures(task)]
+        *figures, cost = [each or " " for each in tasks.figures(task, priced)]
         return [
             line("▸ " if task.id == viewer.selected else "  ", name),
             *figures,
+            cost if priced else None,
             title,
             (doing or " ") if wide else None,
         ]
@@ -107,14 +107,13 @@ def _rows(ordered: list[Task], viewer: Viewer, width: int, room: int) -> list[Li
     lines = lay_out(
         [Table("llrrrll", [*map(row, shown)], _HEADER if width > _NARROW else _TIGHT, remarks=remarks)], width
     )
-    hidden = ordered[:first] + ordered[first + fit :]
     return [*lines, line("  ", dashboard.more(hidden))] if hidden else lines
 
 
 def _log(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Line]:
     task = next((task for task in overview.tasks if task.id == viewer.selected), None)
     title: list[Part] = (
-        [Span(task.id, "bold"), words.task_state(task), words.task_time(task), task.title] if task else []
+        [Span(task.id, "bold"), words.task_state(task), words.worked(task.spans), task.title] if task else []
     )
     text: Document = [Paragraph(line(each[9:].expandtabs(4)), dim(each[:8])) for each in viewer.log or []]
     lines = lay_out(text, width) or [[dim("No output yet.")]]
@@ -126,10 +125,11 @@ def _foot(overview: Overview, viewer: Viewer, width: int) -> list[Line]:
     message = lay_out([Paragraph(prose(viewer.message, "bold"))], width)[:3] if viewer.message else []
     keys = {"Ctrl-C": "stop" if viewer.owns_session else "leave"}
     if viewer.asking is not None:
-        lead, typed = Span(f"{viewer.asking}: ", "bold magenta"), viewer.typed.replace("\n", "↵")[-width:]
-        while typed and cells(lead.text + typed) >= width:
-            typed = typed[1:]
-        message, keys = [line(lead, typed, Span("▏", "bold"))], {"Enter": "send", "Esc": "cancel"}
+        lead = Span(f"{viewer.asking}: ", "bold magenta")
+        before, after = (each.replace("\n", "↵") for each in (viewer.typed[0][-width:], viewer.typed[1][:width]))
+        while before and cells(lead.text + before + after[:8]) >= width:
+            before = before[1:]
+        message, keys = [line(lead, before, Span("▏", "bold"), after)], {"Enter": "send", "Esc": "cancel"}
     elif viewer.confirming:
         message, keys = [line(Span("Stop the session? All work is kept.", "bold"))], {"y": "stop", "n": "go on"}
     elif viewer.has_keys:

@@ -10,6 +10,7 @@ from loki.views.document import Block, Document, Heading, Line, Paragraph, Span,
 _INDENT = "  "
 _GUTTER = 2
 _NARROWEST = 6
+_DEEPEST_REMARK = 26
 
 
 def lay_out(document: Document, width: int | None) -> list[Line]:
@@ -120,7 +121,7 @@ def _table(table: Table, width: int | None) -> Iterator[Line]:
             owed += spare + _GUTTER
         yield from _hang(laid, wrapped, width) if wrapped else [shorten(laid, width) if width else laid]
         if remark:
-            under = line(" " * (widths[0] + _GUTTER), dim("└ "), remark)
+            under = line(" " * (min(widths[0], _DEEPEST_REMARK) + _GUTTER), dim("└ "), remark)
             yield shorten(under, width) if width else under
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _PATCH_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def preview(found: "Preview") -> Document:
+def preview(found: "Preview", options: str) -> Document:
     rows: list[list[Part]] = [
         [dim(str(number)), task.id, one_line(task.title), some(task.depends_on, 4), task.check and code(task.check)]
         for number, task in enumerate(found.tasks, 1)
@@ -29,11 +29,12 @@ def preview(found: "Preview") -> Document:
         "Longest chain": line(" → ".join(chain), dim(f" ({count(len(chain), 'task')})")) if len(chain) > 1 else None,
         "Setup": found.setup and code(found.setup),
         "Checks": line(checks, dim(f" (from {found.checks_from})")) if checks else unnamed,
+        "Options": options and code(options),
     }
     return [
         Paragraph(prose(found.summary)),
         *(Paragraph(prose(notice), words.WARNING.mark) for notice in found.notices),
-        *when(rows, GAP, Table("rssss", rows, ("#", "TASK", "TITLE", "AFTER", "CHECK"))),
+        *when(rows, GAP, Table("rlsss", rows, ("#", "TASK", "TITLE", "AFTER", "CHECK"))),
         GAP,
         Table("lw", [(dim(name), value) for name, value in facts.items() if value]),
         GAP,
@@ -41,7 +42,9 @@ def preview(found: "Preview") -> Document:
     ]
 
 
-def sessions(found: list[Session], everywhere: bool) -> Document:
+def sessions(found: list[Session], everywhere: bool, prefix: str) -> Document:
+    if prefix and not found:
+        return [Paragraph(prose(f"No session's id begins with `{one_line(prefix)}`. `loki list --all` shows all."))]
     if not found:
         return [Paragraph(prose(f"No sessions{'' if everywhere else ' here'} yet. Run `loki start`."))]
     rows: list[list[Part]] = [
@@ -50,7 +53,7 @@ def sessions(found: list[Session], everywhere: bool) -> Document:
             words.state(each.status),
             f"{each.completed_tasks}/{each.task_count}",
             words.clock(each.started_at),
-            words.span_of(each.started_at, each.ended_at),
+            words.worked(each.spans),
             each.provider,
             words.spec_name(each),
             each.repository if everywhere else None,

@@ -15,6 +15,7 @@ from loki.views.document import (
     Part,
     Span,
     Table,
+    Verbatim,
     code,
     dim,
     joined,
@@ -35,6 +36,7 @@ _PURPOSES = {
     "prompt": "ask for more",
     "resume": "go on from here",
     "status": "watch it",
+    "tasks": "why it failed",
 }
 
 
@@ -42,7 +44,11 @@ def short(report: Report, width: int | None, named: str | None) -> Document:
     """How a run ends. A screen gets back what the live view took with it; a pipe has had that as events."""
     return [
         GAP,
-        *when(width and 0 < len(report.tasks) <= _SHORT_TABLE, tasks.table(report.tasks[:_SHORT_TABLE], width), GAP),
+        *when(
+            width and 0 < len(report.tasks) <= _SHORT_TABLE,
+            tasks.table(report.tasks[:_SHORT_TABLE], width)._replace(remarks=()),
+            GAP,
+        ),
         *_outcome(report),
         *section("Warnings", _doubts(report.status.warnings, _FEW) if width else []),
         *section("Not proved", _doubts(report.unproved, _FEW)),
@@ -86,50 +92,68 @@ def _outcome(report: Report) -> Document:
         Phase.MONITORING,
     )
     look, word = (words.GOOD, "Built") if delivering else (words.LOOKS[session.status], session.status.capitalize())
+    lead, reason = line(Span(f"{look.sign} ", look.style), Span(word, f"bold {look.style}")), session.reason or ""
+    is_built = delivering or session.status is SessionStatus.COMPLETED
     others = [f", {number} {word}" for word in ("failed", "skipped") if (number := getattr(counts, word))]
-    headline = line(
-        Span(f"{look.sign} ", look.style),
-        Span(word, f"bold {look.style}"),
-        f": {counts.completed} of {count(counts.total, 'task')} landed on ",
-        code(session.branch),
-        *others,
-    )
-    verdicts = [each.met for each in report.requirements if each.met is not None]
-    passed = [check for check in status.checks if check.passed]
-    unchecked = not status.checks and not any(task.check for task in report.tasks)
+    share = f"{counts.completed} of " * (is_built or counts.completed < counts.total)
+    so_far = " so far" * (not share)
+    landed = line(f"{share}{count(counts.total, 'task')} landed{so_far} on ", code(session.branch), *others)
     facts = [
-        f"{sum(verdicts)} of {count(len(report.requirements), 'requirement')} met" if verdicts else None,
-        f"{len(passed)} of {count(len(status.checks), 'check')} passed" if passed else None,
-        Span("unchecked", "yellow") if unchecked and counts.completed else None,
-        words.span_of(session.started_at, session.ended_at),
+        *(_proof(report) if is_built else []),
+        words.worked(session.spans),
         *words.spending(status.usage, status.budget),
     ]
-    stuck = [task for task in report.tasks if task.status is TaskStatus.FAILED or task.question]
+    if is_built or not reason:
+        opening: Document = [Paragraph(line(lead, ": ", landed if counts.total else "no tasks"))]
+        opening += when(reason, *paragraphs(reason, depth=1))
+    else:
+        first, _, rest = reason.strip().partition("\n")
+        opening = [Paragraph(line(lead, prose(first.removeprefix(word) if first.startswith(word) else f": {first}")))]
+        opening += when(rest, Verbatim(rest))
+    stuck = [task for task in report.tasks if task.status is TaskStatus.FAILED or task.question][:_FEW]
     return [
-        Paragraph(headline),
+        *opening,
+        *(block for task in stuck for block in _stuck(task, reason if task is stuck[0] else "")),
+        *when(reason and not is_built and counts.total, Paragraph(landed, depth=1)),
         Paragraph(joined(facts), depth=1),
-        *(paragraphs(session.reason, depth=1) if session.reason else []),
-        *(
-            _stuck(task)
-            for task in stuck[:_FEW]
-            if one_line(task.question or task.error or "") not in (session.reason or "")
-        ),
         *(Paragraph(prose(each), words.GOOD.mark, 1) for each in report.delivered),
     ]
 
 
-def _stuck(task: Task) -> Paragraph:
+def _proof(report: Report) -> list[Part]:
+    """Only for a result that is built: before that, the verdicts may be of an earlier one."""
+    checks = report.status.checks
+    verdicts = [each.met for each in report.requirements if each.met is not None]
+    passed = [check for check in checks if check.passed]
+    unchecked = not checks and not any(task.check for task in report.tasks)
+    return [
+        f"{sum(verdicts)} of {count(len(report.requirements), 'requirement')} met" if verdicts else None,
+        f"{len(passed)} of {count(len(checks), 'check')} passed" if passed else None,
+        Span("unchecked", "yellow") if unchecked and report.status.tasks.completed else None,
+    ]
+
+
+def _stuck(task: Task, told: str) -> Document:
+    """What has not been `told` yet: the cause, and the last lines of the error, which hold the verdict and any hint."""
     if task.question:
-        return Paragraph(line(f"{task.id} asks: {task.question}"), words.QUESTION.mark, 1)
-    return Paragraph(line(f"{task.id}: {one_line(task.error or 'failed')}"), words.BAD.mark, 1)
+        return when(
+            task.question not in told, Paragraph(line(f"{task.id} asks: {task.question}"), words.QUESTION.mark, 1)
+        )
+    first, *rest = [one_line(each, 1000) for each in (task.error or "").splitlines() if each.strip()] or ["failed"]
+    return [
+        *when(first[:200] not in told, Paragraph(line(f"{task.id}: {first}"), words.BAD.mark, 1)),
+        *(Paragraph(line(each), depth=2) for each in rest[-3:] if each not in told),
+    ]
 
 
 def _next(report: Report, commands: list[str], named: str | None) -> Document:
     step = report.status.session.next_step or ""
     failed = [task for task in report.tasks if task.status is TaskStatus.FAILED][:1]
-    steps = [(f"loki tasks {quote(task.id)}", "why it failed") for task in failed]
-    steps += [(command, _PURPOSES.get(command.split()[1], "")) for command in commands]
-    steps = [(command, why) for command, why in steps if named or f"`{command}`" not in step]
+    steps = [
+        (command, _PURPOSES.get(command.removeprefix("loki ").partition(" ")[0], ""))
+        for command in dict.fromkeys([*(f"loki tasks {quote(task.id)}" for task in failed), *commands])
+        if named or f"`{command}`" not in step
+    ]
     return section("Next", [*when(step, *paragraphs(step, depth=1)), *tasks.commands(steps, named)])
 
 
@@ -185,11 +209,7 @@ def _spent(report: Report) -> Table:
     status, usage = report.status, report.status.usage
     tried = [task for task in report.tasks if task.attempts]
     again = [task.id for task in tried if task.attempts > 1]
-    phases = [
-        f"{each.phase} {words.span_of(each.started_at, each.ended_at)}"
-        for each in status.phases
-        if each.started_at and each.ended_at
-    ]
+    phases = [f"{each.phase} {words.worked(each.spans)}" for each in status.phases if each.spans]
     kinds = {"in": usage.input_tokens, "cached": usage.cached_tokens, "out": usage.output_tokens}
     split = ", ".join(f"{words.tokens(number)} {kind}" for kind, number in kinds.items())
     money = words.spending(usage, status.budget)[-1].removeprefix("cost ")
@@ -199,7 +219,7 @@ def _spent(report: Report) -> Table:
             dim(f"more than one: {some(again)}") if again else None,
         ],
         "Time": [
-            words.span_of(status.session.started_at, status.session.ended_at),
+            words.worked(status.session.spans),
             dim(", ".join(phases)) if phases else None,
         ],
         "Tokens": [words.tokens(usage.tokens), dim(split)] if usage.tokens else ["not reported"],

@@ -1,5 +1,6 @@
 """Tasks: a list of them, and one in full."""
 
+import re
 from collections.abc import Sequence
 from shlex import quote
 
@@ -10,6 +11,7 @@ from loki.views import words
 from loki.views.document import Document, Paragraph, Part, Span, Table, Verbatim, code, dim, joined, line, section, when
 
 _ROOMY = 80
+_ON_A_SESSION = re.compile(r"loki (?!start|plan|demo)")
 _OUTCOMES = {
     "landed": words.GOOD.label("landed"),
     "check-failed": words.BAD.label("a check failed"),
@@ -22,23 +24,27 @@ _OUTCOMES = {
 }
 
 
-def figures(task: Task) -> list[Part]:
+def any_priced(tasks: Sequence[Task]) -> bool:
+    return any(words.cost(task.usage) != "?" for task in tasks)
+
+
+def figures(task: Task, priced: bool) -> list[Part]:
     """Its state, attempt, time and cost."""
     tries = Span(str(task.attempts), "yellow" * (task.attempts > 1)) if task.attempts else None
-    spent = words.cost(task.usage) if task.attempts else None
-    return [words.task_state(task), tries, words.task_time(task), dim(spent) if spent == "?" else spent]
+    spent = words.cost(task.usage) if task.attempts and priced else None
+    return [words.task_state(task), tries, words.worked(task.spans), dim(spent) if spent == "?" else spent]
 
 
 def table(tasks: Sequence[Task], width: int | None, depth: int = 0) -> Table:
-    """In a narrow window the titles get the room of the commits."""
-    roomy = not width or width >= _ROOMY
+    """An id is there to be typed, so the title gives way. In a narrow window the commits do too."""
+    roomy, priced = not width or width >= _ROOMY, any_priced(tasks)
     rows: list[list[Part]] = []
     for task in tasks:
         commit = task.commit and dim(task.commit[:7])
-        rows.append([task.id, *figures(task), commit if roomy else None, one_line(task.title)])
+        rows.append([task.id, *figures(task, priced), commit if roomy else None, one_line(task.title)])
     remarks = [words.doing(task) if task.question or task.activity or task.error else None for task in tasks]
     header = ("TASK", "STATE", "TRY", "TIME", "COST", "COMMIT", "TITLE")
-    return Table("slrrrls", rows, header, depth, remarks=remarks)
+    return Table("llrrrls", rows, header, depth, remarks=remarks)
 
 
 def listing(tasks: list[Task], width: int | None) -> Document:
@@ -51,12 +57,14 @@ def detail(task: Task, named: str | None) -> Document:
         "Depends on": ", ".join(task.depends_on),
         "Check": task.check and code(task.check),
         "Agent": task.agent or task.provider,
-        "Started": joined([words.clock(task.started_at), words.task_time(task)]) if task.started_at else None,
+        "Started": joined([words.clock(task.started_at), words.worked(task.spans)]) if task.started_at else None,
         "Spent": joined(words.spending(task.usage)) if task.attempts else None,
         "Commit": task.commit and code(task.commit),
         "Weakened": Span("; ".join(task.flags), "yellow") if task.flags else None,
     }
-    attempts = [block for attempt in task.history for block in _attempt(task, attempt)]
+    attempts = [
+        block for attempt, spans in words.attempts(task) for block in _attempt(task, attempt, words.worked(spans))
+    ]
     is_new = all(task.error != attempt.detail for attempt in task.history)
     return [
         Paragraph(line(Span(task.id, "bold"), "  ", task.title)),
@@ -76,13 +84,13 @@ def _text(title: str, text: str | None) -> Document:
     return section(title, [Verbatim(text)] if text and text.strip() else [])
 
 
-def _attempt(task: Task, attempt: Attempt) -> Document:
+def _attempt(task: Task, attempt: Attempt, time: str) -> Document:
     is_live = task.status is TaskStatus.RUNNING and attempt is task.history[-1] and not attempt.ended_at
-    undecided = words.state("running") if is_live else words.IDLE.label("unfinished")
+    undecided = words.task_state(task) if is_live else words.IDLE.label("unfinished")
     facts = [
         _OUTCOMES[attempt.outcome] if attempt.outcome else undecided,
         attempt.provider,
-        words.span_of(attempt.started_at, attempt.ended_at) if attempt.ended_at or is_live else None,
+        time,
         f"a prompt of {attempt.prompt_chars:,} characters" if attempt.prompt_chars else None,
     ]
     return [
@@ -100,13 +108,13 @@ def _next(task: Task, named: str | None) -> Document:
     if task.commit:
         steps.append((f"git show {task.commit[:12]}", "its change"))
     elif task.work_ref:
-        steps += [(f"git diff {ref}^ {ref}", "see its unlanded work"), (f"git cherry-pick {ref}", "take that work")]
+        steps += [(f"git show {ref}", "see its unlanded work"), (f"git cherry-pick {ref}", "take that work")]
     steps += [(f"loki logs {name}", "all its output")] * bool(task.attempts)
     return commands(steps, named)
 
 
 def commands(steps: Sequence[tuple[str, str]], named: str | None) -> Document:
     """Never wrapped or cut, so that each can be copied. A session that the user has `named` may not be the latest."""
-    steps = [(command + f" -s {named}" * bool(named and command.startswith("loki")), why) for command, why in steps]
-    width = max((len(command) for command, _ in steps if len(command) < 40), default=0)
+    steps = [(command + f" -s {named}" * bool(named and _ON_A_SESSION.match(command)), why) for command, why in steps]
+    width = max((len(command) for command, why in steps if why), default=0)
     return when(steps, Verbatim("\n".join(f"{command:{width}}  # {why}" if why else command for command, why in steps)))

@@ -1,13 +1,12 @@
 """A bar per task on one time axis: what ran side by side, and what waited."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
 from datetime import datetime
 from itertools import groupby
 
 from loki.contract.base import now
 from loki.contract.session import Overview, Task
-from loki.contract.text import duration, one_line
+from loki.contract.text import duration
 from loki.views import words
 from loki.views.document import Document, Line, Paragraph, Part, Span, Table, dim, joined, line
 
@@ -26,7 +25,8 @@ class _Axis:
                 merged[-1][1] = max(merged[-1][1], end)
             else:
                 merged.append([start, max(start, end)])
-        longest = sum(end - start for start, end in merged) * _LONGEST_IDLE
+        self.worked = sum(end - start for start, end in merged)
+        longest = self.worked * _LONGEST_IDLE
         self.times = [moment for stretch in merged for moment in stretch]
         self._places, self._columns, self.shortened = [0.0], columns, False
         for number in range(1, len(self.times)):
@@ -44,13 +44,11 @@ class _Axis:
 
 
 def timeline(overview: Overview, width: int) -> Document:
-    last = overview.status.session.ended_at or now()
-    tries = {task.id: list(_tries(task, last)) for task in overview.tasks if task.history}
+    tries = {task.id: found for task in overview.tasks if (found := _tries(task))}
     if not tries:
         return []
-    tasks = sorted((task for task in overview.tasks if task.history), key=lambda task: tries[task.id][0][0])
-    names = {task.id: one_line(task.id, min(24, width // 4)) for task in tasks}
-    columns = max(min(width, 120) - max(map(len, names.values())) - 16, 10)
+    tasks = sorted((task for task in overview.tasks if task.id in tries), key=lambda task: tries[task.id][0][0])
+    columns = max(min(width, 120) - max(map(len, tries)) - 16, 10)
     axis = _Axis([(start, end) for each in tries.values() for start, end, _ in each], columns)
     ends = {task.id: task.completed_at for task in overview.tasks if task.completed_at}
     rows: list[list[Part]] = []
@@ -66,19 +64,24 @@ def timeline(overview: Overview, width: int) -> Document:
             length = max(axis.column(end) - first, 1)
             bar[first : first + length] = [mark] * length
         used.update(bar)
-        rows.append([line(words.LOOKS[task.status].mark, " ", names[task.id]), _runs(bar), words.task_time(task)])
-    total = duration(axis.times[-1] - axis.times[0])
+        rows.append([line(words.LOOKS[words.standing(task)].mark, " ", task.id), _runs(bar), words.worked(task.spans)])
+    total = duration(axis.worked)
     rows.append([None, dim("0" + total.rjust(columns - 1)), None])
     legend: list[Part] = [line(mark, dim(f" {meaning}")) for mark, meaning in _LEGEND.items() if mark in used]
     legend += [dim("(idle stretches are shortened)")] * axis.shortened
     return [Table("llr", rows, depth=1, drawing=True), Paragraph(line("  ", joined(legend, "  ")))]
 
 
-def _tries(task: Task, last: datetime) -> Iterator[tuple[datetime, datetime, Span]]:
-    limits = [*(attempt.started_at for attempt in task.history[1:]), task.completed_at or last]
-    for attempt, limit in zip(task.history, limits, strict=True):
-        failed = attempt.outcome not in (None, "landed", "not-needed", "held")
-        yield attempt.started_at, attempt.ended_at or limit, _SETBACK if failed else _WORK
+def _tries(task: Task) -> list[tuple[datetime, datetime, Span]]:
+    return [
+        (
+            each.start,
+            each.end or now(),
+            _WORK if attempt.outcome in (None, "landed", "not-needed", "held") else _SETBACK,
+        )
+        for attempt, spans in words.attempts(task)
+        for each in spans
+    ]
 
 
 def _runs(bar: list[Span]) -> Line:

@@ -1,11 +1,14 @@
 """How states, times and money read everywhere. A state has a sign and a word, so that colour is never needed."""
 
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import zip_longest
 from pathlib import PurePath
 from typing import NamedTuple
 
 from loki.contract.base import now
-from loki.contract.session import Note, Session, Task, Usage
+from loki.contract.session import Attempt, Note, PhaseInfo, Session, Task, Usage
+from loki.contract.session import Span as Stretch
 from loki.contract.status import TaskStatus
 from loki.contract.text import duration, one_line, some
 from loki.views.document import Line, Span, dim, joined
@@ -31,6 +34,8 @@ LOOKS = {
     "running": BUSY,
     "starting": BUSY,
     "paused": Look("‖", "yellow"),
+    "frozen": Look("‖", "yellow"),
+    "asks": QUESTION,
     "stopping": Look("■", "yellow"),
     "stopped": Look("■", "yellow"),
     "queued": Look("○", ""),
@@ -44,8 +49,15 @@ def state(status: str) -> Span:
     return LOOKS[status].label(status)
 
 
+def standing(each: Task | PhaseInfo) -> str:
+    """Its status, or the more exact `asks` or `frozen`."""
+    if isinstance(each, Task) and each.question:
+        return "asks"
+    return "frozen" if each.status == "running" and each.spans and each.spans[-1].end else each.status
+
+
 def task_state(task: Task) -> Span:
-    return QUESTION.label("asks") if task.question else state(task.status)
+    return state(standing(task))
 
 
 def spec_name(session: Session) -> str:
@@ -58,21 +70,24 @@ def clock(moment: datetime) -> str:
     return f"{local:%H:%M:%S}" if local.date() == now().astimezone().date() else f"{local:%Y-%m-%d %H:%M}"
 
 
-def span_of(start: datetime, end: datetime | None) -> str:
-    """Whole seconds while it runs, so that the figure does not jitter."""
-    return duration(max((end - start).total_seconds() if end else (now() - start).total_seconds() // 1, 0))
+def seconds(spans: list[Stretch]) -> float:
+    return sum(max(((each.end or now()) - each.start).total_seconds(), 0) for each in spans)
 
 
-def task_end(task: Task) -> datetime | None:
-    """When work on it last ceased. None while it runs, or if that was not recorded."""
-    if task.status is TaskStatus.RUNNING:
-        return None
-    return task.completed_at or (task.history[-1].ended_at if task.history else None)
+def worked(spans: list[Stretch]) -> str:
+    """The time at work; whole seconds while it runs, so that the figure does not jitter."""
+    return duration(seconds(spans) if spans[-1].end else seconds(spans) // 1) if spans else ""
 
 
-def task_time(task: Task) -> str:
-    end = task_end(task)
-    return span_of(task.started_at, end) if task.started_at and (end or task.status is TaskStatus.RUNNING) else ""
+def attempts(task: Task) -> Iterator[tuple[Attempt, list[Stretch]]]:
+    """Each attempt, with its share of the task's time at work."""
+    for attempt, following in zip_longest(task.history, task.history[1:]):
+        limit = attempt.ended_at or (following.started_at if following else None)
+        cut = (
+            Stretch(start=max(each.start, attempt.started_at), end=min(filter(None, (each.end, limit)), default=None))
+            for each in task.spans
+        )
+        yield attempt, [each for each in cut if not each.end or each.start <= each.end]
 
 
 def cost(usage: Usage) -> str:

@@ -19,6 +19,7 @@ Every command works from any folder of the repository. With `--json`, stdout hol
 | --- | --- |
 | `i` | Type a note for all agents |
 | `a` | Answer a task's question |
+| `←` `→`, Home, End, Ctrl-W, Ctrl-U | Edit a note or an answer |
 | `p` | Pause or resume |
 | `s`, then `y` | Stop the session |
 | `d` or `q` | Detach: the session goes on |
@@ -36,8 +37,12 @@ def commands():
         shares_flags = name in ("resume", "prompt")
         own = [row for row in rows if not (shares_flags and row in seen)]
         seen = rows if name == "start" else seen
+        missing = ", ".join(f"`{row[0].text.split()[0]}`" for row in seen if row not in rows and row[0].text != "SPEC")
         document = [
-            *(Paragraph(prose(each)) for each in text + ["It also takes the options of `start`."] * shares_flags),
+            *(
+                Paragraph(prose(each))
+                for each in text + [f"It also takes the options of `start`, except {missing}."] * shares_flags
+            ),
             *([Verbatim("\n".join(examples))] if examples else []),
             *([Table("ll", own, ("Argument or option", "Meaning"))] if own else []),
         ]

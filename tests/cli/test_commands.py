@@ -9,12 +9,13 @@ import pytest
 
 from loki import Client, __version__
 from loki.cli.flags import Flags
-from tests.cli.conftest import HELD
+from tests.cli.conftest import HELD, PIPES
 
 
 def test_from_start_to_merge(project, loki):
     spec = project.task_file(["a", {"id": "b", "dependsOn": ["a"], "title": "[red]Two[/red] \x1b[31mparts"}])
-    dry = loki("start", spec, "--dry-run", "--check", "true")
+    dry = loki("start", spec, "--dry-run", "--check", "true", "--budget", "$5", "--merge", "-j", "2")
+    assert "--jobs 2 --budget '$5' --merge" in dry.stdout
     assert "a → b" in dry.stdout and "true (from the command line)" in dry.stdout
     assert loki("list", "--json").json == []
 
@@ -37,6 +38,7 @@ def test_from_start_to_merge(project, loki):
     assert f"loki merge -s {session}" in loki("report", "-s", session[:4]).stdout
     assert "tokens" in loki("context").stdout.splitlines()[-1]
     assert session in loki("list", "--all").stdout
+    assert [len(loki("--json", "list", "-s", prefix).json) for prefix in (session[:3], "zz")] == [1, 0]
     assert "2 files changed" in loki("diff", "--stat").stdout
     assert loki("wait").returncode == 0
 
@@ -45,6 +47,7 @@ def test_from_start_to_merge(project, loki):
     assert loki("merge").returncode == 0 and (project.root / "b.txt").exists()
     assert loki("reset", "--json").json["sessionId"] == session
     assert loki("clean", "--json").json["cleaned"] == [session]
+    assert "no log" in loki("logs", "a", "-s", session).stderr
 
 
 def test_a_failed_task_says_why_and_where_its_work_is(project, loki):
@@ -55,7 +58,7 @@ def test_a_failed_task_says_why_and_where_its_work_is(project, loki):
 
     detail = loki("tasks", "a").stdout
     assert re.search("^ +the widget is upside down$", detail, re.M)
-    assert "+a" in project.git(*re.search(r"git (diff \S+ \S+)", detail)[1].split())
+    assert "+a" in project.git(*re.search(r"git (show \S+)", detail)[1].split())
 
     assert loki("retry", "a", "--check", "true").returncode == 0
     assert loki("resume", "--json").json["session"]["status"] == "completed"
@@ -72,6 +75,10 @@ def test_steering_a_detached_session(project, loki):
     assert loki("inject", "--", "--json").stdout.startswith("Stored")
     assert "queued: a" in loki("status").stdout
     assert loki("pause", "--json").json["status"] == "paused"
+    assert "‖ frozen" in loki("status").stdout and "Nothing has landed" in loki("diff").stderr
+    with project.popen("wait", **PIPES) as waiting:
+        assert "paused" in waiting.stderr.readline()
+        waiting.terminate()
     assert loki("resume").stdout.startswith("Resumed")
     assert loki("prompt", "more", "-d", "--json").json["launched"] is False
     assert loki("skip", "b").returncode == 0
@@ -97,7 +104,14 @@ def test_a_piped_diff_is_a_faithful_patch(project):
         (["start", "--check", " "], 2, "`--check`"),
         (["start", "--budget", "nan"], 2, "`--budget`"),
         (["start", "--timeout", "soon"], 2, "`--timeout`: expected seconds or a duration"),
-        (["start", "-p", "cluade"], 2, "claude"),
+        (["start", "-p", "cluade"], 2, "Did you mean `claude`?"),
+        (["start", "--fallback", "codx"], 2, "`--fallback` cannot be `codx`."),
+        (["tasks", "--status", "faild"], 2, "Did you mean `failed`?"),
+        (["run", "prd.md"], 2, "`loki start prd.md"),
+        (["prd.md"], 2, "`loki start prd.md"),
+        (["ps"], 2, "`loki status"),
+        (["start", "-s", "abc"], 2, "loki resume -s"),
+        (["resume", "--new"], 2, "--new"),
         (["start", "--plan", "--import"], 2, "contradict"),
         (["start", "caf\udce9.md"], 2, "cannot be read"),
         (["inject", "use", "Postgres"], 2, "one quoted argument"),
@@ -124,9 +138,12 @@ def test_a_bug_goes_to_a_log_without_secrets(project, loki, monkeypatch):
 
 def test_flags_become_options():
     assert Flags().options().model_dump(exclude_defaults=True) == {}
-    options = Flags(timeout="90m", no_review=True, no_sandbox=True, import_=True, checks=["make"]).options(replan=True)
+    options = Flags(budget="$5", timeout="90m", no_review=True, no_sandbox=True, import_=True, checks=["make"]).options(
+        replan=True
+    )
     expected = {
         "timeout": 5400,
+        "budget": 5,
         "review": False,
         "sandbox": False,
         "mode": "import",
@@ -153,7 +170,7 @@ def test_plan_writes_a_file_that_start_reads(project, loki):
 
 def test_health_exits_4_when_nothing_can_work(project, loki):
     (project.home / "loki/config.toml").unlink()
-    done = loki("health")
+    done = loki("health", "-s", "abc")
     assert done.returncode == 4 and "✗ claude" in done.stdout and "npm install" in done.stdout
 
 

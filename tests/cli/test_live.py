@@ -27,11 +27,12 @@ def test_a_session_steered_by_keys(project):
         terminal.type("iuse Postgrez\x7fs \x1b[200~sy\rd\x1b[201~\r")
         terminal.shows("queued: a")
         assert project.client.status().notes[0].text == "use Postgres sy\nd"
-        terminal.type("aspaces\r")
+        terminal.type("ano\x15pacs or tabs \x17\x17\x7f\x1b[D\x1b[D\x1b[Ce\x1b[Hs\x1b[F!\r")
         terminal.shows("Working on b", "delivered: b")
+        assert project.client.status().notes[1].text.endswith("spaces!")
 
         terminal.type("p")
-        terminal.shows("‖ paused", "p resume")
+        terminal.shows("‖ paused", "‖ frozen", "p resume")
         terminal.type("p")
         terminal.shows("p pause")
 

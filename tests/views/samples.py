@@ -11,6 +11,7 @@ from loki.contract.session import (
     PhaseInfo,
     Session,
     SessionStatusResponse,
+    Span,
     Task,
     TaskSummary,
     Usage,
@@ -25,12 +26,23 @@ def at(seconds):
     return START + timedelta(seconds=seconds)
 
 
+def spans(*stretches):
+    return [Span(start=at(start), end=at(end)) for start, end in stretches]
+
+
 def task(id, status="pending", ran=None, **fields):
     """`ran` is when its one attempt began and ended."""
     if ran:
         start, end = map(at, ran)
         attempt = Attempt(number=1, provider="claude", started_at=start, ended_at=end, outcome="landed")
-        fields = {"started_at": start, "completed_at": end, "attempts": 1, "history": [attempt], **fields}
+        fields = {
+            "started_at": start,
+            "completed_at": end,
+            "attempts": 1,
+            "history": [attempt],
+            "spans": spans(ran),
+            **fields,
+        }
     given = {"title": f"Do {id}", "description": "", "priority": 0, "depends_on": [], **fields}
     return Task(id=id, session_id="abcd1234", status=status, created_at=START, **given)
 

@@ -5,14 +5,15 @@ import pytest
 from rich.cells import cell_len
 
 from loki.contract.base import now
-from loki.contract.session import Cooldown, Note, Usage
+from loki.contract.session import Cooldown, Note, Span, Usage
 from loki.contract.status import TaskStatus
 from loki.views import words
 from loki.views.dashboard import snapshot
 from loki.views.estimate import seconds_left
 from loki.views.frame import Viewer, frame
 from loki.views.layout import lay_out, paint
-from tests.views.samples import START, report, task
+from loki.views.tasks import detail, listing
+from tests.views.samples import START, report, spans, task, text
 
 ODD = ["日本語", "\x1b[2J", "\x1b]0;x\x07", "[bold]", "\n", "\t", "\r", "é", "👩‍💻", "word ", "x" * 30, "`", "\x9b"]
 
@@ -46,7 +47,7 @@ def test_any_session_fits_any_window(seed):
     )
     width, height = pick.choice([5, 60, 61, 80, 111, 200]), pick.choice([1, 2, 5, 12, 24, 70])
     viewer = {"notices": [odd()], "selected": tasks[-1].id if tasks else None, "message": odd(), "steps": [odd()]}
-    for mode in ({}, {"log": [odd(), odd()]}, {"asking": "Note", "typed": odd()}):
+    for mode in ({}, {"log": [odd(), odd()]}, {"asking": "Note", "typed": (odd(), odd())}):
         lines = shown(overview, width, height, **viewer, **mode)
         assert len(lines) == height and lines[-1].strip()
         assert all(cell_len(line) < width and not set(line) & set("\x1b\n\r\t\x07\x9b") for line in lines)
@@ -63,7 +64,7 @@ def test_with_500_tasks_it_shows_what_matters():
     limit = Cooldown(provider="claude", until=now() + timedelta(hours=1), reason="usage limit")
     overview = report(tasks, cooldowns=[limit])
     screen = "\n".join(shown(overview, 80, 24))
-    for wanted in ("300/500 landed", "40 failed", "Which port?", "LIMIT", "t300", "step 342", "t343", "more: "):
+    for wanted in ("300/500 landed", "40 failed", "Which port?", "LIMIT", "t300", "step 342", "more: "):
         assert wanted in screen
     assert "▸ t100" in "\n".join(shown(overview, 80, 24, selected="t100"))
 
@@ -88,3 +89,52 @@ def test_the_estimate_needs_a_basis_and_follows_the_longer_of_chain_and_load():
     assert seconds_left(report(done + chain, state="paused")) is None
     assert seconds_left(report(done + chain)) == 60 + 60 + 300
     assert seconds_left(report(done + [task(f"t{number}", "queued") for number in range(39)])) == 40 * 60 / 4
+
+
+def running(id, seconds):
+    return task(id, "running", activity="Edit", spans=[Span(start=now() - timedelta(seconds=seconds))])
+
+
+def test_the_estimate_goes_when_it_would_stick_or_be_cut():
+    done = [task(id, "completed", (0, 15)) for id in "ab"]
+    assert seconds_left(report([*done, running("c", 60), task("d", depends_on=["c"])])) is None
+    assert seconds_left(report([*done, running("c", 60), *(task(f"t{n}", "queued") for n in range(400))])) == 1500
+    overview = report([*done, running("c", 1), task("d", "failed"), task("e", "skipped")])
+    assert "15s left" in "".join(shown(overview, 100, 24)) and "abo" not in "".join(shown(overview, 60, 24))
+
+
+@pytest.mark.parametrize("size", [(60, 20), (80, 24), (140, 24)])
+@pytest.mark.parametrize("steps", [[], [f"step {number}" for number in range(9)]])
+@pytest.mark.parametrize("others", [3, 500])
+def test_urgent_tasks_and_steps_win_the_room_and_rows_keep_their_order(size, steps, others):
+    states = ["completed", "skipped", "queued"]
+    tasks = [task(f"t{number:03}", states[number % 3]) for number in range(others)]
+    tasks += [task("t600", "failed"), running("t601", 1), task("t602", question="Why?"), running("t603", 1)]
+    notes = [Note(id=f"note-{number}", text="x", task_id=None, created_at=START) for number in range(3)]
+    lines = shown(report(tasks, notes=notes, warnings=["old"] * 3), *size, steps=steps)
+    rows = [line.split()[0] for line in lines if line.startswith("   t")]
+    assert rows == sorted(rows) and rows[-4:] == ["t600", "t601", "t602", "t603"]
+    assert (" step 8" in lines) == bool(steps)
+
+
+def test_times_leave_out_a_stop_and_a_frozen_task_says_so():
+    resumed = task("a", "completed", (0, 9000), spans=spans((0, 10), (8995, 9000)))
+    tasks = [resumed, task("b", "running", spans=spans((0, 20))), task("c", question="Why?", spans=spans((0, 30)))]
+    overview = report(tasks, state="paused")
+    overview.status.session.spans = spans((0, 35), (8995, 9000))
+    screen = " ".join(text(snapshot(overview, 80)).split())
+    for wanted in ("paused · 40s", "completed 1 15s", "‖ frozen 20s", "? asks 30s"):
+        assert wanted in screen
+    assert "landed · claude · 15s" in text(detail(resumed, None))
+
+
+def test_a_table_keeps_ids_whole_and_has_costs_only_if_one_is_known():
+    tasks = [task("storage-layer-sqlite-and-migrations", "completed", (0, 9))]
+    assert tasks[0].id in text(listing(tasks, 60), 60) and "COST" not in text(listing(tasks, None))
+    assert "COST" in text(listing([*tasks, task("b", "completed", (0, 9), usage=Usage(cost_usd=1))], None))
+
+
+def test_the_comments_on_a_tasks_commands_line_up():
+    failed = task("storage-layer", "failed", (0, 9), work_ref="refs/loki/abcd1234/tasks/storage-layer")
+    columns = [line.index("#") for line in text(detail(failed, None)).splitlines() if "#" in line]
+    assert len(columns) == 5 and len(set(columns)) == 1

@@ -4,9 +4,9 @@ from markdown_it import MarkdownIt
 from loki.contract.report import RequirementResult
 from loki.contract.session import Check, Note
 from loki.views.markdown import report_markdown
-from loki.views.report import full
+from loki.views.report import full, short
 from loki.views.timeline import timeline
-from tests.views.samples import START, report, task, text
+from tests.views.samples import START, report, spans, task, text
 
 
 def test_the_outcome_comes_first_and_each_requirement_has_its_proof():
@@ -18,7 +18,7 @@ def test_the_outcome_comes_first_and_each_requirement_has_its_proof():
     account = report(tasks, requirements, state="failed")
     for form in (text(full(account, 80, None), 80), report_markdown(account).replace("*", "").replace("`", "")):
         assert form.startswith("✗ Failed: 1 of 2 tasks landed on loki/abcd1234, 1 failed")
-        for wanted in ("1 of 2 requirements met", "met: test_store.py", "a 1234567", "not met: no exporter", "is red"):
+        for wanted in ("met: test_store.py", "a 1234567", "not met: no exporter", "is red"):
             assert wanted in form
 
 
@@ -74,3 +74,34 @@ def test_the_timeline_shows_parallel_work_and_waiting_and_shortens_a_night():
         "····················───██████████",
     ]
     assert "shortened" in lines[-1]
+
+
+def test_a_gap_in_a_task_is_drawn_as_waiting():
+    tasks = [task("a", "completed", (0, 30), spans=spans((0, 10), (20, 30))), task("b", "completed", (0, 30))]
+    assert text(timeline(report(tasks), 47)).split()[2:4] == ["█" * 10 + "·" * 10 + "█" * 10, "20s"]
+
+
+def ending(tasks, state, reason, commands=()):
+    met = [RequirementResult(id="R1", text="Stores", met=True)]
+    account = report(tasks, met, state, checks=[Check(command="make", passed=True)])
+    account.status.session.reason, account.next_commands = reason, commands
+    return text(short(account, None, None)).strip()
+
+
+def test_only_a_completed_session_boasts():
+    done = [task("a", "completed", (0, 9))]
+    assert "1 of 1 requirement met · 1 of 1 check passed" in ending(done, "completed", None)
+    stopped = ending(done, "stopped", "Stopped by the user.")
+    assert stopped.startswith("■ Stopped by the user.\n  1 task landed so far") and "1 of 1" not in stopped
+    assert ending([], "failed", "No plan.") == "✗ Failed: No plan.\n  cost unknown"
+
+
+def test_a_failure_is_told_once_and_keeps_its_hint():
+    error = "The check is red.\n" + "noise\n" * 99 + "To allow a path, add it."
+    said = ending([task("bad", "failed", error=error)], "failed", "1 task failed: bad. The check is red.")
+    assert said.count("The check is red.") == 1 and "To allow a path, add it." in said
+
+
+def test_any_command_can_come_next():
+    said = ending([], "failed", "No.", ["make", "git merge x", "loki diff"])
+    assert said.endswith("Next\n  make\n  git merge x\n  loki diff  # see the change")
