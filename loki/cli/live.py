@@ -27,7 +27,7 @@ class Live:
     def __init__(self, client: Client, session_id: str, notices: Sequence[str], owner: bool, verbose: bool) -> None:
         self._client, self._id, self._verbose = client, session_id, verbose
         self._screen, self._overview = Screen(), client.overview(session_id)
-        self._viewer = Viewer(self._screen.has_keys, owner, notices)
+        self._viewer = Viewer(self._screen.has_keys, owner, list(notices))
         self._posted: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._ended: bool | None = None
         self._acting: list[Thread] = []
@@ -153,6 +153,8 @@ class Live:
         self._overview = overview
 
     def _await_end(self) -> None:
+        for event in self._client.events(self._id, follow=True, types=["session:noted"]):
+            self._post(partial(self._viewer.notices.append, event.data.message))
         self._client.wait(self._id)
         self._post(partial(setattr, self, "_ended", True))
 

@@ -25,7 +25,7 @@ class Viewer:
     has_keys: bool = True
     owns_session: bool = False
     """Ctrl-C stops the session."""
-    notices: Sequence[str] = ()
+    notices: list[str] = field(default_factory=list)
     selected: str | None = None
     rows: Sequence[str] = ()
     """The tasks that the last picture had room for."""

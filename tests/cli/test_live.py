@@ -5,6 +5,7 @@ import signal
 
 import psutil
 
+from loki.views.notices import event_line
 from tests.cli.conftest import HELD
 from tests.cli.terminal import BACK, OWN_SCREEN, Terminal
 from tests.kit.project import until
@@ -48,6 +49,15 @@ def test_a_session_steered_by_keys(project):
         assert terminal.exit_code() == 0
         assert "2 of 2 tasks landed" in terminal.text and terminal.is_restored
         assert b"\x1b[2J" not in terminal.raw  # clearing the screen is what flickers
+
+
+def test_detected_commands_are_mentioned_and_are_no_warning(project):
+    project.commit({"Makefile": "test:\n\ttrue\n"})
+    with start(project, size=(100, 40)) as terminal:
+        terminal.shows("\n Using the project's own commands: `make test`")
+    project.client.stop()
+    (noted,) = project.client.events(types=["session:noted"])
+    assert event_line(noted, verbose=False)[9:].startswith("Using")
 
 
 def test_a_note_that_the_end_overtakes_is_not_typed_into_the_shell(project):
