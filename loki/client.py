@@ -48,6 +48,7 @@ class Client:
         self.cwd = Path(cwd or ".").resolve()
         if not self.cwd.is_dir():
             raise invalid(f"{self.cwd} is not a folder.", "Give the project's folder.")
+        self._found: Repo | None = None
         self._born = time.monotonic()
 
     @property
@@ -295,7 +296,9 @@ class Client:
         return housekeeping.clean([files for shelf in shelves for files in shelf.sessions()], named=False)
 
     def _repo(self) -> Repo:
-        return Repo.find(self.cwd)
+        if not self._found or not self._found.git_dir.exists():  # until there is one, look again
+            self._found = Repo.find(self.cwd)
+        return self._found
 
     def _shelf(self) -> Shelf:
         return Shelf.of(self._repo().git_dir)

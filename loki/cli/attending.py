@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from loki.cli import output
@@ -33,12 +34,12 @@ class Attendant:
             with _signals_held():
                 started = launch()
             detach = detach or not started.session_id or (only_if_launched and not started.launched)
-            said = started.notices + [started.message] * (not started.launched or detach)
+            said = started.notices + [started.message] * (not started.launched or detach or started.status.ended)
             output.show(notices.plainly(said), sys.stderr if self.as_json else sys.stdout)
             if detach and self.as_json:
                 output.json(started)
             if detach or not self._follow(started):
-                return Exit.DONE if self.as_json or not started.session_id else self.leave()
+                return Exit.DONE if self.as_json or started.status.ended else self.leave()
         except KeyboardInterrupt:
             if not started:
                 raise
@@ -48,6 +49,8 @@ class Attendant:
 
     def _follow(self, started: StartSessionResponse) -> bool:
         """False if the user has detached."""
+        for module in ("loki.views.report", "loki.engine.outside.report"):  # while there is time to spare
+            import_module(module)
         if self.has_live_view():
             return self.live(started.session_id, started.notices, owner=True)
         if self.verbose or not self.as_json:

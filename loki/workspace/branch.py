@@ -35,6 +35,10 @@ class Branch:
     def _writer(self) -> Writer:
         return Writer(self.repo.author)
 
+    def warm_up(self) -> None:
+        """Get ready for the first landing, which others may wait for."""
+        self._writer.warm_up()
+
     def close(self) -> None:
         if "_writer" in vars(self):
             vars(self).pop("_writer").close()

@@ -56,6 +56,11 @@ class Writer:
             role: self._git("var", f"GIT_{role.upper()}_IDENT").rsplit(" ", 2)[0] for role in ("author", "committer")
         }
 
+    def warm_up(self) -> None:
+        with self._objects.lock:
+            _ = self._people
+        self.move()
+
     def commit(self, tree: str, parent: str, message: str) -> str:
         when = f"{int(time.time())} {time.strftime('%z')}"
         with self._objects.lock:

@@ -44,12 +44,15 @@ def skewed(seed):
 
 
 def no_overhead(jobs):
-    """Each job in order, on the next free worker."""
-    free, ends = [0.0] * WORKERS, {}
-    for job in jobs:
-        ends[job.id] = max([heapq.heappop(free), *(ends[id] for id in job.needs)]) + job.seconds
-        heapq.heappush(free, ends[job.id])
-    return max(ends.values())
+    """A free worker takes the first job that is ready."""
+    clock, running, done, waiting = 0.0, [], set(), list(jobs)
+    while waiting or running:
+        for job in [job for job in waiting if done.issuperset(job.needs)][: WORKERS - len(running)]:
+            waiting.remove(job)
+            heapq.heappush(running, (clock + job.seconds, job.id))
+        clock, id = heapq.heappop(running)
+        done.add(id)
+    return clock
 
 
 def loki(project, jobs, estimates=False):

@@ -6,13 +6,11 @@ from pydantic import ConfigDict, Field, field_validator
 
 from loki.contract.base import Model
 from loki.contract.plan import MAX_TASKS, Id, Requirement, TaskFile, TaskSpec, Words
-from loki.contract.session import Check
 from loki.contract.status import Role
 from loki.engine.agents import briefing
 from loki.engine.agents.consult import consult
 from loki.engine.agents.crew import Agents
 from loki.engine.records import replan
-from loki.engine.records.ledger import Ledger
 from loki.engine.run import Run
 from loki.spec import graph
 
@@ -80,23 +78,10 @@ async def plan(run: Run, agents: Agents) -> None:
     if wanted == "replan":
         ledger.warn(replan.apply(ledger, run.board, file))
     else:
-        adopt(ledger, file)
+        ledger.adopt(file)
     run.state.to_plan = None
     run.board.rebuild()
     ledger.save()  # it was paid for
-
-
-def adopt(ledger: Ledger, file: TaskFile) -> None:
-    """Its setup and checks count only where the user has named none."""
-    state, conceal = ledger.state, ledger.secrets.conceal
-    for task in file.tasks:
-        ledger.add_task(task)
-    for requirement in file.requirements:
-        ledger.add_requirement(requirement)
-    if file.setup and not state.setup:
-        state.setup = Check(command=conceal(file.setup))
-    if file.checks is not None and state.checks is None:
-        state.checks = [Check(command=conceal(command)) for command in file.checks]
 
 
 def _command(text: str | None) -> str | None:

@@ -7,9 +7,9 @@ from typing import Any
 from loki.contract.base import now
 from loki.contract.conversation import Kind, Message
 from loki.contract.events import EventType, TaskEventType
-from loki.contract.plan import Requirement, TaskSpec
+from loki.contract.plan import Requirement, TaskFile, TaskSpec
 from loki.contract.report import RequirementResult
-from loki.contract.session import Note, PhaseInfo
+from loki.contract.session import Check, Note, PhaseInfo
 from loki.contract.status import SESSION_MOVES, TASK_MOVES, Phase, PhaseStatus, TaskStatus, move
 from loki.contract.text import clip, one_line
 from loki.engine.halt import Halt
@@ -104,6 +104,18 @@ class Ledger(Memory):
     def add_requirement(self, wanted: Requirement) -> None:
         text = self.secrets.conceal(wanted.text)
         self.state.requirements.append(RequirementResult(id=wanted.id, text=text, tasks=wanted.tasks))
+
+    def adopt(self, file: TaskFile) -> None:
+        """Its setup and checks count only where the user has named none."""
+        state, conceal = self.state, self.secrets.conceal
+        for task in file.tasks:
+            self.add_task(task)
+        for requirement in file.requirements:
+            self.add_requirement(requirement)
+        if file.setup and not state.setup:
+            state.setup = Check(command=conceal(file.setup))
+        if file.checks is not None and state.checks is None:
+            state.checks = [Check(command=conceal(command)) for command in file.checks]
 
     def unused_id(self, stem: str) -> str:
         return next(id for number in range(1, len(self.tasks) + 2) if (id := f"{stem}-{number}") not in self.tasks)

@@ -14,8 +14,6 @@ from loki.contract.status import Phase, PhaseStatus, Provider, SessionStatus, Ta
 from loki.engine.launch import Launch
 from loki.engine.outside import remote
 from loki.engine.outside.housekeeping import branch_of
-from loki.engine.phases import planning
-from loki.engine.records import replan
 from loki.engine.records.board import Board
 from loki.engine.records.commands import Commands
 from loki.engine.records.facts import set_working
@@ -142,7 +140,9 @@ def _take_order(launch: Launch, ledger: Ledger, board: Board) -> list[str]:
     if not reading.plan:
         state.to_plan = "replan" if state.tasks else "spec"
     elif launch.session:
+        from loki.engine.records import replan
+
         notices.append(replan.apply(ledger, board, reading.plan))
     else:
-        planning.adopt(ledger, reading.plan)
+        ledger.adopt(reading.plan)
     return notices

@@ -20,7 +20,7 @@ from loki.engine.checks.checker import Checker
 from loki.engine.halt import RESUME, Halt
 from loki.engine.launch import Launch
 from loki.engine.outside import observe
-from loki.engine.phases import delivery, planning, review, testing
+from loki.engine.phases import delivery, testing
 from loki.engine.session import notify
 from loki.engine.session.bootstrap import Opened, bootstrap
 from loki.engine.session.control import STOPPED_BY_USER, Control
@@ -65,6 +65,8 @@ class Supervisor:
         run, state, phase = self._run, self._run.state, self._ledger.phase
         with phase(Phase.PLANNING) as info:
             if state.to_plan:
+                from loki.engine.phases import planning
+
                 await planning.plan(run, self._agents)
             if state.plan_only:
                 return self.halt(None)
@@ -94,8 +96,13 @@ class Supervisor:
             return False
         await run.unpaused()
         state.reviewed = run.settings.review and bool(state.tasks)
-        if self._has_open_tasks() or (state.reviewed and not await review.review(run, self._agents)):
+        if self._has_open_tasks():
             return False
+        if state.reviewed:
+            from loki.engine.phases import review
+
+            if not await review.review(run, self._agents):
+                return False
         state.tested = state.tip
         for task in state.tasks:
             task.progress.proved = task.status is TaskStatus.COMPLETED

@@ -25,6 +25,7 @@ class Scheduler:
     async def develop(self) -> None:
         """Returns once every task has landed or been skipped; else raises why not."""
         run, halt = self._run, None
+        warming = asyncio.create_task(offload(run.branch.warm_up))
         try:
             while True:
                 halt = self._collect() or halt
@@ -42,7 +43,7 @@ class Scheduler:
                         assert not run.board.having(TaskStatus.PENDING), "a task waits for nothing"
                         return
         finally:
-            await cancel(*self._workers.values())
+            await cancel(warming, *self._workers.values())
             self._workers.clear()
 
     def drop(self, task_id: str) -> None:
