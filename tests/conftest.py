@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 import tests.kit.clis  # noqa: F401 - it must see the real HOME and PATH before a fixture replaces them
@@ -31,6 +33,11 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "failed"
         report.longrepr = f"skipped: {call.excinfo.value}"
     return report
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since tests wait for processes."""
+    return min((os.cpu_count() or 1) + 1, 8)
 
 
 def pytest_addoption(parser):

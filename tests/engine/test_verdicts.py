@@ -30,7 +30,6 @@ def test_no_change_needed_counts_only_if_the_checks_pass(project):
 
 def test_one_old_failing_test_does_not_switch_checking_off(project):
     project.commit(SUITE)
-    project.setenv(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     project.agent(f"[ $name = bad ] && echo 'VALUE = 2' > app.py; {WRITE_OWN_FILE}")
     status = project.run(["bad", "good"], checks=[PYTEST], attempts=1, jobs=1)
     assert project.statuses() == {"bad": "failed", "good": "completed"}

@@ -100,6 +100,7 @@ class Project:
             "PATH": os.pathsep.join(map(str, (self.bin, Path(sys.executable).parent, tools))),
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # a check that runs pytest would load those of these tests
             "SCRATCH": str(self.scratch),
         }
         (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")

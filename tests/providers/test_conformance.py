@@ -32,7 +32,8 @@ TASK = {"id": "a", "title": "één", "description": "", "dependsOn": [], "estima
 PLAN = {"requirements": [], "tasks": [TASK], "setup": None, "checks": []}
 
 
-@pytest.fixture(params=PINS)
+# Each start of Gemini CLI takes two seconds.
+@pytest.fixture(params=[pytest.param(name, marks=[pytest.mark.slow] * (name == "gemini")) for name in PINS])
 def rig(request, real):
     return real(request.param)
 

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from loki.contract.operations import OPERATIONS
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
@@ -14,6 +16,7 @@ CONFIG = """
 """
 
 
+@pytest.mark.slow
 def test_schemathesis(server, project):
     project.run(["a"])
     (project.folder / "schemathesis.toml").write_text(CONFIG)
