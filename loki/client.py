@@ -110,9 +110,9 @@ class Client:
         provider: Provider | None = None,
         options: StartOptions | None = None,
     ) -> StartSessionResponse:
-        """Add a follow-up to a session, or start a session for it if the repository has none."""
+        """Add a follow-up to a session, or start a session for it: with `new`, or if the repository has none."""
         text = _words(text)
-        exists = session_id is not None or self._shelf().sessions()
+        exists = not (options and options.new) and (session_id is not None or self._shelf().sessions())
         return self._starter(provider, options).prompt(self._files(session_id) if exists else None, text)
 
     def wait(self, session_id: str | None = None) -> SessionStatusResponse:

@@ -15,7 +15,7 @@ from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.replies import StartSessionResponse
 from loki.contract.text import count
 
-_START_ONLY = ("dry_run", "new", "import_", "tag")
+_START_ONLY = ("dry_run", "import_", "tag")
 
 Spec = Annotated[
     str | None, Argument(metavar="SPEC", help="A PRD or a task list; `-` reads stdin. Default: prd.md in any case.")
@@ -43,7 +43,7 @@ def start(flags: Flags, spec: Spec = None) -> int:
     return _attendant(client, flags).run(lambda: client.start(path, flags.provider, options, spec=data), flags.detach)
 
 
-@with_flags(but=(*_START_ONLY, "plan"))
+@with_flags(but=(*_START_ONLY, "plan", "new"))
 def resume(
     flags: Flags,
     session: SessionId = None,
@@ -70,7 +70,7 @@ def prompt(
     """Ask for more, on top of the session's result.
 
     It is one task unless `--plan` is given, and its agent knows what earlier ones decided. A running session gets
-    the task added. Without a session, one is started.
+    the task added. Without a session, or with `--new`, one is started.
 
     $ loki prompt "add CSV export"
     """

@@ -19,7 +19,8 @@ from loki.files import remove
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _DESCRIBE = (
-    "import json, sys, sysconfig as c; print(json.dumps([sys._base_executable, sys.executable, "
+    "import sys; del sys.path[0]; import json, sysconfig as c; "
+    "print(json.dumps([sys._base_executable, sys.executable, "
     "c.get_python_version(), c.get_path('scripts'), [p for p in sys.path if p.endswith('-packages')]]))"
 )
 
@@ -54,8 +55,10 @@ class Python:
         )
         if not found or not (is_project or (Path(found).parent.parent / "pyvenv.cfg").exists()):
             return None
-        try:
-            described = subprocess.run([found, "-c", _DESCRIBE], cwd="/", capture_output=True, timeout=30).stdout
+        try:  # in the checkout, where a version manager finds its settings
+            described = subprocess.run(
+                [found, "-B", "-c", _DESCRIBE], cwd=checkout, capture_output=True, timeout=30
+            ).stdout
             base, executable, version, scripts, folders = json.loads(described.splitlines()[-1])
         except (OSError, ValueError, IndexError, subprocess.TimeoutExpired):  # a broken one runs no check either
             return None

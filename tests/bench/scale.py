@@ -55,7 +55,7 @@ def train(bad):
 
 
 def many(count):
-    """Seconds of development per task, and the supervisor's peak memory."""
+    """Seconds of development per task, and the supervisor's peak memory, and the prompts of the 50th and the last."""
     jobs, peak = independent([0] * count), 0
     with repository() as project:
         project.client.start(task_file(project, jobs), options=LocalOptions(review=False, merge=True))
@@ -66,7 +66,8 @@ def many(count):
                 time.sleep(0.05)
         phase = project.client.wait().phases[2]
         require_merged(project, jobs)
-    return (phase.ended_at - phase.started_at).total_seconds() / count, peak
+        prompts = [project.client.task(f"t{n}").history[0].prompt_chars for n in (49, count - 1)]
+    return (phase.ended_at - phase.started_at).total_seconds() / count, peak, *prompts
 
 
 def start_talkers(project, count, rate):
@@ -159,6 +160,7 @@ def run(wanted, runs):
         )
         row("time per task, 100 and 1,000 tasks", _pair(small[0] * 1000, large[0] * 1000, "ms"))
         row("supervisor's memory, 100 and 1,000 tasks", _pair(small[1] / 1e6, large[1] / 1e6, "MB"))
+        row("prompt of task 50 and of task 1,000", _pair(large[2], large[3], "characters").replace(".0 ", " "))
     if wanted("crowd"):
         (_, idle), (memory, busy) = crowd(0, runs * 3), crowd(100, runs * 3)
         row("supervisor's memory, 64 agents at 100 events a second", f"{memory / 1e6:.0f} MB")

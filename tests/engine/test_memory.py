@@ -35,6 +35,7 @@ def test_a_prompt_needs_no_session_and_may_be_planned(project):
         f"[ $name = planner ] && {{ echo '{json.dumps(plan)}'; exit; }}; {reviewer('true')}; {WRITE_OWN_FILE}"
     )
     assert follow_up(project, "say hello").prd_path is None
+    assert follow_up(project, "again", new=True).task_count == 1
     assert follow_up(project, "two things", mode="plan").exit_code == 0
     assert sorted(project.landed()) == ["prompt-1", "x", "y"] and "two things" in project.prompts("planner")[0]
 

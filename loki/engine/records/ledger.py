@@ -139,6 +139,10 @@ class Ledger(Memory):
                 self.tasks[task_id].question = None
         else:
             self.state.repair_rounds = self.state.review_rounds = 0
+            for requirement in self.state.requirements:  # the verdicts were on a result that will now change
+                requirement.met = requirement.evidence = None
+            for check in self.state.checks or []:
+                check.passed = None
             if message.task_id:
                 title = one_line(message.text.split("\n")[0], 72)
                 description = "" if title == message.text else message.text
