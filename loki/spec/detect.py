@@ -46,6 +46,12 @@ def commands(root: Path) -> tuple[str | None, list[str]]:
     return " && ".join(setup for setup, _ in found if setup) or None, checks or _make(root)
 
 
+def setup_only(root: Path) -> str | None:
+    """Without the search for tests, where there is plainly nothing to install."""
+    names = ("package.json", *(f"{tool}.lock" for tool in _PYTHON_INSTALLS))
+    return commands(root)[0] if any((root / name).is_file() for name in names) else None
+
+
 def _node(root: Path) -> Found:
     if not (package := _parse(root / "package.json", json.loads)):
         return None, None

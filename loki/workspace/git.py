@@ -61,7 +61,7 @@ class Git:
             **(env or {}),
         }
         self._running: subprocess.Popen[bytes] | None = None
-        self._abandoned = False
+        self.abandoned = False
         self._program = shutil.which("git")
         self._config = [part for each in (*_CONFIG, *config) for part in ("-c", each)]
 
@@ -75,7 +75,7 @@ class Git:
     def run(self, *args: str, stdin: str = "", timeout: float | None = None) -> tuple[int, str, str]:
         with self.start(*args) as process:
             self._running = process
-            if self._abandoned:
+            if self.abandoned:
                 self.abandon()
             try:
                 stdout, stderr = process.communicate(os.fsencode(stdin), timeout)
@@ -86,7 +86,7 @@ class Git:
 
     def abandon(self) -> None:
         """From any thread: the call that is running fails, and so does each later one."""
-        self._abandoned = True
+        self.abandoned = True
         if self._running and self._running.returncode is None:
             with suppress(ProcessLookupError):
                 os.killpg(self._running.pid, signal.SIGKILL)

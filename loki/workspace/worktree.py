@@ -53,6 +53,8 @@ class Worktree:
         try:
             self._check_out(commit)
         except (GitError, PermissionError):  # an agent or a check has taken away permissions
+            if self._checkouts.abandoned:
+                raise
             open_up(self.path)
             self._check_out(commit)
         self._swept = False

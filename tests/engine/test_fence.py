@@ -1,10 +1,15 @@
 """Agents, setup and checks can write in their worktree, and not in the user's files."""
 
+import shutil
+import zipfile
+
 import pytest
 
 from loki import LokiError
 from loki.process import fence
 from tests.kit.project import WRITE_OWN_FILE
+
+TOOLS = {name: shutil.which(name) for name in ("node", "npm")}  # before a fixture replaces the PATH
 
 
 def vandalism(project):
@@ -71,3 +76,30 @@ def test_copy_stays_inside_the_checkout(project, pattern):
 def test_the_macos_profile_quotes_its_paths(tmp_path):
     profile = fence.seatbelt_profile([tmp_path / 'a "b" é'])
     assert "(deny file-write*)" in profile and f'(subpath "{tmp_path.resolve()}/a \\"b\\" é")' in profile
+
+
+@pytest.mark.slow
+def test_pip_and_npm_install_inside_it(project):
+    """From local packages, so that no registry is needed."""
+    for program in ("node", "npm"):
+        (project.bin / program).symlink_to(TOOLS[program] or pytest.skip(f"needs {program}"))
+    with zipfile.ZipFile(project.folder / "dep-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("dep.py", "")
+        wheel.writestr("dep-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: dep\nVersion: 1\n")
+        wheel.writestr("dep-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("dep-1.dist-info/RECORD", "")
+    project.commit(
+        {"dep/package.json": '{"name": "dep", "version": "1.0.0"}', "dep/index.js": "", "package.json": "{}"}
+    )
+    setup = f"python -m venv .venv && pip install --no-index {wheel.filename} && npm install --offline --no-audit"
+    project.agent("npm install --offline --no-audit --install-links ./dep")
+    check = """test -e .venv/lib/*/site-packages/dep.py && node -e 'require("dep")'"""
+    session = project.run([{"id": "a", "check": check}], setup=setup, attempts=1).session
+    assert session.exit_code == 0, session.reason
+    assert project.git("diff", "--name-only", "main", project.branch).split() == ["package-lock.json", "package.json"]
+
+
+def test_where_there_is_no_fence_the_way_round_is_named(project, monkeypatch):
+    monkeypatch.setattr(fence, "problem", lambda: "There is no Landlock.")
+    health = project.client.health()
+    assert health.status == "unhealthy" and "--no-sandbox" in health.tools[1].fix

@@ -71,7 +71,7 @@ class Checker:
         """With no setup, what installs the dependencies that tasks have added since the base."""
         if commit == (base := self._state.session.base_commit):
             return None
-        return detect.commands(worktree.path)[0] or self._run.environment.install_command(worktree.git, base, commit)
+        return detect.setup_only(worktree.path) or self._run.environment.install_command(worktree.git, base, commit)
 
     async def in_turn(
         self, worktree: Worktree, commit: str, commands: Sequence[str], task: TaskRecord | None = None
