@@ -62,9 +62,7 @@ def _json(text: str) -> Document:
         value = json.loads(text, object_pairs_hook=mapping, parse_int=str, parse_float=str, parse_constant=str)
     except json.JSONDecodeError as error:
         comma = text[: error.pos].rstrip().endswith(",") and text[error.pos : error.pos + 1] in ("]", "}")
-        cause = (
-            "a comma has nothing after it" if comma else error.msg.lower().removesuffix(" at").removesuffix(" starting")
-        )
+        cause = "illegal trailing comma" if comma else error.msg.lower().removesuffix(" at").removesuffix(" starting")
         cause = "JSON cannot have comments" if text.startswith(("//", "/*"), error.pos) else cause
         raise Fault(f"the JSON is broken at column {error.colno}: {cause}", error.lineno) from None
     if half := next((each for each in _ESCAPE.finditer(text) if each[1]), None):

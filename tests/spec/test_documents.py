@@ -141,7 +141,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("t.yaml", "tasks:\n" + "- " * 60 + "a", "line 2: it is nested too deeply"),
         (None, "tasks:\n- title: a: b", "standard input, line 2: the YAML is broken"),
         ("t.json", '{"tasks": ' + "[" * 100_000, "nested too deeply"),
-        ("t.md", '{"tasks": [\n{"title": "a"},\n]}', "a comma has nothing after it"),
+        ("t.md", '{"tasks": [\n{"title": "a"},\n]}', "illegal trailing comma"),
         ("t.json", '{"tasks": [\n{"title": "a"}\n{"title": "b"}]}', "line 3: the JSON is broken at column 1"),
         ("t.json", '{"tasks": [{"title": "a"},\n{"title": "a", "title": "b"}]}', "line 2: the key `title` is given"),
         ("t.json", '{"tasks": [{"title": "\\ud83d"}]}', "half of a character"),
