@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -33,6 +34,12 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "failed"
         report.longrepr = f"skipped: {call.excinfo.value}"
     return report
+
+
+def pytest_configure():
+    """Under `nohup` or a shell's `&` these are ignored, and the commands under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_xdist_auto_num_workers():

@@ -88,6 +88,14 @@ class Finished(subprocess.CompletedProcess):
         return json.loads(self.stdout)
 
 
+class Command(subprocess.Popen):
+    def __exit__(self, failure, *rest):
+        """A test that has failed does not wait for it."""
+        if failure:
+            self.kill()
+        super().__exit__(failure, *rest)
+
+
 class Project:
     def __init__(self, folder, tools):
         self.folder = folder
@@ -181,7 +189,7 @@ class Project:
 
     def popen(self, *args, **how):
         how = {"cwd": self.root, "env": self.env, "stdin": subprocess.DEVNULL, "text": True, **how}
-        return subprocess.Popen([sys.executable, "-m", "loki", *args], **how)
+        return Command([sys.executable, "-m", "loki", *args], **how)
 
     def loki(self, *args, input="", **how):
         """Run the real command to its end."""
