@@ -44,7 +44,6 @@ class Live:
                 for key in self._screen.keys(timeout=1):
                     self._press(key)
                 self._take_posts()
-        self._viewer.message = None
         for thread in self._acting:  # a note that was sent is stored before the command ends
             thread.join()
         self._take_posts()
