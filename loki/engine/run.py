@@ -1,6 +1,8 @@
 """What the parts of one supervisor share."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +10,7 @@ from loki.contract.settings import Settings
 from loki.contract.status import Role, SessionStatus
 from loki.engine.records.board import Board
 from loki.engine.records.ledger import Ledger
-from loki.engine.waiting import Signal
+from loki.engine.waiting import Signal, offload
 from loki.process import fence
 from loki.process.child import Place
 from loki.process.family import Family
@@ -56,6 +58,15 @@ class Run:
         while self.paused:
             self.clock.pause()
             await self.changed.wait()
+
+    @asynccontextmanager
+    async def borrow(self, wish: str | None = None) -> AsyncIterator[Worktree]:
+        """A free worktree of the pool, until the block ends."""
+        name = self.pool.reserve(wish)
+        try:
+            yield await offload(self.pool.get, name, self.state.tip)
+        finally:
+            self.pool.release(name)
 
     def temp_for(self, worktree: Worktree) -> Path:
         return private(self.temp / worktree.name)

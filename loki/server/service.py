@@ -97,7 +97,7 @@ class Service:
         return next((files.id for files in self._scope.shelf.sessions()), None)
 
     def _active(self) -> str | None:
-        return next((files.id for files in self._scope.shelf.sessions()[:1] if lock.is_held(files.lock)), None)
+        return lock.live_session(self._scope.shelf)
 
     def _view(self, session_id: str | None) -> SessionView:
         if session_id is None:

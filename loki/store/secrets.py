@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import unquote
 
-from loki.contract.text import plain
+from loki.contract.text import clip, plain
 
 _NAME = re.compile(
     r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|KEY(?:S|_ID)?$|API_?KEY|(?:^|_)(?:KEY|PASS|PAT|AUTH|DSN)(?:_|$)",
@@ -33,6 +33,10 @@ class Secrets:
     def conceal(self, text: str) -> str:
         """The text as it may be stored: without secrets, and without anything a terminal would obey."""
         return self.mask(plain(text))
+
+    def excerpt(self, text: str, limit: int) -> str:
+        """Concealed and clipped. Secrets go first, so that no cut leaves half of one."""
+        return self.conceal(clip(self.mask(text), limit))
 
     def mask(self, text: str) -> str:
         for value in self._longest_first:

@@ -122,6 +122,9 @@ class State(Model):
     requirements: list[RequirementResult] = Field(default_factory=list)
     tasks: list[TaskRecord] = Field(default_factory=list)
 
+    def checks_and_setup(self) -> list[Check]:
+        return [check for check in (*(self.checks or []), self.setup) if check]
+
 
 def load(path: Path) -> State:
     data = path.read_bytes()

@@ -124,8 +124,8 @@ class Branch:
             return True
         if not git.contains(head, base):
             return False
-        squashed = self.wrap(git("rev-parse", f"{tip}^{{tree}}"), base)
-        if self.rebase(squashed, head) == (git("rev-parse", f"{head}^{{tree}}"), []):
+        squashed = self.wrap(git.tree_of(tip), base)
+        if self.rebase(squashed, head) == (git.tree_of(head), []):
             return True
         return any("+" not in git("cherry", head, commit, base) for commit in (tip, squashed.commit))
 

@@ -113,6 +113,9 @@ class Git:
         """The commit that `name` stands for, if it exists."""
         return self("rev-parse", "-q", "--verify", f"{name}^{{commit}}", ok=(0, 1)) or None
 
+    def tree_of(self, commit: str) -> str:
+        return self("rev-parse", f"{commit}^{{tree}}")
+
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.run("merge-base", "--is-ancestor", ancestor, commit)[0] == 0
 

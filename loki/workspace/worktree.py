@@ -97,7 +97,7 @@ class Worktree:
         if any(os.path.isfile(file) and not os.access(file, os.R_OK) for file in map(self.path.joinpath, changes)):
             open_up(self.path)
         work = self._branch.keep(ref, self._commit(git, list(changes), base))
-        if changes and not any(changes.values()) and work.tree == git("rev-parse", f"{base}^{{tree}}"):
+        if changes and not any(changes.values()) and work.tree == git.tree_of(base):
             changes = {}  # only line ends, which git normalises
         self._untracked.drop_edited(since=(self.folder / "worktree.json").stat().st_mtime_ns)
         self.ignored, self._swept = self._untracked.set_aside(git, self.aside(ref)), True

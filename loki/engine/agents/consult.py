@@ -37,9 +37,7 @@ async def consult(
 ) -> A:
     """`objection` says what is wrong with an answer of the right shape, if anything."""
     name, schema = PLANNER if role is Role.PLANNER else REVIEWER, model.model_json_schema()
-    reserved = run.pool.reserve()
-    try:
-        worktree = await offload(run.pool.get, reserved, run.state.tip)
+    async with run.borrow() as worktree:
         await offload(worktree.show, run.state.tip)
         shape = briefing.template("answer", schema=json.dumps(schema))
         job = Job(role, name, worktree, provider, Seat(), lambda: briefing.join(brief(), shape), schema=schema)
@@ -61,8 +59,6 @@ async def consult(
                     f"See `loki logs {role}`, then run `loki resume`.",
                 )
             feedback, sent_back = briefing.template("answer_again", problem=problem or ""), sent_back + 1
-    finally:
-        run.pool.release(reserved)
 
 
 def parse(text: str, model: type[A]) -> A | str:

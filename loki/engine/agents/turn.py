@@ -9,7 +9,7 @@ from typing import Any
 from loki.contract.events import AgentEventType
 from loki.contract.session import Usage
 from loki.contract.status import Provider, Role
-from loki.contract.text import clip, duration, one_line
+from loki.contract.text import duration, one_line
 from loki.engine.run import Run
 from loki.engine.waiting import cancel
 from loki.process.child import Child
@@ -145,8 +145,7 @@ class LiveTurn:
         self._ledger.emit(type, f"{job.name}: {message}", role=job.role, provider=self._provider, taskId=task_id)
 
     def _log(self, text: str, indent: str = "") -> str:
-        """Secrets go first, so that no cut leaves half of one."""
-        text = self._ledger.secrets.conceal(clip(self._ledger.secrets.mask(text), _LOGGED_CHARS)).strip("\n")
+        text = self._ledger.secrets.excerpt(text, _LOGGED_CHARS).strip("\n")
         if text.strip():
             self._ledger.logs.add(self.job.name, indent + text.replace("\n", f"\n{indent}"))
             self.refusal = self._run.explain(text) or self.refusal

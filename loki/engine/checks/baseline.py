@@ -23,11 +23,9 @@ _NOT_CODE = re.compile(r"\..*|loki\.toml|licen[cs]e.*|.*\.(?:md|markdown|txt|rst
 
 async def establish(run: Run, checker: Checker) -> None:
     state = run.state
-    if state.detected and all(check.gate != "untried" for check in [*(state.checks or []), state.setup] if check):
+    if state.detected and all(check.gate != "untried" for check in state.checks_and_setup()):
         return
-    name = run.pool.reserve()
-    try:
-        worktree = await offload(run.pool.get, name, state.tip)
+    async with run.borrow() as worktree:
         if not state.detected:
             await _detect(run, worktree)
         if state.setup or state.checks:
@@ -36,8 +34,6 @@ async def establish(run: Run, checker: Checker) -> None:
                 await _try_all(run, checker, worktree)
             finally:
                 await cancel(filling)
-    finally:
-        run.pool.release(name)
 
 
 async def _fill_pool(run: Run) -> None:

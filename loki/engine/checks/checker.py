@@ -173,8 +173,7 @@ class Checker:
         return outcome
 
     def _check(self, command: str) -> Check | None:
-        everything = [*(self._state.checks or []), self._state.setup]
-        return next((check for check in everything if check and check.command == command), None)
+        return next((check for check in self._state.checks_and_setup() if check.command == command), None)
 
     def _excused(self, outcome: Outcome, trial: Trial, final: bool) -> bool:
         check = self._check(outcome.command)

@@ -86,14 +86,13 @@ def examine(cwd: Path, uptime: float) -> HealthResponse:
         details = thread.submit(asyncio.run, probe_all()).result()
     ready = {each.provider for each in details if each.ready}
     tools = [tool, fence_health(settings)]
-    live = (files.id for files in Shelf.of(repo.git_dir).sessions()[:1] if lock.is_held(files.lock))
     usable = ready and all(each.ready for each in tools)
     return HealthResponse(
         status="unhealthy" if not usable else "healthy" if settings.provider in (None, *ready) else "degraded",
         version=__version__,
         uptime=round(uptime, 3),
         providers=ProviderFlags(**{name: name in ready for name in ProviderFlags.model_fields}),
-        active_session=next(live, None),
+        active_session=lock.live_session(Shelf.of(repo.git_dir)),
         details=details,
         tools=tools,
     )

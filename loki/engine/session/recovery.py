@@ -42,7 +42,7 @@ def recover(ledger: Ledger, branch: Branch, pool: Pool, follow_up: bool) -> list
 def _move_base(ledger: Ledger, branch: Branch, follow_up: bool) -> list[str]:
     """Build on HEAD once the result is merged, or while the base has not even passed its first try."""
     state, head, base = ledger.state, branch.repo.head(), ledger.session.base_commit
-    checks = [check for check in (*(state.checks or []), state.setup) if check]
+    checks = state.checks_and_setup()
     unstarted = state.tip == base and any(check.gate == "untried" for check in checks)
     if not head or head == base or not (follow_up or unstarted):
         return []

@@ -75,12 +75,9 @@ class Scheduler:
         return None
 
     async def _work(self, task: TaskRecord, work: TaskRun) -> None:
-        pool = self._run.pool
-        task.progress.worktree = name = pool.reserve(task.progress.worktree)
-        try:
-            await work.go(await offload(pool.get, name, self._run.state.tip))
-        finally:
-            pool.release(name)
+        async with self._run.borrow(task.progress.worktree) as worktree:
+            task.progress.worktree = worktree.name
+            await work.go(worktree)
 
     def _require_no_leftovers(self) -> None:
         board = self._run.board

@@ -3,7 +3,7 @@
 import re
 
 from loki.contract.status import Role, TaskStatus
-from loki.contract.text import clip, one_line, plain, some
+from loki.contract.text import one_line, plain, some
 from loki.engine.agents import briefing
 from loki.engine.agents.briefing import block, bullets, template
 from loki.engine.agents.crew import Agents, Answer
@@ -89,7 +89,7 @@ class TaskRun:
         job = Job(Role.WORKER, task.id, worktree, provider, self._progress, lambda: briefing.worker(ledger, task), task)
         self._answer = answer = await self._agents.ask(job, self._progress.feedback)
         self._progress.feedback = None
-        text = ledger.secrets.conceal(clip(ledger.secrets.mask(answer.text), _OUTPUT_CHARS)).strip()
+        text = ledger.secrets.excerpt(answer.text, _OUTPUT_CHARS).strip()
         task.output, task.activity = text or task.output, "saving its work"
         work, changes = await offload(worktree.take_back)
         self._work, self._ignored = work, worktree.ignored
@@ -175,7 +175,7 @@ class TaskRun:
 
     async def _not_needed(self, why: str) -> Setback | None:
         task, branch, tip = self._task, self._branch, self._run.state.tip
-        current = Work(tip, await offload(branch.repo.git, "rev-parse", f"{tip}^{{tree}}"), tip)
+        current = Work(tip, await offload(branch.repo.git.tree_of, tip), tip)
         trial = await self._landing.verify(current)
         trial = await self._checker.confirm(trial, self._worktree, current, task)
         self._work = None
