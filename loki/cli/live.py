@@ -1,5 +1,6 @@
 """The live view's loop: draw, wait for a key or a change, act. Calls that block run in threads, which post back."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,16 +8,15 @@ from queue import SimpleQueue
 from threading import Thread
 
 from loki.cli import output
-from loki.cli.screen import Pasted, Screen
+from loki.cli.keyboard import Pasted
+from loki.cli.screen import Screen
 from loki.client import Client
 from loki.contract.errors import LokiError
 from loki.contract.replies import ActionResponse
 from loki.contract.session import Overview
 from loki.contract.status import SessionStatus, TaskStatus
 from loki.contract.text import one_line, plain
-from loki.views.frame import Viewer, frame
-from loki.views.layout import paint
-from loki.views.notices import event_line
+from loki.views.frame import Viewer, frame, steps
 
 _CORE_SHARE = 0.02
 _LONGEST_REST = 3.0
@@ -40,8 +40,10 @@ class Live:
         self._aside(self._await_end)
         with self._screen.taken():
             while self._ended is None or self._viewer.asking:  # or the rest of a note would be typed into the shell
+                began = time.thread_time()
                 self._draw()
-                for key in self._screen.keys(timeout=1):
+                tick = math.ceil((time.thread_time() - began) / _CORE_SHARE)  # whole seconds, as the clocks show them
+                for key in self._screen.keys(timeout=min(max(tick, 1), _LONGEST_REST)):
                     self._press(key)
                 self._take_posts()
         for thread in self._acting:  # a note that was sent is stored before the command ends
@@ -56,15 +58,14 @@ class Live:
             self._posted.get()()
 
     def _draw(self) -> None:
-        viewer, (width, height), coloured = self._viewer, self._screen.size(), output.is_coloured()
+        viewer, (width, height) = self._viewer, self._screen.size()
         if time.monotonic() > self._message_until:
             viewer.message = None
         if viewer.log is not None:
             viewer.log = [each[:2000] for each in self._client.logs(viewer.selected, self._id, tail=height)]
         elif self._verbose:
-            events = self._client.events(self._id, types=["agent:output"], tail=40)
-            viewer.steps = [event_line(event, verbose=True) or "" for event in events]
-        self._screen.draw([paint(line, coloured) for line in frame(self._overview, viewer, width, height)])
+            viewer.steps = steps(self._client.logs(None, self._id, tail=200))
+        self._screen.draw(frame(self._overview, viewer, width, height))
 
     def _press(self, key: str) -> None:
         viewer = self._viewer
@@ -77,6 +78,8 @@ class Live:
             if key == "y":
                 self._tell("Stopping…")
                 self._act(lambda: self._client.stop(self._id), quietly=True)
+        elif viewer.helping or key in ("?", "h"):
+            viewer.helping = not viewer.helping
         elif key == "i":
             viewer.asking, self._note_for = "Note for all agents", None
         elif key == "a" and (asking := [task.id for task in self._overview.status.active_tasks if task.question]):

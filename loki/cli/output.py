@@ -33,7 +33,7 @@ def prepare() -> None:
 def is_screen(stream: TextIO | None = None) -> bool:
     """A terminal that obeys escape codes, with a person in front of it."""
     in_ci = os.environ.get("CI", "").lower() not in ("", "0", "false")
-    return (stream or sys.stdout).isatty() and os.environ.get("TERM") != "dumb" and not in_ci
+    return (stream or sys.stdout).isatty() and os.environ.get("TERM") not in ("dumb", "unknown") and not in_ci
 
 
 def is_coloured(stream: TextIO | None = None) -> bool:
@@ -74,10 +74,15 @@ def stream(lines: Iterable[str], flush: bool) -> None:
 
 
 def show(document: "Document", stream: TextIO | None = None) -> None:
-    from loki.views.layout import lay_out, paint
+    if width := columns(stream):
+        from loki.views.layout import lay_out, paint
 
-    coloured = is_coloured(stream)
-    write("".join(paint(line, coloured) + "\n" for line in lay_out(document, columns(stream))), stream)
+        coloured = is_coloured(stream)
+        write("".join(paint(row, coloured) + "\n" for row in lay_out(document, width)), stream)
+    else:
+        from loki.views import piped
+
+        write(piped.text(document), stream)
 
 
 def json(value: BaseModel | Iterable[BaseModel | str]) -> None:

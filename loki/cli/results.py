@@ -42,11 +42,11 @@ def diff(
     elif stat:
         output.write(plain(result.stat))
     else:
-        from loki.views.layout import paint
+        from loki.views.layout import paint, styled
         from loki.views.listings import patch
 
         coloured = output.is_coloured()
-        output.stream((paint(line, coloured) for line in patch(result.patch)), flush=False)
+        output.stream((paint(styled(line), coloured) for line in patch(result.patch)), flush=False)
 
 
 def merge(session: SessionId = None, as_json: Json = False) -> None:

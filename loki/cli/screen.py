@@ -1,8 +1,7 @@
-"""The terminal while the live view has it: a screen of its own, keys one by one, and everything put back after."""
+"""The terminal while the live view has it: Rich's live screen, keys one by one, and everything put back after."""
 
-import codecs
+import io
 import os
-import re
 import select
 import signal
 import sys
@@ -11,46 +10,50 @@ import tty
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from rich.console import Console
+from rich.live import Live
+from rich.segment import SegmentLines
+
 from loki.cli import output
+from loki.cli.keyboard import Keyboard
+from loki.views.layout import Row
 
-_TAKE = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h"  # own screen, no cursor, no wrapping, pastes in brackets
-_GIVE_BACK = "\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l"
-_PASTE, _PASTED = "\x1b[200~", "\x1b[201~"
-_KEY = re.compile(r"\x1b\[200~.*?\x1b\[201~|\x1b[\[O][0-?]*[ -/]*[@-~]|.", re.S)
-_SPELLINGS = {
-    "up": ("\x1b[A", "\x1bOA"),
-    "down": ("\x1b[B", "\x1bOB"),
-    "right": ("\x1b[C", "\x1bOC"),
-    "left": ("\x1b[D", "\x1bOD"),
-    "home": ("\x1b[H", "\x1bOH", "\x1b[1~", "\x1b[7~", "\x01"),
-    "end": ("\x1b[F", "\x1bOF", "\x1b[4~", "\x1b[8~", "\x05"),
-    "escape": ("\x1b",),
-    "enter": ("\r", "\n"),
-    "backspace": ("\x7f", "\b"),
-    "delete": ("\x1b[3~",),
-    "erase": ("\x15",),
-    "erase-word": ("\x17",),
-}
-_NAMES = {key: name for name, keys in _SPELLINGS.items() for key in keys}
+# Rich has no switch for these. Without wrapping, a character that the terminal draws wider than Rich expects,
+# or a picture that a resize has overtaken, cannot push the others out of place.
+_TAKE = "\x1b[?7l\x1b[?2004h"  # no wrapping; pastes in brackets
+_GIVE_BACK = "\x1b[?2004l\x1b[?7h"
 
 
-class Pasted(str):
-    """Text, whatever keys it looks like."""
+class _Stdout(io.StringIO):
+    """Through `output`, for which a terminal that has gone is routine."""
+
+    def write(self, text: str) -> int:
+        output.write(text)
+        return len(text)
 
 
 class Screen:
     def __init__(self) -> None:
         self.has_keys = sys.stdin.isatty()
         self._modes = termios.tcgetattr(sys.stdin) if self.has_keys else None
-        self._drawn: list[str] = []
-        self._unread, self._decoder = "", codecs.getincrementaldecoder("utf-8")("replace")
+        self._console = Console(
+            file=_Stdout(),
+            force_terminal=True,
+            force_interactive=True,
+            color_system="standard" if output.is_coloured() else None,
+        )
+        self._live = Live(
+            console=self._console, screen=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
+        )
+        self._drawn: list[Row] = []
+        self._keyboard, self._suspending = Keyboard(), False
         self._bell, self._rope = os.pipe()  # never closed: a thread may ring after the view has gone
         os.set_blocking(self._rope, False)
 
     @contextmanager
     def taken(self) -> Iterator[None]:
         with ExitStack() as undo:
-            for number, handler in ((signal.SIGWINCH, self._resized), (signal.SIGTSTP, self._suspend)):
+            for number, handler in ((signal.SIGWINCH, self._resized), (signal.SIGTSTP, self._ask_to_suspend)):
                 undo.callback(signal.signal, number, signal.signal(number, handler))
             undo.callback(signal.signal, signal.SIGQUIT, signal.signal(signal.SIGQUIT, output.hang_up))
             undo.callback(self._give_back)
@@ -62,15 +65,14 @@ class Screen:
             columns, lines = os.get_terminal_size(sys.stdout.fileno())
         except OSError:
             output.hang_up()
-        return columns or 80, lines or 24
+        self._console.size = size = columns or 80, lines or 24
+        return size
 
-    def draw(self, lines: list[str]) -> None:
-        """Only the lines that differ are written, all in one write, so nothing flickers."""
-        before, self._drawn = self._drawn, lines
-        changed = (number for number, each in enumerate(lines) if before[number : number + 1] != [each])
-        text = "".join(f"\x1b[{number + 1}H{lines[number]}\x1b[K" for number in changed)
-        if text and not output.write(text):
-            output.hang_up()
+    def draw(self, rows: list[Row]) -> None:
+        """Over the last picture and in one write, so nothing flickers."""
+        if rows != self._drawn:
+            self._drawn = rows
+            self._live.update(SegmentLines(rows, new_lines=True), refresh=True)
 
     def wake(self) -> None:
         """Ends a wait in `keys`. Any thread may call it."""
@@ -81,6 +83,9 @@ class Screen:
         ready = select.select([self._bell, *[sys.stdin.fileno()] * self.has_keys], [], [], timeout)[0]
         if self._bell in ready:
             os.read(self._bell, 4096)
+        if self._suspending:
+            self._suspend()
+            return []
         if sys.stdin.fileno() not in ready:
             return []
         data = b""
@@ -88,40 +93,33 @@ class Screen:
             data = os.read(sys.stdin.fileno(), 4096)
         if not data:
             output.hang_up()
-        self._unread += self._decoder.decode(data)
-        if self._unread.rfind(_PASTE) > self._unread.rfind(_PASTED):
-            return []
-        keys, self._unread = _KEY.findall(self._unread), ""
-        return [
-            Pasted(re.sub(r"\r\n?", "\n", key[len(_PASTE) : -len(_PASTED)]))
-            if key.startswith(_PASTE)
-            else _NAMES.get(key, key)
-            for key in keys
-        ]
+        return self._keyboard.keys(data)
 
     def _take(self) -> None:
         if self._modes:
             tty.setcbreak(sys.stdin)
-        _switch(_TAKE)
+        self._live.start()
+        output.write(_TAKE)
         self._resized()
 
     def _give_back(self) -> None:
         if self._modes:
             with suppress(termios.error):  # the terminal has gone
                 termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, self._modes)
-        _switch(_GIVE_BACK)
+        output.write(_GIVE_BACK)
+        self._live.stop()
 
     def _resized(self, *_: object) -> None:
         self._drawn = []
         self.wake()
 
-    def _suspend(self, *_: object) -> None:
+    def _ask_to_suspend(self, *_: object) -> None:
+        """Not done here, since the signal may have interrupted a picture."""
+        self._suspending = True
+        self.wake()
+
+    def _suspend(self) -> None:
+        self._suspending = False
         self._give_back()
         os.kill(os.getpid(), signal.SIGSTOP)
         self._take()
-
-
-def _switch(codes: str) -> None:
-    """Not through `sys.stdout`, which a signal may have interrupted."""
-    with suppress(OSError):
-        os.write(sys.stdout.fileno(), codes.encode())

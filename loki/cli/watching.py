@@ -16,7 +16,7 @@ from loki.contract.text import plain
 _SCREEN_TAIL = 200
 
 Follow = Annotated[bool, Option("-f", "--follow", help="Go on until the session ends.")]
-Verbose = Annotated[bool, Option("-v", "--verbose", help="Show each step, if the session runs with --verbose.")]
+Verbose = Annotated[bool, Option("-v", "--verbose", help="Show each step. Piped, only if the session runs with it.")]
 
 
 def status(

@@ -21,10 +21,10 @@ from loki.views.document import (
     line,
     paragraphs,
     prose,
+    size,
     when,
 )
 from loki.views.estimate import seconds_left
-from loki.views.layout import size
 
 _PHASES_IN_A_ROW = 77
 _SNAPSHOT_TASKS = 30

@@ -12,6 +12,9 @@ from loki.contract.text import plain
 CODE, QUOTED = "cyan", "not dim cyan"
 """Styles that Markdown shows as code. A quoted span has its backticks in its text."""
 
+GUTTER = 2
+"""The spaces between two columns."""
+
 _BREAKS = re.compile("[\t\n\u2028\u2029]")
 
 
@@ -35,6 +38,15 @@ def _spans(part: str | Span | Line) -> Line:
 
 def joined(parts: Sequence[Part], between: str = " · ") -> Line:
     return line(*[each for part in parts if part for each in (Span(between, "dim"), part)][1:])
+
+
+def indent(depth: int) -> Line:
+    return line("  " * depth)
+
+
+def size(spans: Line) -> int:
+    """Of Loki's own words, which have no wide characters."""
+    return sum(len(span.text) for span in spans)
 
 
 def dim(text: str) -> Span:
@@ -62,6 +74,10 @@ class Paragraph(NamedTuple):
     mark: Span | None = None
     depth: int = 0
 
+    @property
+    def lead(self) -> Line:
+        return line(indent(self.depth), self.mark, self.mark and " ")
+
 
 class Table(NamedTuple):
     """`columns` has a letter for each: `l`eft, `r`ight, `s`hortened to fit or, for the last, `w`rapped."""
@@ -73,12 +89,26 @@ class Table(NamedTuple):
     drawing: bool = False
     """It needs letters of one width."""
     remarks: Sequence[Part] = ()
-    """One for each row, shown on a line under it."""
+    """One for each row, shown on a line under it. Only where no column wraps."""
+
+    def cells(self) -> tuple[list[str], list[list[Line]], list[Line]]:
+        """The letters of the columns that are not empty, the rows with the header first, and a remark for each."""
+        rows = [[*map(line, row)] for row in self.rows]
+        used = [number for number in range(len(self.columns)) if any(row[number] for row in rows)]
+        remarks = [*map(line, self.remarks or [None] * len(rows))]
+        if self.header and rows:
+            rows, remarks = [[line(dim(title)) for title in self.header], *rows], [[], *remarks]
+        return [self.columns[number] for number in used], [[row[number] for number in used] for row in rows], remarks
 
 
 class Verbatim(NamedTuple):
     text: str
     depth: int = 1
+
+    @property
+    def lines(self) -> list[Line]:
+        texts = plain(self.text).expandtabs(4).rstrip().split("\n")
+        return [line(indent(self.depth), each) if each else [] for each in texts]
 
 
 Block = Heading | Paragraph | Table | Verbatim

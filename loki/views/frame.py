@@ -1,14 +1,18 @@
 """One picture of the live view: as many lines as the window has, none wider than it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
 
 from loki.contract.session import Overview, Task
 from loki.contract.status import SessionStatus, TaskStatus
 from loki.contract.text import one_line
 from loki.views import dashboard, tasks, words
-from loki.views.document import Document, Line, Paragraph, Part, Span, Table, dim, joined, line, prose
-from loki.views.layout import cells, lay_out, shorten, size
+from loki.views.document import Document, Paragraph, Part, Span, Table, dim, joined, line, prose, size
+from loki.views.layout import Row, lay_out, shorten, styled
 
 _WIDE = 110  # from here on, a task's title and its activity fit side by side
 _NARROW = 70
@@ -16,6 +20,17 @@ _STEPS = 6
 _OTHER_ROWS = 4
 _HEADER = ("  TASK", "STATE      ", "TRY", "  TIME", " COST", "TITLE", "NOW")  # padded, so that no column jumps
 _TIGHT = ("  TASK", "STATE", "#", "TIME", "COST", "TITLE", "NOW")
+
+_STEP = re.compile(r"\S+ \[.+?\] (?!-- )\S")  # neither a tool's output, which is indented, nor a line of Loki's own
+_KEYS = {
+    "i": "A note for all agents: those at work, and every later one.",
+    "a": "Answer the question of a task.",
+    "p": "Freeze every agent and check, or let them go on.",
+    "s": "Stop the session. All work is kept for `loki resume`.",
+    "d, q": "Leave this view. The session goes on.",
+    "↑↓, k j": "Choose a task.",
+    "l, Enter": "Its live log, and back.",
+}
 
 
 @dataclass
@@ -36,24 +51,35 @@ class Viewer:
     typed: tuple[str, str] = ("", "")
     """Before and after the cursor."""
     confirming: bool = False
+    helping: bool = False
     message: str | None = None
 
 
-def frame(overview: Overview, viewer: Viewer, width: int, height: int) -> list[Line]:
+def frame(overview: Overview, viewer: Viewer, width: int, height: int) -> list[Row]:
     inner = max(width - 2, 1)
     foot = _foot(overview, viewer, inner)[-height:]
     room = height - len(foot)
-    body = _board(overview, viewer, inner, room) if viewer.log is None else _log(overview, viewer, inner, room)
+    body = (_help if viewer.helping else _board if viewer.log is None else _log)(overview, viewer, inner, room)
     lines = [*body, *[[]] * room][:room] + foot
-    return [[Span(" "), *shorten(each, inner)] if each else [] for each in lines]
+    return [[Segment(" "), *shorten(each, inner)] if each else [] for each in lines]
 
 
-def _board(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Line]:
+def steps(log: Iterable[str]) -> list[str]:
+    """Of the log of all agents, the lines on what they do."""
+    return [one_line(each, 300) for each in log if _STEP.match(each)]
+
+
+def _help(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Row]:
+    keys = {**_KEYS, "Ctrl-C": "Stop the session." if viewer.owns_session else _KEYS["d, q"]}
+    return lay_out([Table("lw", [(Span(key, "bold cyan"), prose(does)) for key, does in keys.items()])], width)
+
+
+def _board(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Row]:
     """The room goes to urgent tasks, then to the steps, a few more tasks, notes, warnings and the other tasks."""
     status, total = overview.status, len(overview.tasks)
-    gap: list[Line] = [[]] * (room > 14)
+    gap: list[Row] = [[]] * (room > 14)
 
-    def part(document: Document, limit: int) -> list[Line]:
+    def part(document: Document, limit: int) -> list[Row]:
         lines = lay_out(document, width)
         return gap + lines[: limit - len(gap)] if lines and limit > len(gap) else []
 
@@ -63,17 +89,17 @@ def _board(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Li
     free = room - len(top) - len(gap)
     spare = free - 1 - min(total, urgent + 1 + bool(viewer.selected))
     latest = viewer.steps[::-1][: max(min(spare - len(gap), _STEPS), 0)][::-1]
-    steps = part([Table("s", [[dim(each)] for each in latest])], spare)
-    spare = min(spare, free - 1 - min(total, urgent + _OTHER_ROWS)) - len(steps)
+    feed = part([Table("s", [[dim(each)] for each in latest])], spare)
+    spare = min(spare, free - 1 - min(total, urgent + _OTHER_ROWS)) - len(feed)
     below = part(dashboard.notes(status, min(max(spare // 2 - 1, 1), 3)), spare)
-    below += part(dashboard.warnings(status), spare - len(below)) + steps
+    below += part(dashboard.warnings(status), spare - len(below)) + feed
     rows = _rows(overview.tasks, urgent, viewer, width, free - len(below))
     body = top + (gap + rows if rows else []) + below
     notices = part([Paragraph(prose(each, "dim")) for each in viewer.notices], room + 1)
     return body + notices * (len(body) + len(notices) <= room)
 
 
-def _rows(ordered: list[Task], urgent: int, viewer: Viewer, width: int, room: int) -> list[Line]:
+def _rows(ordered: list[Task], urgent: int, viewer: Viewer, width: int, room: int) -> list[Row]:
     if not ordered or room < 2:
         return []
     wide, names = width >= _WIDE, [task.id for task in ordered]
@@ -84,16 +110,16 @@ def _rows(ordered: list[Task], urgent: int, viewer: Viewer, width: int, room: in
     shown, hidden = dashboard.choose(ordered, fit, viewer.selected)
     viewer.rows, priced = [task.id for task in shown], tasks.any_priced(ordered)
     name_width = min(max(map(len, names)), width // 5, 24)
+    title_width = min(max(len(task.title) for task in shown), (width - name_width - 40) // 2)
 
     def row(task: Task) -> list[Part]:
         running, doing = task.status is TaskStatus.RUNNING, words.doing(task)
         style = "reverse" if task.id == viewer.selected else "bold" * running
-        name = shorten(line(Span(task.id.ljust(name_width), style)), name_width)
-        title = line(Span(one_line(task.title), "dim" * (not running and task.status is not TaskStatus.FAILED)))
-        if wide:
-            title = shorten(title, (width - name_width - 40) // 2)
-        elif doing and (task.status is TaskStatus.FAILED or (running and not two_lines)):
-            title = line(doing)
+        name = Span(_exactly(task.id, name_width), style)
+        text = _exactly(task.title, title_width) if wide else one_line(task.title)
+        title = Span(text, "dim" * (not running and task.status is not TaskStatus.FAILED))
+        if not wide and doing and (task.status is TaskStatus.FAILED or (running and not two_lines)):
+            title = doing
         *figures, cost = [each or " " for each in tasks.figures(task, priced)]
         return [
             line("▸ " if task.id == viewer.selected else "  ", name),
@@ -104,34 +130,42 @@ def _rows(ordered: list[Task], urgent: int, viewer: Viewer, width: int, room: in
         ]
 
     remarks = [words.doing(task) if two_lines and task.status is TaskStatus.RUNNING else None for task in shown]
-    lines = lay_out(
-        [Table("llrrrll", [*map(row, shown)], _HEADER if width > _NARROW else _TIGHT, remarks=remarks)], width
-    )
-    return [*lines, line("  ", dashboard.more(hidden))] if hidden else lines
+    header = _HEADER if width > _NARROW else _TIGHT
+    lines = lay_out([Table("llrrrls" if wide else "llrrrsl", [*map(row, shown)], header, remarks=remarks)], width)
+    return [*lines, styled(line("  ", dashboard.more(hidden)))] if hidden else lines
 
 
-def _log(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Line]:
+def _exactly(text: str, width: int) -> str:
+    text = one_line(text)
+    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"
+
+
+def _log(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Row]:
     task = next((task for task in overview.tasks if task.id == viewer.selected), None)
     title: list[Part] = (
         [Span(task.id, "bold"), words.task_state(task), words.worked(task.spans), task.title] if task else []
     )
     text: Document = [Paragraph(line(each[9:].expandtabs(4)), dim(each[:8])) for each in viewer.log or []]
-    lines = lay_out(text, width) or [[dim("No output yet.")]]
-    return [joined(title or [Span("All output", "bold")]), [dim("─" * width)], *lines[-max(room - 2, 1) :]]
+    lines = lay_out(text or [Paragraph([dim("No output yet.")])], width)
+    top = [joined(title or [Span("All output", "bold")]), [dim("─" * width)]]
+    return [*map(styled, top), *lines[-max(room - 2, 1) :]]
 
 
-def _foot(overview: Overview, viewer: Viewer, width: int) -> list[Line]:
+def _foot(overview: Overview, viewer: Viewer, width: int) -> list[Row]:
     status = overview.status
     message = lay_out([Paragraph(prose(viewer.message, "bold"))], width)[:3] if viewer.message else []
     keys = {"Ctrl-C": "stop" if viewer.owns_session else "leave"}
     if viewer.asking is not None:
         lead = Span(f"{viewer.asking}: ", "bold magenta")
         before, after = (each.replace("\n", "↵") for each in (viewer.typed[0][-width:], viewer.typed[1][:width]))
-        while before and cells(lead.text + before + after[:8]) >= width:
+        while before and cell_len(lead.text + before + after[:8]) >= width:
             before = before[1:]
-        message, keys = [line(lead, before, Span("▏", "bold"), after)], {"Enter": "send", "Esc": "cancel"}
+        message, keys = [styled(line(lead, before, Span("▏", "bold"), after))], {"Enter": "send", "Esc": "cancel"}
     elif viewer.confirming:
-        message, keys = [line(Span("Stop the session? All work is kept.", "bold"))], {"y": "stop", "n": "go on"}
+        message = [styled([Span("Stop the session? All work is kept.", "bold")])]
+        keys = {"y": "stop", "n": "go on"}
+    elif viewer.helping:
+        keys = {"any key": "back"}
     elif viewer.has_keys:
         keys = {
             **({"a": "answer"} if any(task.question for task in status.active_tasks) else {}),
@@ -140,7 +174,10 @@ def _foot(overview: Overview, viewer: Viewer, width: int) -> list[Line]:
             "s": "stop",
             "d": "detach",
             "l": "log" if viewer.log is None else "back",
+            "?": "keys",
             "↑↓": "task",
         }
     hints = [line(Span(key, "bold cyan"), dim(f" {does}")) for key, does in keys.items()]
-    return [*message, joined(hints if size(joined(hints, "  ")) <= width else hints[:-1], "  ")]
+    while len(hints) > 1 and size(joined(hints, "  ")) > width:
+        hints.pop()
+    return [*message, styled(joined(hints, "  "))]

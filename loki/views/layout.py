@@ -1,136 +1,92 @@
-"""Turns a document into lines of a given width. With no width, as in a pipe, nothing is cut and Rich is not loaded."""
+"""A document on a terminal: Rich fits its tables and paragraphs to the window."""
 
-from collections.abc import Callable, Iterator
+import io
+from collections.abc import Iterator
 from functools import cache
-from itertools import chain, repeat
+from typing import Literal
 
-from loki.contract.text import plain
-from loki.views.document import Block, Document, Heading, Line, Paragraph, Span, Table, dim, line
+from rich import table as tables
+from rich.console import Console
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
 
-_INDENT = "  "
-_GUTTER = 2
+from loki.views.document import GUTTER, Block, Document, Heading, Line, Paragraph, Span, Table, dim, indent, line
+
+Row = list[Segment]
+"""One line of the screen."""
+
 _NARROWEST = 6
 _DEEPEST_REMARK = 26
 
 
-def lay_out(document: Document, width: int | None) -> list[Line]:
-    return [each for block in document for each in _block(block, width)]
+def lay_out(document: Document, width: int) -> list[Row]:
+    return [row for block in document for row in _block(block, width)]
 
 
-def paint(spans: Line, coloured: bool) -> str:
-    if not coloured:
-        return "".join(span.text for span in spans)
-    return "".join(_brush(style)(text) if style else text for text, style in spans)
+def styled(spans: Line) -> Row:
+    return [Segment(text, Style.parse(style) if style else None) for text, style in spans]
+
+
+def paint(row: Row, coloured: bool) -> str:
+    return "".join(style.render(text) if coloured and style else text for text, style, _ in row)
+
+
+def shorten(row: Row, width: int) -> Row:
+    if Segment.get_line_length(row) <= width:
+        return row
+    kept = Segment.adjust_line_length(row, max(width - 1, 0))
+    return [*kept, Segment("…", kept[-1].style if kept else None)]
 
 
 @cache
-def _brush(style: str) -> Callable[[str], str]:
-    from rich.style import Style
-
-    return Style.parse(style).render
-
-
-def cells(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
+def _console() -> Console:
+    """It only measures."""
+    return Console(file=io.StringIO())
 
 
-def size(spans: Line, measure: Callable[[str], int] = cells) -> int:
-    return sum(measure(span.text) for span in spans)
-
-
-def shorten(spans: Line, width: int) -> Line:
-    if size(spans) <= width:
-        return spans
-    from rich.cells import set_cell_size
-
-    kept: Line = []
-    room = max(width - 1, 0)
-    for text, style in spans:
-        if cells(text) > room:
-            return [*kept, Span(set_cell_size(text, room) + "…", style)]
-        kept.append(Span(text, style))
-        room -= cells(text)
-    return kept
-
-
-def _wrap(spans: Line, width: int | None) -> list[Line]:
-    if width is None or size(spans) <= (width := max(width, _NARROWEST)):
-        return [spans]
-    from rich.cells import chop_cells
-
-    text = "".join(span.text for span in spans)
-    styles = [style for piece, style in spans for _ in piece]
-    lines, start = [], 0
-    while start < len(text):
-        end = start + len(chop_cells(text[start : start + 2 * width], width)[0])
-        if end < len(text) and (space := text.rfind(" ", start + 1, end + 1)) > 0:
-            end = space
-        edges = [at for at in range(start, end) if at == start or styles[at] != styles[at - 1]]
-        lines.append([Span(text[a:b], styles[a]) for a, b in zip(edges, [*edges[1:], end], strict=True)])
-        start = end + text.startswith(" ", end)
-    return lines
-
-
-def _hang(lead: Line, text: Line, width: int | None) -> list[Line]:
-    """The text wraps beside what leads it."""
-    taken = size(lead, cells if width else len)
-    first, *rest = _wrap(text, width and width - taken)
-    return [lead + first, *([Span(" " * taken), *each] for each in rest)]
-
-
-def _block(block: Block, width: int | None) -> list[Line]:
+def _block(block: Block, width: int) -> list[Row]:
     if isinstance(block, Heading):
-        return [line(Span(block.text, "bold"))]
-    indent = line(_INDENT * block.depth)
+        return [styled(line(Span(block.text, "bold")))]
     if isinstance(block, Paragraph):
-        return _hang(line(indent, block.mark, block.mark and " "), block.text, width)
+        return _hang(styled(block.lead), block.text, width)
     if isinstance(block, Table):
-        return [indent + each for each in _table(block, width and width - size(indent))]
-    return [line(indent if each else None, each) for each in plain(block.text).expandtabs(4).rstrip().split("\n")]
+        lead = styled(indent(block.depth))
+        return [lead + row for row in _table(block, max(width - Segment.get_line_length(lead), 1))]
+    return [*map(styled, block.lines)]
 
 
-def _table(table: Table, width: int | None) -> Iterator[Line]:
-    rows = [[line(cell) for cell in row] for row in table.rows]
-    used = [number for number in range(len(table.columns)) if any(row[number] for row in rows)]
-    remarks = [*table.remarks]
-    if table.header and rows:
-        remarks.insert(0, None)
-        rows.insert(0, [line(dim(title)) for title in table.header])
-    measure = cells if width else len
-    kinds = [table.columns[number] for number in used]
-    widths = [max(size(row[number], measure) for row in rows) for number in used]
-    if width:
-        widths = _fit(kinds, widths, width - _GUTTER * (len(used) - 1))
-    for row, remark in zip(rows, chain(remarks, repeat(None)), strict=False):
-        laid: Line = []
-        owed, wrapped = 0, []  # spaces are written only before text, so that no line ends in them
-        for number, kind, room in zip(used, kinds, widths, strict=True):
-            cell = shorten(row[number], room) if width and kind == "s" else row[number]
-            spare = room - size(cell, measure)
-            if cell:
-                laid.append(Span(" " * (owed + spare * (kind == "r"))))
-                owed, spare = 0, spare * (kind != "r")
-            if kind == "w":
-                wrapped = cell
-            else:
-                laid += cell
-            owed += spare + _GUTTER
-        yield from _hang(laid, wrapped, width) if wrapped else [shorten(laid, width) if width else laid]
+def _hang(lead: Row, text: Line, width: int) -> list[Row]:
+    """The text wraps beside what leads it."""
+    taken = Segment.get_line_length(lead)
+    first, *rest = _render(Text.assemble(*text), max(width - taken, _NARROWEST)) or [[]]
+    return [lead + first, *([Segment(" " * taken), *row] for row in rest)]
+
+
+def _table(table: Table, width: int) -> Iterator[Row]:
+    kinds, rows, remarks = table.cells()
+    grid = tables.Table.grid(padding=(0, GUTTER, 0, 0))
+    for kind in kinds:
+        side: Literal["left", "right"] = "right" if kind == "r" else "left"
+        grid.add_column(justify=side, no_wrap=kind in "lr", overflow="fold" if kind == "w" else "ellipsis")
+    for row in rows:
+        grid.add_row(*(Text.assemble(*cell, no_wrap=kind != "w") for cell, kind in zip(row, kinds, strict=True)))
+    if not any(remarks):
+        yield from _render(grid, width) if kinds else []
+        return
+    depth = min(max(Text.assemble(*row[0]).cell_len for row in rows), _DEEPEST_REMARK) + GUTTER
+    for laid, remark in zip(_render(grid, width), remarks, strict=True):
+        yield laid
         if remark:
-            under = line(" " * (min(widths[0], _DEEPEST_REMARK) + _GUTTER), dim("└ "), remark)
-            yield shorten(under, width) if width else under
+            yield shorten(styled(line(" " * depth, dim("└ "), remark)), width)
 
 
-def _fit(kinds: list[str], widths: list[int], room: int) -> list[int]:
-    """The widest of the columns that can give way do so first."""
-    flexible = sorted((width, number) for number, width in enumerate(widths) if kinds[number] in "sw")
-    room -= sum(widths) - sum(width for width, _ in flexible)
-    fitted = list(widths)
-    for done, (width, number) in enumerate(flexible):
-        fitted[number] = min(width, max(room // (len(flexible) - done), _NARROWEST))
-        room -= fitted[number]
-    return fitted
+def _render(part: Text | tables.Table, width: int) -> list[Row]:
+    """No line ends in spaces, which would wrap when the window shrinks."""
+    console = _console()
+    rows = console.render_lines(part, console.options.update_width(width), pad=False)
+    for row in rows:
+        while row and not row[-1].text.strip(" "):
+            row.pop()
+        row[-1:] = [last._replace(text=last.text.rstrip(" ")) for last in row[-1:]]
+    return rows

@@ -4,9 +4,9 @@ import re
 
 from loki.contract.report import Report
 from loki.contract.text import plain
+from loki.views import piped
 from loki.views import report as content
 from loki.views.document import CODE, QUOTED, Block, Document, Heading, Line, Paragraph, Span, Table, line
-from loki.views.layout import lay_out, paint
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_A_BLOCK = re.compile(r"^(\d*)([#+=-]|(?<=\d)[.)](?= |$))")
@@ -37,7 +37,7 @@ def _block(block: Block, in_list: bool) -> str:
     if not isinstance(block, Table):
         return _fenced(plain(block.text).rstrip())
     if block.drawing:
-        return _fenced("\n".join(paint(each, False) for each in lay_out([block._replace(depth=0)], None)))
+        return _fenced(piped.text([block._replace(depth=0)]).rstrip("\n"))
     header = [title.capitalize() for title in block.header] or [""] * len(block.columns)
     rule = ["--:" if kind == "r" else "---" for kind in block.columns]
     rows = [[_inline(line(cell), in_table=True) for cell in row] for row in block.rows]

@@ -53,10 +53,10 @@ def svg():
 
 
 def _drawn(raw):
-    """The view writes whole lines, each after a move to its row."""
-    rows = dict(re.findall(r"\x1b\[(\d+)H(.*?)\x1b\[K", raw.decode()))
+    """The view writes each picture whole, after a move to the top."""
+    rows = raw.decode().rpartition("\x1b[H")[2].splitlines()
     console = Console(record=True, width=_SIZE[0], file=io.StringIO(), color_system="truecolor")
-    for row in sorted(rows, key=int):
-        console.print(Text.from_ansi(rows[row]), no_wrap=True)
+    for row in rows:
+        console.print(Text.from_ansi(row), no_wrap=True)
     picture = console.export_svg(title="loki status --watch (a scripted agent)", theme=_THEME, unique_id="loki")
     return re.sub(r"@font-face \{.*?\}", "", picture, flags=re.S)

@@ -37,7 +37,9 @@ def test_a_session_steered_by_keys(project):
         terminal.type("p")
         terminal.shows("p pause")
 
-        terminal.type("\x1b[B\x1b[Bl")
+        terminal.type("?")
+        terminal.shows("Freeze every agent", "any key back")
+        terminal.type("s\x1b[B\x1b[Bl")
         terminal.shows("b · ● running", "Working on b", "l back")
         terminal.type("l")
         for size in ((60, 16), (140, 30)):
@@ -77,8 +79,8 @@ def test_detach_leave_suspend_and_stop(project):
         terminal.type("d")
         assert (terminal.exit_code(), terminal.is_restored, status(project)) == (0, True, "running")
         assert "loki status --watch" in terminal.text
-    with Terminal(project, "status", "--watch", NO_COLOR="1") as terminal:
-        terminal.shows("Working on a")
+    with Terminal(project, "status", "--watch", "--verbose", NO_COLOR="1", COLUMNS="20") as terminal:
+        terminal.shows("[a] Working on a")
         terminal.process.send_signal(signal.SIGTSTP)
         terminal.read_until(lambda: psutil.Process(terminal.process.pid).status() == psutil.STATUS_STOPPED)
         assert terminal.is_restored

@@ -17,6 +17,7 @@ from loki.contract.session import (
     Usage,
 )
 from loki.contract.status import Phase
+from loki.views import piped
 from loki.views.layout import lay_out, paint
 
 START = now() - timedelta(days=2)
@@ -75,4 +76,6 @@ def report(tasks, requirements=(), state="running", **status):
 
 
 def text(document, width=None):
-    return "\n".join(paint(line, False) for line in lay_out(document, width))
+    if not width:
+        return piped.text(document).removesuffix("\n")
+    return "\n".join(paint(row, False) for row in lay_out(document, width))

@@ -47,7 +47,7 @@ def test_any_session_fits_any_window(seed):
     )
     width, height = pick.choice([5, 60, 61, 80, 111, 200]), pick.choice([1, 2, 5, 12, 24, 70])
     viewer = {"notices": [odd()], "selected": tasks[-1].id if tasks else None, "message": odd(), "steps": [odd()]}
-    for mode in ({}, {"log": [odd(), odd()]}, {"asking": "Note", "typed": (odd(), odd())}):
+    for mode in ({}, {"helping": True}, {"log": [odd(), odd()]}, {"asking": "Note", "typed": (odd(), odd())}):
         lines = shown(overview, width, height, **viewer, **mode)
         assert len(lines) == height and lines[-1].strip()
         assert all(cell_len(line) < width and not set(line) & set("\x1b\n\r\t\x07\x9b") for line in lines)
