@@ -77,7 +77,11 @@ class Client:
         spec: bytes | None = None,
     ) -> Preview:
         """How a spec is read and what would run. Starts nothing and writes nothing."""
-        return self._starter(None, options).preview(prd_path, spec)
+        starter = self._starter(None, options)
+        starter.options.dry_run = True
+        found = starter.start(prd_path, spec).preview
+        assert found
+        return found
 
     def plan(
         self,
@@ -118,8 +122,7 @@ class Client:
     def wait(self, session_id: str | None = None) -> SessionStatusResponse:
         """Block until the session has ended."""
         files = self._files(session_id)
-        for _ in observe.beats(files, None):
-            pass
+        observe.await_end(files)
         return observe.status(observe.read(files))
 
     # Steering

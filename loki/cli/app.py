@@ -15,7 +15,7 @@ from typer.core import TyperCommand
 from loki import __version__
 from loki.cli import output, table
 from loki.contract.errors import ErrorCode, Exit, LokiError, invalid
-from loki.contract.text import one_line, plain
+from loki.contract.text import one_line
 
 _HELP = ("--help", "-h")
 _LIKE_A_FLAG = re.compile(r"--?[A-Za-z][\w-]*(=\S*)?")
@@ -153,6 +153,6 @@ def _tell(error: LokiError, as_json: bool) -> None:
     from loki.views.notices import failure
 
     if as_json:
-        output.json(LokiError(error.code, plain(error.cause), plain(error.next_step)).error)
+        output.json(error.error)
     else:
         output.show(failure(error), sys.stderr)

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 from typer import Argument, Option
@@ -14,8 +15,6 @@ from loki.client import Client
 from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.replies import StartSessionResponse
 from loki.contract.text import count
-
-_START_ONLY = ("dry_run", "import_", "tag")
 
 Spec = Annotated[
     str | None, Argument(metavar="SPEC", help="A PRD or a task list; `-` reads stdin. Default: prd.md in any case.")
@@ -34,16 +33,10 @@ def start(flags: Flags, spec: Spec = None) -> int:
     """
     client, options = Client(), flags.options()
     path, data = _source(spec)
-    if flags.dry_run:
-        from loki.views import listings
-
-        preview = client.preview(path, options, spec=data)
-        output.report(preview, flags.as_json, lambda: listings.preview(preview, flags.spelled()))
-        return 0
-    return _attendant(client, flags).run(lambda: client.start(path, flags.provider, options, spec=data), flags.detach)
+    return _run(client, flags, lambda: client.start(path, flags.provider, options, spec=data))
 
 
-@with_flags(but=(*_START_ONLY, "plan", "new"))
+@with_flags(but=("new",))
 def resume(
     flags: Flags,
     session: SessionId = None,
@@ -55,13 +48,13 @@ def resume(
 
     $ loki resume
     $ loki resume --budget 40
+    $ loki resume --replan --dry-run
     """
     client, options = Client(), flags.options(replan)
-    attendant = _attendant(client, flags)
-    return attendant.run(lambda: client.resume(session, flags.provider, options), flags.detach, only_if_launched=True)
+    return _run(client, flags, lambda: client.resume(session, flags.provider, options), only_if_launched=True)
 
 
-@with_flags(but=_START_ONLY)
+@with_flags(but=("import_", "tag"))
 def prompt(
     flags: Flags,
     text: Annotated[str, Argument(metavar="TEXT", help="What to build next; `-` reads stdin.")],
@@ -75,7 +68,7 @@ def prompt(
     $ loki prompt "add CSV export"
     """
     client, options, text = Client(), flags.options(), text_of(text)
-    return _attendant(client, flags).run(lambda: client.prompt(text, session, flags.provider, options), flags.detach)
+    return _run(client, flags, lambda: client.prompt(text, session, flags.provider, options))
 
 
 @with_flags(
@@ -118,5 +111,14 @@ def _source(spec: str | None) -> tuple[str | None, bytes | None]:
     return (None, sys.stdin.buffer.read(MAX_SPEC_BYTES + 1)) if spec == "-" else (spec, None)
 
 
-def _attendant(client: Client, flags: Flags) -> Attendant:
-    return Attendant(client, flags.as_json, flags.verbose)
+def _run(
+    client: Client, flags: Flags, launch: Callable[[], StartSessionResponse], only_if_launched: bool = False
+) -> int:
+    if not flags.dry_run:
+        return Attendant(client, flags.as_json, flags.verbose).run(launch, flags.detach, only_if_launched)
+    from loki.views import listings
+
+    preview = launch().preview
+    assert preview
+    output.report(preview, flags.as_json, lambda: listings.preview(preview, flags.spelled()))
+    return 0

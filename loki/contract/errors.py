@@ -4,6 +4,7 @@ from enum import IntEnum, StrEnum
 from typing import Any
 
 from loki.contract.base import Model, absent
+from loki.contract.text import plain
 
 
 class Exit(IntEnum):
@@ -78,7 +79,7 @@ class LokiError(Exception):
 
     @property
     def error(self) -> ApiError:
-        return ApiError(error=str(self), code=self.code, details={"nextStep": self.next_step})
+        return ApiError(error=plain(str(self)), code=self.code, details={"nextStep": plain(self.next_step)})
 
 
 def invalid(cause: str, next_step: str) -> LokiError:

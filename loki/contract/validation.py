@@ -4,13 +4,18 @@ from difflib import get_close_matches
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from loki.contract.text import one_line
 
 
+def first_problem(error: ValidationError) -> ErrorDetails:
+    """A mistyped key also leaves one missing, and is the more telling of the two."""
+    return min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+
+
 def explain(error: ValidationError, model: type[BaseModel]) -> str:
-    problems = error.errors()
-    first = next((each for each in problems if each["type"] == "extra_forbidden"), problems[0])
+    first = first_problem(error)
     *parents, key = first["loc"] or ("",)
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
     if first["type"] == "extra_forbidden":

@@ -7,7 +7,7 @@ from pathlib import Path
 from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.text import one_line
-from loki.engine.outside import observe
+from loki.engine.outside import observe, scaffold
 from loki.spec import documents, source
 from loki.store.home import SessionFiles, Shelf
 from loki.workspace.repo import Repo
@@ -27,8 +27,8 @@ class Scope:
 
     def require_spec(self, prd_path: str | None) -> None:
         """The spec, and the PRD that it names if it is a task file, must lie in the checkout."""
-        defaults = [path.name for path in self.root.iterdir() if path.name.lower() == "prd.md"]
-        for name in defaults if prd_path is None else [prd_path]:
+        name = found.name if prd_path is None and (found := scaffold.default_spec(self.root)) else prd_path
+        if name is not None:
             self._require_inside(self.root, name)
             if named := _spec_key(self.root / name):
                 self._require_inside((self.root / name).parent, named)

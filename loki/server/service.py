@@ -8,7 +8,7 @@ from typing import Any
 
 from loki import __version__
 from loki.client import Client
-from loki.contract.errors import LokiError
+from loki.contract.errors import LokiError, invalid
 from loki.contract.http import ContextPreview, SessionView
 from loki.contract.replies import HealthResponse, ProviderFlags, StartSessionResponse, ToolHealth
 from loki.contract.requests import StartOptions
@@ -57,6 +57,8 @@ class Service:
         return await self._shared.run(session_id, lambda: self._client.wait(session_id))
 
     async def _do_prompt(self, **arguments: Any) -> SessionView:
+        if "options" in arguments and arguments["options"].dry_run:
+            raise invalid("This route waits for the work, so it has no dry run.", "Leave out `dryRun`.")
         async with self._prompting:  # the first starts a run, and the others join it
             started = await in_thread(lambda: self._client.prompt(**arguments))
         while await in_thread(self._active) == started.session_id:  # a shared wait may be that of the run before

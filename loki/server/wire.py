@@ -14,7 +14,7 @@ from loki.contract.base import EXPERIMENTAL, Input
 from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.http import OPT_IN, STATUSES
 from loki.contract.operations import Operation
-from loki.contract.text import one_line, plain
+from loki.contract.text import one_line
 from loki.contract.validation import explain
 from loki.store.failures import as_user_error
 
@@ -73,8 +73,7 @@ def failure(error: Exception, headers: dict[str, str] | None = None) -> Response
     known = as_user_error(error)
     if known.code is ErrorCode.UNAUTHORIZED:
         headers = {"WWW-Authenticate": "Bearer"}
-    shown = LokiError(known.code, plain(known.cause), plain(known.next_step)).error
-    return reply(to_json(shown), STATUSES[known.code], headers)
+    return reply(to_json(known.error), STATUSES[known.code], headers)
 
 
 def _query(operation: Operation, request: Request) -> dict[str, Any]:

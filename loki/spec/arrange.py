@@ -4,9 +4,7 @@ The items are first put into one sequence in which each follows what it needs. E
 that sequence, so no cycle can arise.
 """
 
-import heapq
 import re
-from graphlib import TopologicalSorter
 from itertools import groupby
 
 from loki.contract.plan import TaskFile, TaskSpec
@@ -53,18 +51,10 @@ def _sequence(items: list[Item]) -> list[Item]:
     for item in items:
         if not item.open:  # what it once needed may have been deleted since
             item.needs = [id for id in item.needs if id in places]
-    if found := graph.locate([(item.id, item.needs) for item in items]):
+    needs = [(item.id, item.needs) for item in items]
+    if found := graph.locate(needs):
         raise Fault(found[1], items[found[0]].line())
-    sorter = TopologicalSorter({place: [places[id] for id in item.needs] for place, item in enumerate(items)})
-    sorter.prepare()
-    ready: list[int] = []
-    sequence = []
-    while sorter.is_active():
-        for place in sorter.get_ready():
-            heapq.heappush(ready, place)
-        sorter.done(place := heapq.heappop(ready))
-        sequence.append(items[place])
-    return sequence
+    return [items[places[id]] for id in graph.sequence(needs, places)]
 
 
 def _stated(items: list[Item]) -> Needs:

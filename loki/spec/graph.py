@@ -1,7 +1,9 @@
 """Whether a list of tasks can be run."""
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from loki.contract.text import one_line
 
@@ -29,3 +31,16 @@ def locate(tasks: Graph) -> tuple[int, str] | None:
         cycle = error.args[1]
         return places[cycle[0]], f"the dependencies form a cycle: {one_line(' -> '.join(reversed(cycle)))}"
     return None
+
+
+def sequence(tasks: Graph, rank: Mapping[str, Any]) -> list[str]:
+    """Each id after those it depends on; of those that could come next, the one of the lowest rank."""
+    sorter, order = TopologicalSorter(dict(tasks)), []
+    ready: list[tuple[Any, str]] = []
+    sorter.prepare()
+    while sorter.is_active():
+        for id in sorter.get_ready():
+            heapq.heappush(ready, (rank[id], id))
+        order.append(heapq.heappop(ready)[1])
+        sorter.done(order[-1])
+    return order

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from loki.contract.plan import MAX_SPEC_BYTES, TaskFile
-from loki.contract.validation import explain
+from loki.contract.validation import explain, first_problem
 from loki.spec import graph, source
 from loki.spec.documents import Document
 from loki.spec.items import Imported, fill_ids, headline, paragraphs
@@ -26,8 +26,7 @@ def read(document: Document, path: Path | None) -> Imported:
     try:
         plan = TaskFile.model_validate(data)
     except ValidationError as error:
-        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        raise Fault(explain(error, TaskFile), document.line(first["loc"])) from None
+        raise Fault(explain(error, TaskFile), document.line(first_problem(error)["loc"])) from None
     ids = fill_ids([task.id for task in plan.tasks])
     for task, id in zip(plan.tasks, ids, strict=True):
         title, rest = headline(task.title, 2000)

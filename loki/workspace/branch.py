@@ -1,7 +1,6 @@
 """The session's branch, and the refs that keep unlanded work."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from loki.contract.errors import conflict
@@ -26,22 +25,18 @@ class Branch:
         self.name = f"loki/{session_id}"
         self._ref = f"refs/heads/{self.name}"
         self._work_refs = f"refs/loki/{session_id}/"
+        self._writer = Writer(repo)
         self.signs = False
         self.could_not_sign = False
         self.saved: dict[str, Work] = {}
         """The work that each ref keeps."""
-
-    @cached_property
-    def _writer(self) -> Writer:
-        return Writer(self.repo.author)
 
     def warm_up(self) -> None:
         """Get ready for the first landing, which others may wait for."""
         self._writer.warm_up()
 
     def close(self) -> None:
-        if "_writer" in vars(self):
-            vars(self).pop("_writer").close()
+        self._writer.close()
 
     def tip(self) -> str | None:
         return self.repo.git.resolve(self._ref)

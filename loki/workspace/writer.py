@@ -8,31 +8,34 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from typing import IO
 
-from loki.workspace.git import Git, GitError
+from loki.workspace.git import GitError
+from loki.workspace.repo import Repo
 
 
 class _Service:
-    """A git command that answers requests on its stdin. It ends at an error, and is started again."""
+    """A git command that answers requests on its stdin. It starts on first use, and again after an error."""
 
-    def __init__(self, git: Git, *args: str, pass_fds: tuple[int, ...] = ()) -> None:
-        self._git, self._args, self._pass_fds = git, args, pass_fds
+    def __init__(self, name: str, start: Callable[[], "subprocess.Popen[bytes]"]) -> None:
+        self._name, self._start = name, start
         self._process: subprocess.Popen[bytes] | None = None
         self.lock = threading.RLock()
 
     def ask(self, request: str, lines: int) -> str:
         """The last of the `lines` that it answers with."""
         with self.lock:
-            self._process = process = self._process or self._git.start(*self._args, pass_fds=self._pass_fds)
+            self._process = process = self._process or self._start()
             assert process.stdin and process.stdout
             with suppress(BrokenPipeError):
                 process.stdin.write(os.fsencode(request))
                 process.stdin.flush()
             if answer := [process.stdout.readline() for _ in range(lines)][-1]:
                 return answer.decode().strip()
-            raise GitError(self._args[0], self.close())
+            raise GitError(self._name, self.close())
 
     def close(self) -> str:
         """Returns what it has printed on stderr."""
@@ -42,18 +45,26 @@ class _Service:
 
 
 class Writer:
-    def __init__(self, git: Git) -> None:
-        self._git = git
-        self._draft = tempfile.TemporaryFile()  # noqa: SIM115 - closed in `close`
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._objects = _Service("hash-object", self._start_hashing)
+        self._refs = _Service("update-ref", lambda: repo.author.start("update-ref", "--stdin"))
+
+    def _start_hashing(self) -> "subprocess.Popen[bytes]":
         hashing = ("hash-object", "-w", "-t", "commit", "--no-filters", "--stdin-paths")
-        self._objects = _Service(git, *hashing, pass_fds=(self._draft.fileno(),))
-        self._refs = _Service(git, "update-ref", "--stdin")
+        return self._repo.git.start(*hashing, pass_fds=(self._draft.fileno(),))
+
+    @cached_property
+    def _draft(self) -> IO[bytes]:
+        """Like `_people`, it is used only under the lock of `_objects`."""
+        return tempfile.TemporaryFile()
 
     @cached_property
     def _people(self) -> dict[str, str]:
         """Name and address, without the time."""
         return {
-            role: self._git("var", f"GIT_{role.upper()}_IDENT").rsplit(" ", 2)[0] for role in ("author", "committer")
+            role: self._repo.author("var", f"GIT_{role.upper()}_IDENT").rsplit(" ", 2)[0]
+            for role in ("author", "committer")
         }
 
     def warm_up(self) -> None:
@@ -78,4 +89,5 @@ class Writer:
     def close(self) -> None:
         self._objects.close()
         self._refs.close()
-        self._draft.close()
+        if draft := vars(self).pop("_draft", None):
+            draft.close()

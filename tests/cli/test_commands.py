@@ -184,3 +184,25 @@ def test_native_windows_gets_one_line(project):
     program = "import os, loki.__main__ as m; os.name = 'nt'; m.main()"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 2 and "WSL" in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_resume_and_prompt_have_a_dry_run_that_changes_nothing(project, loki):
+    def would(*args):
+        shown = loki(*args, "--dry-run", "--json").json
+        return shown["mode"], [task["id"] for task in shown["tasks"]], shown["alreadyDone"], shown["checks"]
+
+    def stored():
+        return {path: path.read_bytes() for path in project.home.glob("loki/repos/*/*/*") if path.is_file()}
+
+    assert would("prompt", "say hello") == ("import", ["prompt-1"], 0, [])
+    assert would("prompt", "say hello", "--plan")[:2] == ("plan", []) and not project.client.sessions()
+    tasks = ["a", {"id": "b", "check": "false"}, {"id": "c", "dependsOn": ["b"]}]
+    project.run(tasks, attempts=1, checks=["true"])
+    before = stored()
+    assert would("resume") == ("import", ["b", "c"], 1, ["true"])
+    assert would("prompt", "more", "--check", "make") == ("import", ["prompt-1"], 1, ["make"])
+    project.task_file(["a", "new"])
+    assert "added new; changed nothing; dropped b, c" in loki("resume", "--replan", "--dry-run").stdout
+    assert would("resume", "--replan", "--plan")[0] == "plan"
+    assert "--replan" in loki("resume", "--plan").stderr
+    assert stored() == before

@@ -12,7 +12,7 @@ from loki.contract.text import clip, one_line
 from loki.engine.agents import briefing
 from loki.engine.agents.roster import Roster, jittered
 from loki.engine.agents.spend import Spend
-from loki.engine.agents.turn import Job, LiveTurn, say
+from loki.engine.agents.turn import Job, LiveTurn
 from loki.engine.halt import RESUME, Halt
 from loki.engine.run import Run
 from loki.providers.base import Failure, Result, Steer, Trouble
@@ -82,7 +82,7 @@ class Agents:
         """There is no sense in waiting for a turn that could not start."""
         if halt := self._spend.over():
             raise halt
-        say(self._run, job, line)
+        self._ledger.show_activity(job.task, line)
 
     async def _turn(self, job: Job, provider: Provider, feedback: str | None) -> tuple[Result, LiveTurn]:
         counts, ledger = self._run.state.agents, self._ledger
@@ -95,7 +95,7 @@ class Agents:
                 if job.task:
                     job.task.agent = job.task.history[-1].provider = provider
                     job.task.history[-1].prompt_chars += len(prompt)
-                say(self._run, job, f"{provider} is starting")
+                self._ledger.show_activity(job.task, f"{provider} is starting")
                 turn.emit("agent:spawned", f"{provider} started")
                 result = await turn.take(self._roster.adapter(provider), prompt, budget)
             finally:
@@ -140,5 +140,5 @@ class Agents:
         message = f"{provider} is retried in {seconds:.0f}s: {one_line(failure.message)}"
         until = now() + timedelta(seconds=seconds)
         self._ledger.emit("provider:retried", f"{job.name}: {message}", provider=provider, until=until)
-        say(self._run, job, message)
+        self._ledger.show_activity(job.task, message)
         await self._run.clock.sleep(seconds)

@@ -121,7 +121,7 @@ class LiveTurn:
 
     def activity(self, text: str) -> None:
         if line := one_line(self._log(text), 160):
-            say(self._run, self.job, line)
+            self._ledger.show_activity(self.job.task, line)
             if self._run.verbose:
                 self.emit("agent:output", line)
 
@@ -151,12 +151,3 @@ class LiveTurn:
             self.refusal = self._run.explain(text) or self.refusal
             self._ledger.touch_lazily()
         return text
-
-
-def say(run: Run, job: Job, line: str) -> None:
-    """Show what an agent does or waits for."""
-    if job.task:
-        job.task.activity = line
-    elif phase := run.state.session.current_phase:
-        run.ledger.phase_info(phase).detail = line
-    run.ledger.touch_lazily()

@@ -149,10 +149,7 @@ class Checker:
             options = f"{place.env.get('PYTEST_ADDOPTS', '')} {junit.pytest_options(temp)}"
             place = replace(place, env={**place.env, "PYTEST_ADDOPTS": options})
             before = await offload(junit.reports, worktree, temp, command)
-        if task:
-            task.activity = f"checking: {command}"
-        elif self._state.session.current_phase:
-            run.ledger.phase_info(self._state.session.current_phase).detail = f"checking: {command}"
+        run.ledger.show_activity(task, f"checking: {command}")
         run.ledger.touch()
         outcome = await shell.execute(run, junit.to_the_end(command) if per_test else command, place)
         outcome.command = command

@@ -100,6 +100,11 @@ def beats(files: SessionFiles, interval: float | None) -> Iterator[bool]:
     yield False
 
 
+def await_end(files: SessionFiles) -> None:
+    for _ in beats(files, None):
+        pass
+
+
 def watch(files: SessionFiles, interval: float) -> Iterator[Overview]:
     """The same object comes again while nothing has changed."""
     seen, latest = None, None

@@ -14,7 +14,7 @@ from loki.contract.replies import StartSessionResponse
 from loki.engine.outside import housekeeping, observe, remote
 from loki.engine.outside.starting import Starter
 from loki.files import remove
-from loki.store.home import SessionFiles, Shelf
+from loki.store.home import Shelf
 from loki.store.secrets import Secrets
 from loki.store.state import State
 
@@ -37,7 +37,7 @@ def plan(
     on_start: Callable[[StartSessionResponse], object] | None,
 ) -> TaskFile:
     if starter.options.dry_run:
-        raise invalid("Only `start` has a dry run.", "Run `loki start --dry-run`.")
+        raise invalid("`plan` has no dry run.", "Run `loki start --dry-run`.")
     if os.path.lexists(out) or not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
         why = "exists already" if os.path.lexists(out) else "is not in a folder that can be written"
         raise invalid(f"{out} {why}.", "Give another file with `-o`.")
@@ -76,10 +76,10 @@ def _from_planner(starter: Starter, path: Path, on_start: Callable[[StartSession
     try:
         if on_start:
             on_start(started)
-        _wait(files)
+        observe.await_end(files)
     except BaseException:
         remote.send(files, "stop", {})
-        _wait(files)
+        observe.await_end(files)
         raise
     finally:
         stored = observe.read(files)
@@ -87,11 +87,6 @@ def _from_planner(starter: Starter, path: Path, on_start: Callable[[StartSession
         housekeeping.branch_of(stored).delete()
         remove(files.folder)
     return _task_file(stored)
-
-
-def _wait(files: SessionFiles) -> None:
-    for _ in observe.beats(files, None):
-        pass
 
 
 def _task_file(stored: State) -> TaskFile:

@@ -48,6 +48,11 @@ The result is reviewed against every one.>
 """
 
 
+def default_spec(folder: Path) -> Path | None:
+    """Its `prd.md`, in any letter case."""
+    return max((path for path in folder.iterdir() if path.name.lower() == "prd.md"), default=None)
+
+
 def is_outline(data: bytes) -> bool:
     """Whether a spec still has the outline's made-up requirements, which a planner would be paid to plan."""
     return any(line.encode() in data for line in _OUTLINE.splitlines() if line[:1].isdigit())
@@ -72,11 +77,8 @@ def write(root: Path) -> InitResponse:
         written.append(name)
     said = [f"Wrote {' and '.join(written)} in {root}."] * bool(written)
     said += [f"Left {' and '.join(kept)} alone."] * bool(kept)
-    step = (
-        "Fill in the <parts> of prd.md, then run"
-        if is_outline((root / present.get("prd.md", "prd.md")).read_bytes())
-        else "Next, run"
-    )
+    spec = default_spec(root)
+    step = "Fill in the <parts> of prd.md, then run" if spec and is_outline(spec.read_bytes()) else "Next, run"
     return InitResponse(written=written, kept=kept, message=" ".join([*said, f"{step} `loki start`."]))
 
 

@@ -34,19 +34,11 @@ class Starter:
             self.flags["sandbox"] = {"enabled": self.flags["sandbox"]}
 
     def start(self, prd_path: str | Path | None, spec: bytes | None, plan_only: bool = False) -> StartSessionResponse:
-        if self.options.dry_run:
-            preview = self.preview(prd_path, spec)
-            return _no_session(SessionStatus.STOPPED, preview.summary, preview.notices, preview)
         path, reading = self.read(prd_path, spec, self.options.mode, self.options.tag)
-        if reading.plan and not reading.plan.tasks:
+        if reading.plan and not reading.plan.tasks and not self.options.dry_run:
             return _no_session(SessionStatus.COMPLETED, reading.summary, reading.notices)
         source = Source(digest=_digest(reading), mode=self.options.mode, tag=self.options.tag)
         return self._launch(prd_path=path and str(path), reading=reading, source=source, plan_only=plan_only)
-
-    def preview(self, prd_path: str | Path | None, spec: bytes | None) -> Preview:
-        from loki.engine.outside.preview import preview
-
-        return preview(self.repo.root, self.flags, self.read(prd_path, spec, self.options.mode, self.options.tag)[1])
 
     def resume(self, files: SessionFiles) -> StartSessionResponse:
         if reply := self._tell_live(files, "resume", {}):
@@ -54,7 +46,8 @@ class Starter:
         stored = observe.read(files)
         order = self._compare_spec(stored)
         done = stored.session.status is SessionStatus.COMPLETED
-        if done and not self._has_options() and Conversation(files.conversation).last_id_of_user <= stored.entries_seen:
+        idle = done and not self._has_options() and not self.options.dry_run
+        if idle and Conversation(files.conversation).last_id_of_user <= stored.entries_seen:
             message = f"Session {files.id} is completed already. `loki prompt` asks for more."
             return StartSessionResponse(
                 session_id=files.id,
@@ -102,15 +95,21 @@ class Starter:
 
     def _default_spec(self) -> Path:
         for folder in (self.cwd, self.repo.root):
-            if found := sorted(path for path in folder.iterdir() if path.name.lower() == "prd.md"):
-                return found[-1]
+            if found := scaffold.default_spec(folder):
+                return found
         raise invalid(
             "There is no prd.md here.",
             "Name a spec with `loki start FILE`, or get an outline from `loki init`.",
         )
 
     def _compare_spec(self, stored: State) -> dict[str, Any]:
-        path, source = stored.session.prd_path, stored.source
+        path, source, options = stored.session.prd_path, stored.source, self.options
+        if (options.mode or options.tag) and not options.replan:
+            raise invalid(
+                "`--plan`, `--import` and `--tag` say how a spec is read.", "Add `--replan`, or leave them out."
+            )
+        if source and (options.mode or options.tag):
+            source = Source(digest=source.digest, mode=options.mode, tag=options.tag)
         if not path or not source:
             if self.options.replan:
                 raise invalid("This session has no spec file to read again.", "Use `loki prompt` to ask for a change.")
@@ -130,7 +129,7 @@ class Starter:
 
     def _tell_live(self, files: SessionFiles, operation: str, arguments: dict[str, Any]) -> StartSessionResponse | None:
         if self.options.dry_run:
-            raise invalid("Only `start` has a dry run.", "`loki context` shows what the next agent will be told.")
+            return None
         reply = channel.ask(files.socket, operation, {**arguments, "with_options": self._has_options()})
         return StartSessionResponse.model_validate(reply) if reply else None
 
@@ -140,6 +139,11 @@ class Starter:
 
     def _launch(self, **order: Any) -> StartSessionResponse:
         launch = Launch(root=self.repo.root, git_dir=self.repo.git_dir, options=self.options, flags=self.flags, **order)
+        if self.options.dry_run:
+            from loki.engine.outside.preview import preview
+
+            found = preview(launch)
+            return _no_session(SessionStatus.STOPPED, found.summary, found.notices, found)
         process = spawn.take()
         assert process.stdin and process.stdout and process.stderr
         with suppress(BrokenPipeError), process.stdin:

@@ -38,6 +38,13 @@ def record_of(spec: "TaskSpec", session_id: str, conceal: Callable[[str], str]) 
     )
 
 
+def request_task(task_id: str, text: str) -> "TaskSpec":
+    from loki.contract.plan import TaskSpec
+
+    title = one_line(text.split("\n")[0], 72)
+    return TaskSpec(id=task_id, title=title, description="" if title == text else text)
+
+
 def find_task(state: State, task_id: str) -> TaskRecord:
     for task in state.tasks:
         if task.id == task_id:

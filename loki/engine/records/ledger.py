@@ -13,7 +13,7 @@ from loki.contract.session import Check, Note, PhaseInfo
 from loki.contract.status import SESSION_MOVES, TASK_MOVES, Phase, PhaseStatus, TaskStatus, move
 from loki.contract.text import clip, one_line
 from loki.engine.halt import Halt
-from loki.engine.records.facts import find_task, is_settled, record_of, set_working
+from loki.engine.records.facts import find_task, is_settled, record_of, request_task, set_working
 from loki.engine.records.memory import Memory
 from loki.files import write_atomically
 from loki.store import lines, state
@@ -107,15 +107,26 @@ class Ledger(Memory):
 
     def adopt(self, file: TaskFile) -> None:
         """Its setup and checks count only where the user has named none."""
-        state, conceal = self.state, self.secrets.conceal
         for task in file.tasks:
             self.add_task(task)
         for requirement in file.requirements:
             self.add_requirement(requirement)
-        if file.setup and not state.setup:
-            state.setup = Check(command=conceal(file.setup))
-        if file.checks is not None and state.checks is None:
-            state.checks = [Check(command=conceal(command)) for command in file.checks]
+        self.set_commands(None if self.state.setup else file.setup, file.checks if self.state.checks is None else None)
+
+    def set_commands(self, setup: str | None, checks: list[str] | None) -> list[str]:
+        """None leaves one as it is, and a command that stays keeps what is known of it. Returns which have changed."""
+        state, changed = self.state, []
+        if setup and (setup := self.secrets.conceal(setup)) != (state.setup and state.setup.command):
+            state.setup = Check(command=setup)
+            changed.append("the setup")
+        if checks is not None:
+            known = {check.command: check for check in state.checks or []}
+            commands = list(dict.fromkeys(map(self.secrets.conceal, checks)))
+            state.checks = [known.get(command) or Check(command=command) for command in commands]
+            changed += ["the checks"] * (commands != list(known))
+        if changed:
+            state.tested = None
+        return changed
 
     def unused_id(self, stem: str) -> str:
         return next(id for number in range(1, len(self.tasks) + 2) if (id := f"{stem}-{number}") not in self.tasks)
@@ -144,9 +155,7 @@ class Ledger(Memory):
             for check in self.state.checks or []:
                 check.passed = None
             if message.task_id:
-                title = one_line(message.text.split("\n")[0], 72)
-                description = "" if title == message.text else message.text
-                self.add_task(TaskSpec(id=message.task_id, title=title, description=description), "request")
+                self.add_task(request_task(message.task_id, message.text), "request")
             else:
                 self.state.to_plan = self.state.to_plan or "request"
         self.touch()
@@ -159,6 +168,14 @@ class Ledger(Memory):
         for task in self.state.tasks:
             task.progress.conversation = None
             task.progress.archived = task.progress.archived or is_settled(task)
+
+    def show_activity(self, task: TaskRecord | None, line: str) -> None:
+        """What a task, or else the current phase, does or waits for."""
+        if task:
+            task.activity = line
+        elif self.session.current_phase:
+            self.phase_info(self.session.current_phase).detail = line
+        self.touch_lazily()
 
     def phase_info(self, phase: Phase) -> PhaseInfo:
         return next(info for info in self.state.phases if info.phase is phase)

@@ -1,20 +1,21 @@
 """Which ready task goes first: by priority, then the longest remaining path, then file order."""
 
-import heapq
 from collections.abc import Sequence
 from graphlib import TopologicalSorter
 
 from loki.contract.session import Task
+from loki.spec import graph
 
 
 class Order:
     def __init__(self, tasks: Sequence[Task]) -> None:
         self._tasks = {task.id: task for task in tasks}
+        self._needs = {task.id: task.depends_on for task in tasks}
         self.dependents: dict[str, list[str]] = {task.id: [] for task in tasks}
         for task in tasks:
             for needed in task.depends_on:
                 self.dependents[needed].append(task.id)
-        self.sorted = list(self._sorter().static_order())
+        self.sorted = list(TopologicalSorter(self._needs).static_order())
         known = [task.estimate for task in tasks if task.estimate]
         usual = sum(known) / len(known) if known else 1
         self._path: dict[str, float] = {}
@@ -26,15 +27,7 @@ class Order:
 
     def one_by_one(self) -> list[str]:
         """The order in which a single worker would take them."""
-        sorter, order = self._sorter(), []
-        ready: list[tuple[int, float, int, str]] = []
-        sorter.prepare()
-        while sorter.is_active():
-            for id in sorter.get_ready():
-                heapq.heappush(ready, self.rank[id])
-            order.append(heapq.heappop(ready)[-1])
-            sorter.done(order[-1])
-        return order
+        return graph.sequence(list(self._needs.items()), self.rank)
 
     def longest_chain(self) -> list[str]:
         chain, choices = [], [id for id, task in self._tasks.items() if not task.depends_on]
@@ -42,6 +35,3 @@ class Order:
             chain.append(max(choices, key=self._path.__getitem__))
             choices = self.dependents[chain[-1]]
         return chain
-
-    def _sorter(self) -> TopologicalSorter[str]:
-        return TopologicalSorter({id: task.depends_on for id, task in self._tasks.items()})

@@ -6,7 +6,6 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from loki.contract.plan import TaskFile
-from loki.contract.session import Check
 from loki.contract.status import TaskStatus
 from loki.contract.text import some
 from loki.engine.records.board import Board
@@ -110,17 +109,8 @@ def _may_still_run(task: TaskRecord) -> bool:
 
 def _take_commands(ledger: Ledger, file: TaskFile) -> list[str]:
     """A task file's edited setup and checks, unless the user names others. Returns which have changed."""
-    state, conceal, changed = ledger.state, ledger.secrets.conceal, []
-    settings = config.load(Path(ledger.session.repository), state.given)
-    if file.setup and not settings.setup and conceal(file.setup) != (state.setup and state.setup.command):
-        state.setup = Check(command=conceal(file.setup))
-        changed.append("the setup")
-    known = {check.command: check for check in state.checks or []}
-    if file.checks is not None and settings.checks is None:
-        commands = list(dict.fromkeys(map(conceal, file.checks)))
-        state.checks = [known.get(command) or Check(command=command) for command in commands]
-        changed += ["the checks"] * (commands != list(known))
-    return changed
+    settings = config.load(Path(ledger.session.repository), ledger.state.given)
+    return ledger.set_commands(None if settings.setup else file.setup, file.checks if settings.checks is None else None)
 
 
 def _match(wanted: list[TaskRecord], old: list[TaskRecord]) -> dict[str, TaskRecord]:

@@ -10,12 +10,12 @@ from typing import BinaryIO
 from loki.contract.base import now
 from loki.contract.errors import ErrorCode, LokiError
 from loki.contract.session import Session
-from loki.contract.status import Phase, PhaseStatus, Provider, SessionStatus, TaskStatus
+from loki.contract.status import Phase, PhaseStatus, Provider, SessionStatus
 from loki.engine.launch import Launch
 from loki.engine.outside import remote
 from loki.engine.outside.housekeeping import branch_of
+from loki.engine.records import orders
 from loki.engine.records.board import Board
-from loki.engine.records.commands import Commands
 from loki.engine.records.facts import set_working
 from loki.engine.records.ledger import Ledger
 from loki.engine.run import Run
@@ -69,7 +69,7 @@ async def bootstrap(launch: Launch, family: Family, marker: str, temp: Path, hel
     _begin(ledger, launch, board, provider, marker)
     with ledger.phase(Phase.BOOTSTRAP):
         terms.write_into(ledger, repo)
-        notices = [*launch.notices, *_take_order(launch, ledger, board), *notices]
+        notices = [*launch.notices, *orders.take(launch, ledger, board), *notices]
     board.rebuild()
     run = Run(ledger, board, terms.settings, family, branch, pool, await environment, temp, launch.options.verbose)
     ledger.move_session("run")
@@ -81,7 +81,7 @@ async def bootstrap(launch: Launch, family: Family, marker: str, temp: Path, hel
 def _lock(path: Path, shelf: Shelf, patience: float) -> BinaryIO:
     if held := lock.acquire(path, patience):
         return held
-    live = next((f"Session {files.id}" for files in shelf.sessions() if lock.is_held(files.lock)), "A session")
+    live = f"Session {id}" if (id := lock.live_session(shelf)) else "A session"
     raise LokiError(
         ErrorCode.SESSION_ALREADY_RUNNING,
         f"{live} is active in this repository, which can have one at a time.",
@@ -109,9 +109,7 @@ def _new_state(launch: Launch, files: SessionFiles, repo: Repo, provider: Provid
 def _begin(ledger: Ledger, launch: Launch, board: Board, provider: Provider, marker: str) -> None:
     state, session = ledger.state, ledger.session
     if launch.session:
-        if session.status is SessionStatus.FAILED and not state.died and not launch.request:
-            state.repair_rounds = state.review_rounds = 0
-            Commands(ledger, board).reopen(board.having(TaskStatus.FAILED))
+        orders.retry_failures(launch, ledger, board)
         ledger.move_session("reopen")
         for info in state.phases:
             info.status, info.detail = PhaseStatus.PENDING, None
@@ -124,25 +122,3 @@ def _begin(ledger: Ledger, launch: Launch, board: Board, provider: Provider, mar
         f"session {session.id} {verb} on {session.branch}",
         status=session.status,
     )
-
-
-def _take_order(launch: Launch, ledger: Ledger, board: Board) -> list[str]:
-    state, reading = ledger.state, launch.reading
-    if launch.request:
-        planned = launch.options.mode == "plan"
-        ledger.hear("request", launch.request, None if planned else ledger.unused_id("prompt"))
-    if not reading:
-        return []
-    notices = [reading.summary, *reading.notices]
-    state.source, state.tested, state.review_rounds = launch.source, None, 0
-    if reading.text.strip():
-        ledger.hear("spec", reading.text)
-    if not reading.plan:
-        state.to_plan = "replan" if state.tasks else "spec"
-    elif launch.session:
-        from loki.engine.records import replan
-
-        notices.append(replan.apply(ledger, board, reading.plan))
-    else:
-        ledger.adopt(reading.plan)
-    return notices

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from loki.contract.errors import conflict, invalid
-from loki.contract.session import Check
 from loki.contract.settings import Settings
 from loki.contract.status import PhaseStatus, Provider, SessionStatus, TaskStatus
 from loki.engine.launch import Launch
 from loki.engine.phases import delivery
 from loki.engine.records.ledger import Ledger
 from loki.store import config
-from loki.store.state import Delivery, State
+from loki.store.state import Delivery
 from loki.workspace.repo import Repo
 
 
@@ -53,7 +52,7 @@ class Terms:
         for phase, requested in delivery.phases(self.delivery, settings).items():
             if not requested:
                 ledger.phase_info(phase).status = PhaseStatus.NOT_REQUESTED
-        _replace_checks(state, settings, ledger.secrets.conceal)
+        ledger.set_commands(settings.setup, settings.checks)
 
 
 def _require_secrets(earlier: Ledger, settings: Settings) -> None:
@@ -80,19 +79,6 @@ def _delivery(launch: Launch, earlier: Ledger | None, repo: Repo) -> Delivery:
     if options.deploy:
         wanted.deploy, wanted.deployment = True, "none"
     return wanted
-
-
-def _replace_checks(state: State, settings: Settings, conceal: Callable[[str], str]) -> None:
-    """A command that stays keeps what is known of it."""
-    before = (list(state.checks or []), state.setup)
-    if settings.checks is not None:
-        known = {check.command: check for check in state.checks or []}
-        commands = dict.fromkeys(map(conceal, settings.checks))
-        state.checks = [known.get(command) or Check(command=command) for command in commands]
-    if settings.setup and not (state.setup and state.setup.command == conceal(settings.setup)):
-        state.setup = Check(command=conceal(settings.setup))
-    if before != (state.checks or [], state.setup):
-        state.tested = None
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:
