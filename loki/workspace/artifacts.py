@@ -52,6 +52,16 @@ def is_tagged(folder: Path) -> bool:
     return any(os.path.lexists(folder / tag) for tag in _FOLDER_TAGS)
 
 
+def is_install(folder: Path) -> bool:
+    """Third-party code, as opposed to a build cache."""
+    return folder.name in ("node_modules", "bower_components") or os.path.lexists(folder / "pyvenv.cfg")
+
+
+def is_cache(name: str) -> bool:
+    """Of a folder inside an install. pnpm and Bun keep the packages themselves in hidden ones."""
+    return name.startswith(".") and name not in (".pnpm", ".bun", ".store", ".bin")
+
+
 def affects_setup(path: str, setup: str) -> bool:
     """A dependency file, or a file that the setup command names."""
     words = {word.strip("'\";").removeprefix("./") for word in setup.split()}

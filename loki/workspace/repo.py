@@ -86,6 +86,10 @@ class Repo:
         args = ["commit-tree", tree, *(part for parent in parents for part in ("-p", parent))]
         return self.author(*args, *["-S"] * sign, stdin=message, timeout=_SIGNING_PATIENCE if sign else None)
 
+    def brings_settings(self, commit: str) -> bool:
+        """Whether merging `commit` would change loki.toml."""
+        return bool(self.git("diff", "--name-only", "--no-renames", f"HEAD...{commit}", "--", "loki.toml"))
+
     def merge(self, branch: str, commit: str | None = None) -> bool:
         """Bring in `branch`, up to `commit`, or change nothing and say why. False if it was there already."""
         head, tip = self.head(), self.git.resolve(commit or f"refs/heads/{branch}")

@@ -112,15 +112,12 @@ class Untracked:
             record.made = {path: stamp for path, stamp in record.made.items() if path not in changed}
         return not changed and all(map(self._exists, (*record.provided, *record.folders)))
 
-    def drop_edited(self, since: int) -> None:
-        """Remove what was provided and has been written to, so that it is provided anew. Installs are too large."""
-        for path in self._record.provided:
-            top = self._root / path
-            if not self._exists(path) or artifacts.named(path, artifacts.INSTALLED) or artifacts.is_tagged(top):
-                continue
-            files = [top] if top.is_symlink() or not top.is_dir() else top.rglob("*")
-            if any(file.lstat().st_mtime_ns >= since and file.is_file() and file.suffix != ".pyc" for file in files):
-                remove(top)
+    def drop_edited(self, since: int) -> list[str]:
+        """Remove what was provided and has been written to, so that it is provided anew. Returns those paths."""
+        edited = [path for path in self._record.provided if self._exists(path) and _is_edited(self._root / path, since)]
+        for path in edited:
+            remove(self._root / path)
+        return edited
 
     def _stays(self, path: str) -> bool:
         if path in self._record.provided or artifacts.named(path, artifacts.INSTALLED):
@@ -144,6 +141,20 @@ class Untracked:
         if not self._exists(path):
             return False
         return (self._root / path).lstat().st_mtime_ns == time or self._stamp(path)[1] == checksum
+
+
+def _is_edited(top: Path, since: int) -> bool:
+    """Tools keep their caches in an install's hidden folders, and build caches are theirs to write."""
+    if top.is_symlink() or not top.is_dir():
+        return top.is_file() and top.suffix != ".pyc" and top.lstat().st_mtime_ns >= since
+    is_install = artifacts.is_install(top)
+    if not is_install and (artifacts.named(top.name, artifacts.INSTALLED) or artifacts.is_tagged(top)):
+        return False
+    for folder, inner, names in os.walk(top):
+        inner[:] = [name for name in inner if name != "__pycache__" and not (is_install and artifacts.is_cache(name))]
+        if any(os.lstat(f"{folder}/{name}").st_mtime_ns >= since for name in names if not name.endswith(".pyc")):
+            return True
+    return False
 
 
 def _move_into(source: Path, target: Path) -> None:

@@ -32,7 +32,7 @@ class Worktree:
         self._untracked = Untracked(self.path, record)
         self._swept = False
         self.ignored: list[str] = []
-        """What was set aside when an agent's work was last taken back."""
+        """What was set aside, or dropped to be made anew, when an agent's work was last taken back."""
         # The user's settings describe the checkout's file system, which may not be this one.
         self._config = [*_CONFIG, f"core.fileMode={not (folder / 'worktree.json').stat().st_mode & 0o100}"]
         self.git = self._git(self.git_dir, self._index)
@@ -99,8 +99,8 @@ class Worktree:
         work = self._branch.keep(ref, self._commit(git, list(changes), base))
         if changes and not any(changes.values()) and work.tree == git.tree_of(base):
             changes = {}  # only line ends, which git normalises
-        self._untracked.drop_edited(since=(self.folder / "worktree.json").stat().st_mtime_ns)
-        self.ignored, self._swept = self._untracked.set_aside(git, self.aside(ref)), True
+        edited = self._untracked.drop_edited(since=(self.folder / "worktree.json").stat().st_mtime_ns)
+        self.ignored, self._swept = [*edited, *self._untracked.set_aside(git, self.aside(ref))], True
         self.record.lease = None
         self.record.save(self.folder)
         return work, changes

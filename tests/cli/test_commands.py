@@ -45,19 +45,22 @@ def test_from_start_to_merge(project, loki):
     follow_up = loki("prompt", "- add more", "--json", "--verbose")
     assert follow_up.json["tasks"]["completed"] == 3 and "Wrote prompt" in follow_up.stderr
     assert loki("merge").returncode == 0 and (project.root / "b.txt").exists()
+    assert "loki merge" not in loki("report").stdout
     assert loki("reset", "--json").json["sessionId"] == session
     assert loki("clean", "--json").json["cleaned"] == [session]
     assert "no log" in loki("logs", "a", "-s", session).stderr
 
 
 def test_a_failed_task_says_why_and_where_its_work_is(project, loki):
-    spec = project.task_file([{"id": "a", "check": "echo the widget is upside down; false"}])
+    spec = project.task_file(
+        [{"id": "a", "check": "printf 'a.py ..s [ 50%%]\\n'; echo the widget is upside down; false"}]
+    )
     run = loki("start", spec, "--no-review", "--attempts", "1")
     session = project.client.status().session
     assert run.returncode == 1 and session.reason.splitlines()[0] in run.stdout and session.next_step in run.stdout
 
     detail = loki("tasks", "a").stdout
-    assert re.search("^ +the widget is upside down$", detail, re.M)
+    assert re.search("^ +the widget is upside down$", detail, re.M) and "50%]" not in detail.replace("%%", "")
     assert "+a" in project.git(*re.search(r"git (show \S+)", detail)[1].split())
 
     assert loki("retry", "a", "--check", "true").returncode == 0

@@ -104,3 +104,13 @@ def test_merge_delivers_only_the_commit_that_was_tested(project):
     project.mark("go")
     status = project.client.wait()
     assert not (project.root / "broken").exists(), status.session.status
+
+
+def test_an_agents_edit_of_the_settings_is_never_merged_unread(project):
+    project.commit({"loki.toml": """deploy.command = 'echo mine >> "$HOME/deployed"'\n"""})
+    project.agent("sed -i s/mine/theirs/ loki.toml")
+    for session in (project.run(["a"], merge=True, deploy=True).session, project.resume(deploy=True).session):
+        assert session.exit_code == 1 and "changes loki.toml" in session.reason
+    assert "mine" in (project.root / "loki.toml").read_text() and not (project.home / "deployed").exists()
+    assert "changes loki.toml" in project.client.merge().message
+    assert project.resume().session.exit_code == 0

@@ -51,12 +51,21 @@ def test_an_agents_ignored_files_survive_a_question(project):
     assert project.resume().session.exit_code == 0
 
 
-def test_an_edit_to_a_file_that_setup_left_does_not_sway_a_check(project):
-    project.commit({".gitignore": "gen/\n"})
-    project.agent(f"echo patched > gen/client.py; {WRITE_OWN_FILE}")
-    setup = "mkdir -p gen; echo plain > gen/client.py"
-    project.run([{"id": "a", "check": "grep -q patched gen/client.py"}], setup=setup, attempts=1)
+@pytest.mark.parametrize("file", ["gen/client.py", "node_modules/.pnpm/dep/index.js", "env/lib/dep.py"])
+def test_an_edit_to_a_file_that_setup_left_does_not_sway_a_check(project, file):
+    project.commit({".gitignore": "gen/\nenv/\nnode_modules/\n"})
+    project.agent(f"echo patched > {file}; {WRITE_OWN_FILE}")
+    setup = f"mkdir -p env $(dirname {file}); touch env/pyvenv.cfg; echo plain > {file}"
+    project.run([{"id": "a", "check": f"grep -q patched {file}"}], setup=setup, attempts=2)
     assert project.statuses()["a"] == "failed"
+    assert f"absent during the check: {file.partition('/')[0]}/" in project.prompts("a")[1]
+
+
+def test_what_tools_cache_in_an_install_costs_no_new_setup(project):
+    project.commit({".gitignore": "node_modules/\n"})
+    project.agent(f"mkdir -p node_modules/.vite; date > node_modules/.vite/results.json; {WRITE_OWN_FILE}")
+    project.run(["a", "b"], setup="mkdir -p node_modules/dep; touch node_modules/dep/index.js", jobs=1)
+    assert [event.data.task_id for event in project.client.events(types=["check"])] == [None, None]  # base, result
 
 
 def test_a_task_can_add_a_file_that_setup_would_otherwise_make(project):

@@ -178,3 +178,11 @@ def test_a_check_that_could_not_run_is_mended_by_a_commit(project):
     assert project.run(["a"], checks=["sh check.sh"]).session.exit_code == 1
     project.commit({"check.sh": "true\n"})
     assert project.resume().session.exit_code == 0 and "check.sh" in project.files()
+
+
+def test_a_run_that_breaks_off_after_an_old_failure_is_not_excused(project):
+    suite = "import lib\ndef test_old():\n    assert False\ndef test_x():\n    lib.run()\n"
+    project.commit({"lib.py": "def run(): pass\n", "test_lib.py": suite})
+    project.agent("echo 'def run(): raise KeyboardInterrupt' > lib.py")
+    project.run(["a"], checks=[PYTEST], attempts=1)
+    assert project.statuses() == {"a": "failed"}

@@ -98,7 +98,7 @@ def test_only_a_completed_session_boasts():
 
 def test_a_failure_is_told_once_and_keeps_its_hint():
     error = "The check is red.\n" + "noise\n" * 99 + "To allow a path, add it."
-    said = ending([task("bad", "failed", error=error)], "failed", "1 task failed: bad. The check is red.")
+    said = ending([task("bad", "failed", error=error)], "failed", "Task bad did not land: The check is red.")
     assert said.count("The check is red.") == 1 and "To allow a path, add it." in said
 
 

@@ -41,7 +41,7 @@ class Spend:
         budget, spent = self._run.settings.budget, self._spent
         if budget and budget - spent < min(_SMALLEST_SHARE, budget):
             about = "about " * bool(self._guessed)
-            return _halt(f"The budget of ${budget:g} is reached: {about}${spent:.2f} spent.", "--budget")
+            return _halt(f"The budget of ${budget:g} is reached: the session has cost {about}${spent:.2f}.", "--budget")
         return self.over_tokens()
 
     @asynccontextmanager

@@ -29,7 +29,7 @@ def ran_whole(command: str, output: str) -> bool:
     runs_tests = re.compile(r"test|spec|junit", re.I).search
     if before and (any(map(runs_tests, before)) or not runs_tests(last)):
         return False
-    return not re.search(r"stopping after \d+ failures?", output)
+    return not re.search(r"^!{3,} .* !{3,}$|^INTERNALERROR>", output, re.M)  # how pytest says that it broke off
 
 
 def reports(worktree: Worktree, temp: Path, command: str) -> dict[Path, int]:

@@ -13,6 +13,7 @@ from loki.process.family import undisturbed
 
 _HEAD, _NOTABLE, _TAIL = 15, 25, 80
 _TELLING = re.compile(r"FAIL|ERROR|Error|error\b|panic|not ok|✗|✕|denied")
+_ALL_WELL = re.compile(r"(?:\S+ )?[.sx]+ +\[ *\d+%\]")  # a row of pytest's dots
 _MOST_CHARS = 6000
 _GRACE = 0.5
 
@@ -51,6 +52,8 @@ class Excerpt:
         self._dropped = 0
 
     def add(self, line: str) -> None:
+        if _ALL_WELL.fullmatch(line):
+            return
         self._tail.append(line)
         if len(self._tail) > _TAIL:
             old, kept = self._tail.popleft(), len(self._head)

@@ -63,11 +63,13 @@ def merge(files: SessionFiles, repo: Repo) -> ActionResponse:
         raise conflict(f"Session {session.id} is still {session.status}.", "Run `loki wait` or `loki stop` first.")
     if repo.git_dir != Path(stored.git_dir):
         raise conflict(f"Session {session.id} belongs to {session.repository}.", "Run `loki merge` there.")
+    settings = bool(repo.head() and repo.git.resolve(session.branch)) and repo.brings_settings(session.branch)
     if not repo.merge(session.branch):
         why = f"your checkout has all of {session.branch}" if session.completed_tasks else "no task has landed"
         message = f"Nothing to merge: {why}."
     else:
         message = f"Merged {session.branch} into {repo.branch() or 'HEAD'}."
+        message += " It changes loki.toml, which says what later runs check and deploy." * settings
         if session.status is not SessionStatus.COMPLETED:
             message += f" The session is {session.status}, so the result is not proved whole: see `loki report`."
     return ActionResponse(session_id=session.id, status=session.status, message=message)

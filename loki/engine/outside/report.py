@@ -1,5 +1,6 @@
 """Accounts of a session that are worked out from its records: the report, and the next agent's context."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from loki.contract.report import Report
@@ -9,6 +10,7 @@ from loki.engine.halt import RESUME
 from loki.engine.outside import observe
 from loki.store.home import SessionFiles
 from loki.store.state import State
+from loki.workspace.git import Git
 
 if TYPE_CHECKING:
     from loki.contract.conversation import ContextResponse
@@ -62,8 +64,13 @@ def _next_commands(stored: State) -> list[str]:
             *["loki diff"] * bool(session.completed_tasks),
             "loki report",
         ]
-    unmerged = stored.tip != session.base_commit and not stored.delivery.merge_into
+    unmerged = stored.tip != session.base_commit and not stored.delivery.merge_into and not _is_merged(stored)
     return [*["loki diff", "loki merge"] * unmerged, "loki report", 'loki prompt "..."']
+
+
+def _is_merged(stored: State) -> bool:
+    root = Path(stored.session.repository)
+    return root.is_dir() and Git(root).contains("HEAD", stored.tip)
 
 
 def context(files: SessionFiles) -> "ContextResponse":

@@ -85,8 +85,9 @@ class Scheduler:
         if failed := board.having(TaskStatus.FAILED):
             first = failed[0]
             cause = one_line((first.error or "").split("\n")[0], 300)
+            others = f"{count(len(failed), 'task')} did not land: {some([task.id for task in failed])}. "
             raise failure(
-                f"{count(len(failed), 'task')} failed: {some([task.id for task in failed])}. {cause}",
+                f"{others}{first.id}: {cause}" if failed[1:] else f"Task {first.id} did not land: {cause}",
                 f"See `loki tasks {first.id}`. Then `loki resume` tries again, or `loki skip {first.id}` drops it.",
             )
         if asking:

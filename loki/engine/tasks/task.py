@@ -102,7 +102,8 @@ class TaskRun:
         ending = _LAST_LINE.fullmatch(text.rpartition("\n")[2])
         kind, words = ending.groups() if ending else (None, "")
         if kind == "QUESTION":
-            return self._ask_user(words)
+            self._ask_user(words)
+            return None
         if setback := await offload(self._objection, work, changes):
             return setback
         if not changes or (work.tree == self._progress.inherited_tree and not kind):
@@ -155,7 +156,9 @@ class TaskRun:
             )
         if isinstance(end, Red):
             self._work = end.candidate
-            return self._hold() if self._progress.lands_with_next else self._red(end.trial)
+            if not self._progress.lands_with_next:
+                return self._red(end.trial)
+            self._hold()
         if self._task.status is TaskStatus.COMPLETED and self._task.flags:
             self._ledger.warn(f"{self._task.id} has landed with a change that {'; '.join(self._task.flags)}.")
         return None
@@ -191,14 +194,13 @@ class TaskRun:
             self._run.board.dropped(task)
         return None
 
-    def _ask_user(self, question: str) -> Setback | None:
+    def _ask_user(self, question: str) -> None:
         task = self._task
         self._ledger.move(task, "wait")
         task.question = question
         self._ledger.emit("input:requested", f"{task.id} asks: {question}", noteId=None, taskId=task.id)
-        return None
 
-    def _hold(self) -> Setback | None:
+    def _hold(self) -> None:
         task = self._task
         attempts.end(task, "held")
         self._ledger.move(task, "wait")
@@ -207,4 +209,3 @@ class TaskRun:
             "task:held", task, "its checks are red, as test-first work may be; it lands with the next task"
         )
         self._run.board.rebuild()
-        return None
