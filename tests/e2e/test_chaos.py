@@ -3,10 +3,15 @@
 import os
 import random
 import signal
+import subprocess
 import time
 from contextlib import suppress
 
+import psutil
+
 from loki import LokiError
+from loki.store import lock
+from loki.store.home import Shelf
 from tests.kit.project import until
 
 CHECK = "! ls bad-* 2>/dev/null && ! grep -n '^[<=>]' shared.txt"
@@ -25,6 +30,21 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("seed", range(metafunc.config.getoption("--chaos")))
 
 
+def die_while_starting(project, dice, *command):
+    """The kill falls in bootstrap or recovery, or just after."""
+    shelf = Shelf.of(project.root / ".git")
+    with project.popen(*command, "--detach", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as caller:
+        until(lambda: lock.is_held(shelf.lock) or caller.poll() is not None, step=0.001)
+        time.sleep(dice.uniform(0, 0.08))
+        with suppress(psutil.Error):
+            for guard in psutil.Process(caller.pid).children():
+                for supervisor in guard.children():
+                    supervisor.kill()
+    if project.client.sessions():
+        project.client.stop()  # in case it got away
+    until(lambda: not project.processes())
+
+
 def test_every_task_lands_exactly_once(project, seed):
     dice = random.Random(seed)
     project.commit({"shared.txt": "start\n"})
@@ -35,7 +55,12 @@ def test_every_task_lands_exactly_once(project, seed):
     project.agent(AGENT)
     client, bound = project.client, {}
 
-    project.start(tasks, checks=[CHECK], jobs=dice.randint(2, 5))
+    if seed % 4 == 1:
+        die_while_starting(project, dice, "start", project.task_file(tasks), "--check", CHECK, "--no-review")
+    if client.sessions():
+        client.resume()
+    else:
+        project.start(tasks, checks=[CHECK], jobs=dice.randint(2, 5))
     for kill in range(dice.randint(1, 3)):
         pid = client.status().session.pid
         time.sleep(dice.uniform(0, 0.35))
@@ -46,6 +71,8 @@ def test_every_task_lands_exactly_once(project, seed):
         with suppress(ProcessLookupError, TypeError):
             os.kill(pid, signal.SIGKILL)
         until(lambda: not project.processes())
+        if seed % 4 == 2:
+            die_while_starting(project, dice, "resume")
         client.resume()
     status = client.wait()
 

@@ -1,5 +1,7 @@
 """Repositories as they are: each works, or is refused with the reason before any agent runs."""
 
+import os
+
 import pytest
 
 from loki import Client, LokiError
@@ -190,3 +192,15 @@ def test_the_executable_bit_survives_where_git_ignores_modes(project):
     project.agent("echo true > run.sh; chmod +x run.sh")
     project.run([{"id": "a", "check": "./run.sh"}], attempts=1)
     assert project.statuses()["a"] == "failed" or "100755" in project.git("ls-tree", project.branch, "run.sh")
+
+
+@pytest.mark.skipif(not os.path.exists("/usr/bin/git-lfs"), reason="needs Git LFS")
+def test_a_large_file_can_be_read_and_changed_inside_the_fence(project):
+    project.git("lfs", "install")
+    project.commit({".gitattributes": "*.bin filter=lfs -text\n", "data.bin": "old\n"})
+    project.agent("echo new >> data.bin")
+    check = "git diff HEAD --stat && grep -q old data.bin && echo more >> data.bin && git diff --stat"
+    assert project.run([{"id": "a", "check": check}], attempts=1).session.exit_code == 0
+    assert project.show("data.bin").startswith("version ")  # a pointer
+    project.client.merge()
+    assert (project.root / "data.bin").read_text() == "old\nnew\n"

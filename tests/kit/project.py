@@ -49,12 +49,12 @@ def wait_for(name):
     return f'until [ -e "$SCRATCH/{name}" ]; do sleep 0.02; done'
 
 
-def until(condition, seconds=30):
+def until(condition, seconds=30, step=0.02):
     """Poll until `condition` gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
+        time.sleep(step)
     return value
 
 
