@@ -20,7 +20,17 @@ from loki.contract.text import one_line
 _HELP = ("--help", "-h")
 _LIKE_A_FLAG = re.compile(r"--?[A-Za-z][\w-]*(=\S*)?")
 _NO_CHOICE = re.compile(r"Invalid value for (.+?): .*?['\"](.*)['\"] is not one of (.+)\.")
-_ELSEWHERE = {"run": "start", "build": "start", "ps": "status", "ls": "list"}
+_EXTRA = re.compile(r"Got unexpected extra arg\S* \((.*)\)")
+_MEANT = {
+    "start": ("run", "build"),
+    "status": ("ps", "attach"),
+    "list": ("ls", "sessions"),
+    "resume": ("continue", "unpause"),
+    "stop": ("cancel", "kill", "abort"),
+    "inject": ("answer", "tell", "note"),
+    "health": ("doctor",),
+}
+_ELSEWHERE = {word: name for name, words in _MEANT.items() for word in words}
 
 
 class _Interrupt:
@@ -112,7 +122,7 @@ def _invoke(name: str, arguments: list[str]) -> int:
     except typer.Exit as leaving:
         return leaving.exit_code
     except typer.TyperException as error:
-        cause, step = error.format_message().replace("Value error, ", ""), f"See `loki {name} --help`."
+        cause, step = one_line(error.format_message().replace("Value error, ", ""), 500), f"See `loki {name} --help`."
         if wrong := _NO_CHOICE.fullmatch(cause):
             from difflib import get_close_matches
 
@@ -121,6 +131,9 @@ def _invoke(name: str, arguments: list[str]) -> int:
             step = next((f"Did you mean `{each}`?" for each in get_close_matches(wrong[2].lower(), choices)), step)
         elif any(param.name == "text" for param in command.params):
             step = f"Give the text as one quoted argument, after `--` if it looks like an option. {step}"
+        elif extra := _EXTRA.fullmatch(cause):
+            cause = f"`loki {name}` does not know what to do with `{extra[1]}`."
+            step = "A session's id goes after `-s`. " * ("-s" in table.valued_options(command)) + step
         raise invalid(cause + "." * (not cause.endswith((".", "?", "?)"))), step) from None
 
 

@@ -79,9 +79,7 @@ class Attendant:
                 return
 
     def leave(self) -> int:
-        output.show(
-            notices.plainly(["It goes on in the background: `loki status --watch` shows it, `loki stop` ends it."])
-        )
+        output.tell("It goes on in the background: `loki status --watch` shows it, `loki stop` ends it.")
         return Exit.DONE
 
     def conclude(self, session_id: str, named: bool = False) -> int:

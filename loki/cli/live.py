@@ -8,19 +8,20 @@ from queue import SimpleQueue
 from threading import Thread
 
 from loki.cli import output
-from loki.cli.keyboard import Pasted
+from loki.cli.keyboard import Pasted, edit
 from loki.cli.screen import Screen
 from loki.client import Client
 from loki.contract.errors import LokiError
 from loki.contract.replies import ActionResponse
 from loki.contract.session import Overview
 from loki.contract.status import SessionStatus, TaskStatus
-from loki.contract.text import one_line, plain
+from loki.contract.text import one_line
 from loki.views.frame import Viewer, frame, steps
 
 _CORE_SHARE = 0.02
 _LONGEST_REST = 3.0
 _MESSAGE_SECONDS = 6
+_LEAPS = {"home": -1000, "page-up": -1, "page-down": 1, "end": 1000}  # in half windows
 
 
 class Live:
@@ -45,12 +46,13 @@ class Live:
                 tick = math.ceil((time.thread_time() - began) / _CORE_SHARE)  # whole seconds, as the clocks show them
                 for key in self._screen.keys(timeout=min(max(tick, 1), _LONGEST_REST)):
                     self._press(key)
+                self._screen.take_signal_keys(self._viewer.asking is not None)
                 self._take_posts()
         for thread in self._acting:  # a note that was sent is stored before the command ends
             thread.join()
         self._take_posts()
         if self._viewer.message:
-            output.say(self._viewer.message)
+            output.tell(self._viewer.message)
         return self._ended
 
     def _take_posts(self) -> None:
@@ -62,7 +64,9 @@ class Live:
         if time.monotonic() > self._message_until:
             viewer.message = None
         if viewer.log is not None:
-            viewer.log = [each[:2000] for each in self._client.logs(viewer.selected, self._id, tail=height)]
+            lines = list(self._client.logs(viewer.selected, self._id, tail=height + viewer.back))
+            viewer.back = min(viewer.back, max(len(lines) - height // 2, 0))
+            viewer.log = [each[:2000] for each in lines[: len(lines) - viewer.back]]
         elif self._verbose:
             viewer.steps = steps(self._client.logs(None, self._id, tail=200))
         self._screen.draw(frame(self._overview, viewer, width, height))
@@ -94,31 +98,31 @@ class Live:
             self._ended = False
         elif key in ("up", "k", "down", "j"):
             self._select(-1 if key in ("up", "k") else 1)
+        elif key in _LEAPS:
+            self._leap(_LEAPS[key] * (self._screen.size()[1] // 2))
         elif key in ("l", "enter") and viewer.log is None:
             running = (task.id for task in self._overview.tasks if task.status is TaskStatus.RUNNING)
-            viewer.selected, viewer.log = viewer.selected or next(running, None), []
+            viewer.selected, viewer.log, viewer.back = viewer.selected or next(running, None), [], 0
         elif key in ("l", "enter", "escape"):
             viewer.selected, viewer.log = None if viewer.log is None else viewer.selected, None
 
     def _type(self, key: str) -> None:
-        viewer, (before, after) = self._viewer, self._viewer.typed
-        if isinstance(key, Pasted) or len(key) == 1:
-            viewer.typed = before + plain(key), after
-        elif key in ("enter", "escape"):
-            if key == "enter" and (before + after).strip():
-                self._act(partial(self._client.inject, before + after, self._id, task_id=self._note_for))
-            viewer.asking, viewer.typed = None, ("", "")
-        else:
-            viewer.typed = {
-                "left": (before[:-1], before[-1:] + after),
-                "right": (before + after[:1], after[1:]),
-                "home": ("", before + after),
-                "end": (before + after, ""),
-                "backspace": (before[:-1], after),
-                "delete": (before, after[1:]),
-                "erase": ("", after),
-                "erase-word": (before.rstrip().removesuffix("".join(before.rsplit(maxsplit=1)[-1:])), after),
-            }.get(key, viewer.typed)
+        viewer, text = self._viewer, "".join(self._viewer.typed)
+        if isinstance(key, Pasted) or key not in ("enter", "escape"):
+            viewer.typed = edit(*viewer.typed, key)
+            return
+        if key == "enter" and text.strip():
+            sending = partial(self._client.inject, text, self._id, task_id=self._note_for)
+            self._act(sending, otherwise=f"\nYour note was not stored: {text}")
+        viewer.asking, viewer.typed = None, ("", "")
+
+    def _leap(self, rows: int) -> None:
+        viewer, names = self._viewer, [task.id for task in self._overview.tasks]
+        if viewer.log is not None:
+            viewer.back = max(viewer.back - rows, 0)
+        elif names:
+            place = names.index(viewer.selected) if viewer.selected in names else 0
+            viewer.selected = names[min(max(place + rows, 0), len(names) - 1)]
 
     def _select(self, step: int) -> None:
         """Through the rows on the screen, and past their ends through the tasks that have none."""
@@ -126,19 +130,19 @@ class Live:
         for names in (viewer.rows, [task.id for task in self._overview.tasks]):
             place = names.index(viewer.selected) + step if viewer.selected in names else 0
             if 0 <= place < len(names):
-                viewer.selected = names[place]
+                viewer.selected, viewer.back = names[place], 0
                 return
 
     def _tell(self, message: str) -> None:
         self._viewer.message, self._message_until = message, time.monotonic() + _MESSAGE_SECONDS
 
-    def _act(self, call: Callable[[], ActionResponse], quietly: bool = False) -> None:
+    def _act(self, call: Callable[[], ActionResponse], quietly: bool = False, otherwise: str = "") -> None:
         def act() -> None:
             try:
                 message = call().message
                 self._post(partial(self._tell, "" if quietly else message))
             except LokiError as error:
-                self._post(partial(self._tell, str(error)))
+                self._post(partial(self._tell, f"{error}{otherwise}"))
 
         self._acting.append(self._aside(act))
 

@@ -8,6 +8,7 @@ from typer import Context, Option
 
 from loki.client import MAX_INPUT_CHARS, Client
 from loki.contract.errors import LokiError, invalid
+from loki.contract.status import TaskStatus
 
 
 def session_ids() -> list[tuple[str, str]]:
@@ -20,6 +21,10 @@ def task_ids(ctx: Context) -> list[tuple[str, str]]:
     with suppress(LokiError):
         return [(each.id, f"{each.status}: {each.title}") for each in Client().tasks(ctx.params.get("session"))]
     return []
+
+
+def unlanded_task_ids(ctx: Context) -> list[tuple[str, str]]:
+    return [(id, about) for id, about in task_ids(ctx) if not about.startswith(TaskStatus.COMPLETED)]
 
 
 SessionId = Annotated[

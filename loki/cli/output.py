@@ -85,6 +85,13 @@ def show(document: "Document", stream: TextIO | None = None) -> None:
         write(piped.text(document), stream)
 
 
+def tell(message: str, stream: TextIO | None = None) -> None:
+    """One of Loki's own messages, which on a terminal wraps between words."""
+    from loki.views.document import paragraphs
+
+    show(paragraphs(message), stream) if is_screen(stream) else say(message, stream)
+
+
 def json(value: BaseModel | Iterable[BaseModel | str]) -> None:
     from pydantic_core import to_json
 
@@ -100,4 +107,4 @@ def report(value: BaseModel | Iterable[BaseModel], as_json: bool, view: Callable
 
 
 def reply(response: "ActionResponse | CleanResponse | InitResponse", as_json: bool) -> None:
-    json(response) if as_json else say(response.message)
+    json(response) if as_json else tell(response.message)

@@ -102,7 +102,7 @@ def plan(
     if flags.as_json:
         output.json(file)
     else:
-        output.say(
+        output.tell(
             f"Wrote {count(len(file.tasks), 'task')} to {out}. Edit it, then run `loki start {shlex.quote(out)}`."
         )
 

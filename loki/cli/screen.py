@@ -21,7 +21,8 @@ from loki.views.layout import Row
 # Rich has no switch for these. Without wrapping, a character that the terminal draws wider than Rich expects,
 # or a picture that a resize has overtaken, cannot push the others out of place.
 _TAKE = "\x1b[?7l\x1b[?2004h"  # no wrapping; pastes in brackets
-_GIVE_BACK = "\x1b[?2004l\x1b[?7h"
+_GIVE_BACK = "\x1b[?2004l\x1b[?7h\x1b[H\x1b[J"  # erased, or tmux spills it into the scrollback of a widened window
+_ESCAPE_PATIENCE = 0.05
 
 
 class _Stdout(io.StringIO):
@@ -79,6 +80,16 @@ class Screen:
         with suppress(BlockingIOError):
             os.write(self._rope, b".")
 
+    def take_signal_keys(self, taken: bool) -> None:
+        """While they are taken, Ctrl-C is a key like any other."""
+        if self._modes:
+            with suppress(termios.error):  # the terminal has gone
+                modes = termios.tcgetattr(sys.stdin)
+                modes[tty.LFLAG] = modes[tty.LFLAG] & ~termios.ISIG | self._modes[tty.LFLAG] & termios.ISIG * (
+                    not taken
+                )
+                termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
+
     def keys(self, timeout: float) -> list[str]:
         ready = select.select([self._bell, *[sys.stdin.fileno()] * self.has_keys], [], [], timeout)[0]
         if self._bell in ready:
@@ -91,6 +102,8 @@ class Screen:
         data = b""
         with suppress(OSError):
             data = os.read(sys.stdin.fileno(), 4096)
+            if data.endswith(b"\x1b") and select.select([sys.stdin], [], [], _ESCAPE_PATIENCE)[0]:
+                data += os.read(sys.stdin.fileno(), 4096)  # a key that a slow line has split
         if not data:
             output.hang_up()
         return self._keyboard.keys(data)

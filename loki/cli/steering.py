@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from loki.cli import output
-from loki.cli.options import Json, SessionId, task_ids, text_of
+from loki.cli.options import Json, SessionId, text_of, unlanded_task_ids
 from loki.client import Client
 
 
@@ -13,7 +13,9 @@ def inject(
     text: Annotated[str, Argument(metavar="TEXT", help="What the agents should know; `-` reads stdin.")],
     task: Annotated[
         str | None,
-        Option("--task", metavar="ID", help="For this task alone. Answers its question.", autocompletion=task_ids),
+        Option(
+            "--task", metavar="ID", help="For this task alone. Answers its question.", autocompletion=unlanded_task_ids
+        ),
     ] = None,
     context: Annotated[str | None, Option("--context", metavar="TEXT", help="Background to go with it.")] = None,
     wait: Annotated[bool, Option("--wait", help="Return once every running agent's model has it.")] = False,
@@ -55,7 +57,7 @@ def stop(session: SessionId = None, as_json: Json = False) -> None:
 
 def retry(
     task: Annotated[
-        str | None, Argument(metavar="TASK", help="Default: every failed task.", autocompletion=task_ids)
+        str | None, Argument(metavar="TASK", help="Default: every failed task.", autocompletion=unlanded_task_ids)
     ] = None,
     check: Annotated[str | None, Option("--check", metavar="CMD", help="Replaces the task's own check.")] = None,
     session: SessionId = None,
@@ -73,7 +75,7 @@ def retry(
 
 
 def skip(
-    task: Annotated[str, Argument(metavar="TASK", help="The task to drop.", autocompletion=task_ids)],
+    task: Annotated[str, Argument(metavar="TASK", help="The task to drop.", autocompletion=unlanded_task_ids)],
     session: SessionId = None,
     as_json: Json = False,
 ) -> None:

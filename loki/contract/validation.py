@@ -26,7 +26,7 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
         return f"unknown key `{place}`" + (f" (did you mean `{nearest[0]}`?)" if nearest else "")
     if first["type"] == "missing":
         return f"`{place}` is missing"
-    cause = first["msg"].removeprefix("Value error, ")
+    cause = first["msg"].removeprefix("Value error, ").partition(", unable to ")[0]
     if first["type"] in ("string_pattern_mismatch", "string_too_short"):
         cause = "must be text that is not blank and has no control characters"
     given = "" if isinstance(first["input"], dict | list) else f", got {one_line(repr(first['input']), 60)}"

@@ -74,7 +74,7 @@ class Program:
         return ProviderHealth(provider=self.provider, ready=True, version=version)
 
     def _unready(self, problem: str, verb: str, version: str | None = None) -> ProviderHealth:
-        fix = f"{verb} it with {self.install}."
+        fix = f"{verb} {self.title} with {self.install}."
         return ProviderHealth(provider=self.provider, ready=False, version=version, problem=problem, fix=fix)
 
 

@@ -18,8 +18,8 @@ _WIDE = 110  # from here on, a task's title and its activity fit side by side
 _NARROW = 70
 _STEPS = 6
 _OTHER_ROWS = 4
-_HEADER = ("  TASK", "STATE      ", "TRY", "  TIME", " COST", "TITLE", "NOW")  # padded, so that no column jumps
-_TIGHT = ("  TASK", "STATE", "#", "TIME", "COST", "TITLE", "NOW")
+_HEADER = ("  TASK", "STATE      ", "TRY", "  TIME", " COST")  # padded, so that no column jumps
+_TIGHT = ("  TASK", "STATE", "#", "TIME", "COST")
 
 _STEP = re.compile(r"\S+ \[.+?\] (?!-- )\S")  # neither a tool's output, which is indented, nor a line of Loki's own
 _KEYS = {
@@ -30,6 +30,7 @@ _KEYS = {
     "d, q": "Leave this view. The session goes on.",
     "↑↓, k j": "Choose a task.",
     "l, Enter": "Its live log, and back.",
+    "PgUp PgDn": "Scroll the tasks or the log. Home and End go all the way.",
 }
 
 
@@ -46,6 +47,8 @@ class Viewer:
     """The tasks that the last picture had room for."""
     log: list[str] | None = None
     """The end of the selected task's log, while that is shown."""
+    back: int = 0
+    """By how many lines that log is scrolled."""
     steps: list[str] = field(default_factory=list)
     asking: str | None = None
     typed: tuple[str, str] = ("", "")
@@ -130,7 +133,7 @@ def _rows(ordered: list[Task], urgent: int, viewer: Viewer, width: int, room: in
         ]
 
     remarks = [words.doing(task) if two_lines and task.status is TaskStatus.RUNNING else None for task in shown]
-    header = _HEADER if width > _NARROW else _TIGHT
+    header = (*(_HEADER if width > _NARROW else _TIGHT), "TITLE" if wide else "WHAT", "NOW")
     lines = lay_out([Table("llrrrls" if wide else "llrrrsl", [*map(row, shown)], header, remarks=remarks)], width)
     return [*lines, styled(line("  ", dashboard.more(hidden)))] if hidden else lines
 
@@ -147,7 +150,8 @@ def _log(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Row]
     )
     text: Document = [Paragraph(line(each[9:].expandtabs(4)), dim(each[:8])) for each in viewer.log or []]
     lines = lay_out(text or [Paragraph([dim("No output yet.")])], width)
-    top = [joined(title or [Span("All output", "bold")]), [dim("─" * width)]]
+    behind = dim(f"{viewer.back} later lines: End") if viewer.back else None
+    top = [joined([behind, *(title or [Span("All output", "bold")])]), [dim("─" * width)]]
     return [*map(styled, top), *lines[-max(room - 2, 1) :]]
 
 

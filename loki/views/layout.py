@@ -74,7 +74,8 @@ def _table(table: Table, width: int) -> Iterator[Row]:
     if not any(remarks):
         yield from _render(grid, width) if kinds else []
         return
-    depth = min(max(Text.assemble(*row[0]).cell_len for row in rows), _DEEPEST_REMARK) + GUTTER
+    first = max(Text.assemble(*row[0]).cell_len for row in rows)
+    depth = GUTTER + (first if first <= _DEEPEST_REMARK else 0)
     for laid, remark in zip(_render(grid, width), remarks, strict=True):
         yield laid
         if remark:

@@ -75,7 +75,7 @@ def account(report: Report, width: int | None) -> Document:
     return [
         *_outcome(report),
         *section("Requirements", [block for each in report.requirements for block in _requirement(each, by_id)]),
-        *section("Tasks", when(report.tasks, tasks.table(report.tasks, None, 1))),
+        *section("Tasks", when(report.tasks, tasks.table(report.tasks, width, 1))),
         *section("Checks", _checks(report)),
         *section("Not proved", _doubts(report.unproved)),
         *section("Warnings", _doubts(status.warnings)),

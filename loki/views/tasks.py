@@ -10,7 +10,7 @@ from loki.contract.text import one_line
 from loki.views import words
 from loki.views.document import Document, Paragraph, Part, Span, Table, Verbatim, code, dim, joined, line, section, when
 
-_ROOMY = 80
+_ROOMY = 64  # columns beside the ids
 _ON_A_SESSION = re.compile(r"loki (?!start|plan|demo)")
 _OUTCOMES = {
     "landed": words.GOOD.label("landed"),
@@ -37,11 +37,12 @@ def figures(task: Task, priced: bool) -> list[Part]:
 
 def table(tasks: Sequence[Task], width: int | None, depth: int = 0) -> Table:
     """An id is there to be typed, so the title gives way. In a narrow window the commits do too."""
-    roomy, priced = not width or width >= _ROOMY, any_priced(tasks)
+    names, priced = [words.task_name(task, width) for task in tasks], any_priced(tasks)
+    roomy = not width or width - max(map(len, names), default=0) >= _ROOMY
     rows: list[list[Part]] = []
-    for task in tasks:
+    for task, name in zip(tasks, names, strict=True):
         commit = task.commit and dim(task.commit[:7])
-        rows.append([task.id, *figures(task, priced), commit if roomy else None, one_line(task.title)])
+        rows.append([name, *figures(task, priced), commit if roomy else None, one_line(task.title)])
     remarks = [words.doing(task) if task.question or task.activity or task.error else None for task in tasks]
     header = ("TASK", "STATE", "TRY", "TIME", "COST", "COMMIT", "TITLE")
     return Table("llrrrls", rows, header, depth, remarks=remarks)

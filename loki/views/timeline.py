@@ -48,7 +48,8 @@ def timeline(overview: Overview, width: int) -> Document:
     if not tries:
         return []
     tasks = sorted((task for task in overview.tasks if task.id in tries), key=lambda task: tries[task.id][0][0])
-    columns = max(min(width, 120) - max(map(len, tries)) - 16, 10)
+    names = {task.id: words.task_name(task, width) for task in tasks}
+    columns = max(min(width, 120) - max(map(len, names.values())) - 16, 10)
     axis = _Axis([(start, end) for each in tries.values() for start, end, _ in each], columns)
     ends = {task.id: task.completed_at for task in overview.tasks if task.completed_at}
     rows: list[list[Part]] = []
@@ -64,7 +65,9 @@ def timeline(overview: Overview, width: int) -> Document:
             length = max(axis.column(end) - first, 1)
             bar[first : first + length] = [mark] * length
         used.update(bar)
-        rows.append([line(words.LOOKS[words.standing(task)].mark, " ", task.id), _runs(bar), words.worked(task.spans)])
+        rows.append(
+            [line(words.LOOKS[words.standing(task)].mark, " ", names[task.id]), _runs(bar), words.worked(task.spans)]
+        )
     total = duration(axis.worked)
     rows.append([None, dim("0" + total.rjust(columns - 1)), None])
     legend: list[Part] = [line(mark, dim(f" {meaning}")) for mark, meaning in _LEGEND.items() if mark in used]

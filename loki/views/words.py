@@ -60,6 +60,11 @@ def task_state(task: Task) -> Span:
     return state(standing(task))
 
 
+def task_name(task: Task, width: int | None) -> str:
+    """Its id, shortened only where it would crowd out all else. Commands take it as it is shown."""
+    return one_line(task.id, max(width // 2 - 4, 20)) if width else task.id
+
+
 def spec_name(session: Session) -> str:
     return PurePath(session.prd_path).name if session.prd_path else ""
 

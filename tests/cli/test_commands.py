@@ -67,6 +67,17 @@ def test_a_failed_task_says_why_and_where_its_work_is(project, loki):
     assert loki("resume", "--json").json["session"]["status"] == "completed"
 
 
+def test_the_advice_on_an_ended_session_follows_what_is_left(project, loki):
+    project.agent("[ $name != ask ] || echo 'QUESTION: Which?'")
+    step = project.run(["a-long-name", "ask"], attempts=1).session.next_step
+    assert "inject --task ask" in step and "loki skip a-long-name" in step
+    assert loki("skip", "a-lo").returncode == 3 and loki("skip", "a-lo…").returncode == 0
+    assert loki("status").stdout.splitlines()[-1].startswith("Answer with")
+    loki("inject", "--task", "ask", "That one")
+    assert loki("status").stdout.splitlines()[-1] == "Run `loki resume` to go on."
+    assert "`task`?" in loki("events", "--type", "tsak").stderr
+
+
 def test_steering_a_detached_session(project, loki):
     project.agent(HELD)
     started = loki("start", project.task_file(["a", "b"]), "--no-review", "-d", "-j", "1", "--json")
@@ -112,6 +123,9 @@ def test_a_piped_diff_is_a_faithful_patch(project):
         (["tasks", "--status", "faild"], 2, "Did you mean `failed`?"),
         (["run", "prd.md"], 2, "`loki start prd.md"),
         (["prd.md"], 2, "`loki start prd.md"),
+        (["continue"], 2, "`loki resume"),
+        (["status", "ab12"], 2, "goes after `-s`"),
+        (["schema", "-o", "x"], 2, "json, ts"),
         (["ps"], 2, "`loki status"),
         (["start", "-s", "abc"], 2, "loki resume -s"),
         (["resume", "--new"], 2, "--new"),

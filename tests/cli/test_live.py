@@ -71,6 +71,37 @@ def test_a_note_that_the_end_overtakes_is_not_typed_into_the_shell(project):
         terminal.shows("✓ completed ·")
         terminal.type(" note\r")
         assert terminal.exit_code() == 0 and "is completed. Follow it up" in terminal.text
+        assert "Your note was not stored: half a note" in terminal.text
+
+
+def test_no_key_of_the_note_editor_leaks_into_the_session(project):
+    with start(project) as terminal:
+        terminal.shows("Working on a")
+        terminal.type("iwrong")
+        terminal.shows("wrong▏")
+        terminal.type("\x03")
+        terminal.shows("i inject")
+        terminal.type("irun it in\x1b\x7fsync now\x1bb\x1bd\x1bx\x1b[1;5D\x1bf!\x0b\x1b\rok\r")
+        terminal.shows("queued: a")
+        assert [note.text for note in project.client.status().notes] == ["run it sync!\nok"]
+        assert status(project) == "running"
+
+
+def test_the_tasks_and_a_log_scroll(project):
+    project.agent(f"seq -f 'row %g.' 100; {HELD}")
+    tasks = project.task_file([f"t{number}" for number in range(60)])
+    with Terminal(project, "start", tasks, "-j", "1") as terminal:
+        terminal.shows("Working on t0")
+        terminal.type("\x1b[F")
+        terminal.shows("▸ t59")
+        terminal.type("\x1b[Hl")
+        terminal.shows("row 100.")
+        terminal.type("\x1b[5~\x1b[5~")
+        terminal.shows("row 70.", "24 later lines")
+        terminal.type("\x1b[H")
+        terminal.shows("row 1.")
+        terminal.type("\x1b[F")
+        terminal.shows("row 100.")
 
 
 def test_detach_leave_suspend_and_stop(project):

@@ -128,9 +128,10 @@ def test_times_leave_out_a_stop_and_a_frozen_task_says_so():
     assert "landed · claude · 15s" in text(detail(resumed, None))
 
 
-def test_a_table_keeps_ids_whole_and_has_costs_only_if_one_is_known():
+def test_a_table_keeps_ids_whole_where_it_can_and_has_costs_only_if_one_is_known():
     tasks = [task("storage-layer-sqlite-and-migrations", "completed", (0, 9))]
-    assert tasks[0].id in text(listing(tasks, 60), 60) and "COST" not in text(listing(tasks, None))
+    assert text(listing(tasks, 60), 60).endswith("storage-layer-sqlite-and-…  ✓ completed    1    9s  Do stor…")
+    assert tasks[0].id in text(listing(tasks, 80), 80) and "COST" not in text(listing(tasks, None))
     assert "COST" in text(listing([*tasks, task("b", "completed", (0, 9), usage=Usage(cost_usd=1))], None))
 
 

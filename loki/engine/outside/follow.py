@@ -54,7 +54,7 @@ def _matching(pattern: str) -> list[str]:
     known: tuple[str, ...] = get_args(EventType)
     if found := [each for each in known if pattern.removesuffix(":*") in (each, each.partition(":")[0])]:
         return found
-    nearest = get_close_matches(pattern, known, n=1, cutoff=0)[0]
+    nearest = get_close_matches(pattern, [*known, *{each.partition(":")[0] for each in known}], n=1, cutoff=0)[0]
     raise invalid(f"There is no event type `{one_line(pattern, 40)}`.", f"Did you mean `{nearest}`?")
 
 

@@ -8,9 +8,11 @@ from loki.contract.errors import conflict, invalid
 from loki.contract.replies import ActionResponse, InjectInputResponse, StartSessionResponse
 from loki.contract.status import SessionStatus, TaskStatus
 from loki.contract.text import count, one_line, some
+from loki.engine.halt import RESUME
 from loki.engine.records.board import Board
 from loki.engine.records.facts import BY_USER, is_settled
 from loki.engine.records.ledger import Ledger
+from loki.engine.records.leftovers import leftovers
 from loki.spec import graph
 from loki.store.state import TaskRecord
 
@@ -21,7 +23,11 @@ class Commands:
 
     def apply(self, operation: str, arguments: dict[str, Any]) -> ActionResponse:
         command: Callable[..., ActionResponse] = getattr(self, operation)
-        return command(**arguments)
+        stuck = self._session.status.ended and leftovers(self._board)
+        reply = command(**arguments)
+        if stuck and self._session.next_step == stuck.next_step:  # the advice may just have been followed
+            self._session.next_step = still.next_step if (still := leftovers(self._board)) else RESUME
+        return reply
 
     def reply(self, message: str) -> ActionResponse:
         return ActionResponse(session_id=self._session.id, status=self._session.status, message=message)
@@ -29,6 +35,7 @@ class Commands:
     def inject(self, text: str, task_id: str | None, wait: bool) -> InjectInputResponse:
         self._require_unfinished()
         task = self._ledger.task(task_id) if task_id is not None else None
+        task_id = task.id if task else None
         if task and is_settled(task):
             raise conflict(f"Task {task.id} is {task.status} already.", "Use `loki prompt` to ask for a change.")
         if task and task.progress.held:
@@ -147,4 +154,4 @@ class Commands:
             raise conflict(f"Session {self._session.id} is completed.", 'Follow it up with `loki prompt "..."`.')
 
     def _then_resume(self) -> str:
-        return " Run `loki resume` to go on." if self._session.status.ended else ""
+        return f" {RESUME}" if self._session.status.ended else ""

@@ -49,6 +49,9 @@ def find_task(state: State, task_id: str) -> TaskRecord:
     for task in state.tasks:
         if task.id == task_id:
             return task
+    cut = [task for task in state.tasks if task_id.endswith("…") and task.id.startswith(task_id[:-1])]
+    if len(cut) == 1:  # as a narrow table shows it
+        return cut[0]
     cause = f"Session {state.session.id} has no task `{one_line(task_id, 60)}`."
     from difflib import get_close_matches
 

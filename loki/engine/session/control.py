@@ -84,7 +84,7 @@ class Control:
             if isinstance(reply, InjectInputResponse):
                 self._agents.steer(reply.note)
             elif operation == "skip":
-                self._scheduler.drop(arguments["task_id"])
+                self._scheduler.drop(self._ledger.task(arguments["task_id"]).id)
             self._ledger.save()
         return reply
 

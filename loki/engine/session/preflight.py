@@ -86,7 +86,7 @@ def _compare_with_earlier(launch: Launch, shelf: Shelf, repo: Repo) -> list[str]
             raise LokiError(
                 ErrorCode.CONFLICT,
                 f"Session {session.id} of this spec is unfinished ({session.status}).",
-                f"Go on with `loki resume{which}`, or begin anew with `loki start --new`.",
+                f"Go on with `loki resume{which}`, or add `--new` to begin anew.",
             )
         return [f"Session {session.id} has built this very spec already; this builds it again."] * bool(same_text)
     return []

@@ -3,12 +3,11 @@
 import asyncio
 
 from loki.contract.base import now
-from loki.contract.errors import Exit
 from loki.contract.status import TaskStatus
-from loki.contract.text import count, one_line, some
 from loki.engine.agents.crew import Agents
 from loki.engine.checks.checker import Checker
-from loki.engine.halt import Halt, failure
+from loki.engine.halt import Halt
+from loki.engine.records.leftovers import leftovers
 from loki.engine.run import Run
 from loki.engine.tasks.task import TaskRun
 from loki.engine.tasks.train import Train
@@ -37,11 +36,11 @@ class Scheduler:
                     raise halt
                 elif run.paused:
                     await run.unpaused()
-                else:
-                    self._require_no_leftovers()
-                    if not run.board.release_held():
-                        assert not run.board.having(TaskStatus.PENDING), "a task waits for nothing"
-                        return
+                elif stuck := leftovers(run.board):
+                    raise stuck
+                elif not run.board.release_held():
+                    assert not run.board.having(TaskStatus.PENDING), "a task waits for nothing"
+                    return
         finally:
             await cancel(warming, *self._workers.values())
             self._workers.clear()
@@ -78,23 +77,3 @@ class Scheduler:
         async with self._run.borrow(task.progress.worktree) as worktree:
             task.progress.worktree = worktree.name
             await work.go(worktree)
-
-    def _require_no_leftovers(self) -> None:
-        board = self._run.board
-        asking = [task for task in board.having(TaskStatus.PENDING) if task.question]
-        if failed := board.having(TaskStatus.FAILED):
-            first = failed[0]
-            cause = one_line((first.error or "").split("\n")[0], 300)
-            others = f"{count(len(failed), 'task')} did not land: {some([task.id for task in failed])}. "
-            raise failure(
-                f"{others}{first.id}: {cause}" if failed[1:] else f"Task {first.id} did not land: {cause}",
-                f"See `loki tasks {first.id}`. Then `loki resume` tries again, or `loki skip {first.id}` drops it.",
-            )
-        if asking:
-            first = asking[0]
-            raise Halt(
-                Exit.QUESTION,
-                f"Task {first.id} asks: {first.question}"
-                + f" ({len(asking)} tasks have a question.)" * (len(asking) > 1),
-                f'Answer with `loki inject --task {first.id} "..."`, then run `loki resume`.',
-            )
