@@ -8,6 +8,8 @@ _ESCAPES = re.compile(
     r"|\x1b[ -/]*[0-~]"
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+TELLING = re.compile(r"FAIL|ERROR|Error|error\b|panic|not ok|✗|✕|denied|refused")
+"""Finds the lines of a tool's output that speak of a failure."""
 
 
 def plain(text: str) -> str:

@@ -43,11 +43,9 @@ class Run:
         self.state, self.clock = self.ledger.state, self.family.clock
         repo = self.branch.repo
         self._shared: list[Path] | None = None
-        self._extra: dict[str, str] = {}
         if self.settings.sandbox.enabled:
             allowed = [Path(path).expanduser() for path in self.settings.sandbox.writable]
             self._shared = fence.shared_paths([repo.root, repo.git_dir, state_home(), config_file()]) + allowed
-            self._extra = fence.cache_variables()
 
     @property
     def paused(self) -> bool:
@@ -74,8 +72,8 @@ class Run:
     def place(self, worktree: Worktree, role: Role, task: TaskRecord | None, also: list[Path]) -> Place:
         """The environment and the fence for a process in that worktree."""
         temp, own = self.temp_for(worktree), private(worktree.private)
-        env = self.environment.within(worktree.path, own) | self._extra
-        env |= {"TMPDIR": str(temp), "LOKI_SESSION_ID": self.state.session.id, "LOKI_ROLE": role}
+        env = self.environment.within(worktree.path, own) | {"TMPDIR": str(temp)}
+        env |= {"LOKI_SESSION_ID": self.state.session.id, "LOKI_ROLE": role}
         if task:
             env |= {"LOKI_TASK_ID": task.id, "LOKI_ATTEMPT": str(task.attempts)}
         if self._shared is None:

@@ -8,19 +8,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from loki.process import caches
+
 _SANDBOX_EXEC = "/usr/bin/sandbox-exec"
-_CACHES = (
-    ".cache .npm .cargo .m2 .gradle .nuget .pub-cache .yarn/berry .bun/install/cache .pnpm-store go/pkg "
-    ".local/share/pnpm/store .local/share/uv/python .local/state/pnpm Library/Caches Library/pnpm/store"
-)
-_CACHE_VARIABLES = (
-    "XDG_CACHE_HOME",
-    "PIP_CACHE_DIR",
-    "UV_CACHE_DIR",
-    "npm_config_cache",
-    "CARGO_HOME",
-    "GOMODCACHE",
-)
 _REFUSAL = re.compile(r"^.{0,300}(?:permission denied|operation not permitted|EACCES|EPERM).{0,300}", re.I | re.M)
 
 
@@ -38,25 +28,10 @@ def problem() -> str | None:
 
 def shared_paths(protected: Iterable[Path]) -> list[Path]:
     """Package caches and temp folders, less any that holds something protected."""
-    home = Path.home()
-    with suppress(OSError):
-        (home / ".cache").mkdir(mode=0o700, exist_ok=True)  # nothing inside the fence could create it
-    named = [Path(value) for name in _CACHE_VARIABLES if (value := os.environ.get(name))]
-    candidates = [Path("/tmp"), *(home / cache for cache in _CACHES.split()), *named]
-    kept = [path.resolve() for path in (home, *protected)]
+    candidates = [Path("/tmp"), *caches.folders()]
+    kept = [path.resolve() for path in (Path.home(), *protected)]
     resolved = [path.resolve() for path in candidates if os.path.exists(path)]
     return [Path("/dev"), *(path for path in resolved if not any(each.is_relative_to(path) for each in kept))]
-
-
-def cache_variables() -> dict[str, str]:
-    """Send tools to `~/.cache` where their own folder does not exist yet and could not be created."""
-    home = Path.home()
-    moves = {"npm_config_cache": ".npm", "GOPATH": "go/pkg"}
-    return {
-        name: str(home / ".cache" / name.lower())
-        for name, usual in moves.items()
-        if name not in os.environ and not os.path.exists(home / usual)
-    }
 
 
 def enter(argv: Sequence[str], writable: Sequence[Path]) -> Sequence[str]:
@@ -83,11 +58,20 @@ def seatbelt_profile(writable: Sequence[Path]) -> str:
     return f"(version 1)\n(allow default)\n(deny file-write*)\n(allow file-write* {paths})\n"
 
 
+def refused_outside(output: str, folder: Path) -> bool:
+    """Whether the output shows a refusal, and beside it a path that does not lie in `folder`."""
+    for found in _REFUSAL.finditer(output):
+        nearby = output[max(found.start() - 300, 0) : found.end()].replace(str(folder), ".")
+        if any(os.path.isdir(top) for top in re.findall(r"(?<![\w./-])(/[\w.-]+)/", nearby)):
+            return True
+    return False
+
+
 def refusal_hint(output: str) -> str:
     """A line to add to an error, if the output shows what looks like a refused write."""
     if not (found := _REFUSAL.search(output)):
         return ""
     return (
         f"\nThe write fence may have refused a write outside the worktree: {found[0].strip()}\n"
-        "To allow a path, add it to `[sandbox] writable` in your config.toml."
+        "To allow a path, add it to `[sandbox] writable` in your config.toml; `--no-sandbox` allows all."
     )

@@ -5,7 +5,7 @@ from shlex import quote
 from loki.contract.report import Report, RequirementResult
 from loki.contract.session import Check, Task
 from loki.contract.status import Phase, SessionStatus, TaskStatus
-from loki.contract.text import count, one_line, some
+from loki.contract.text import TELLING, count, one_line, some
 from loki.views import tasks, words
 from loki.views.document import (
     GAP,
@@ -140,9 +140,12 @@ def _stuck(task: Task, told: str) -> Document:
             task.question not in told, Paragraph(line(f"{task.id} asks: {task.question}"), words.QUESTION.mark, 1)
         )
     first, *rest = [one_line(each, 1000) for each in (task.error or "").splitlines() if each.strip()] or ["failed"]
+    last = rest[-3:]
+    if not any(map(TELLING.search, last)):  # such as the end of a stack trace
+        last = [*filter(TELLING.search, rest)][-2:] or last
     return [
         *when(first[:200] not in told, Paragraph(line(f"{task.id}: {first}"), words.BAD.mark, 1)),
-        *(Paragraph(line(each), depth=2) for each in rest[-3:] if each not in told),
+        *(Paragraph(line(each), depth=2) for each in last if each not in told),
     ]
 
 

@@ -1,6 +1,7 @@
 """What never lands, and which files decide a project's dependencies."""
 
 import os
+import shlex
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
@@ -15,6 +16,8 @@ THROWAWAY = (
     *(".coverage", ".coverage.*", ".nyc_output", "*.tsbuildinfo", ".DS_Store"),
 )
 _FOLDER_TAGS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
+
+_COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"!<arch>")  # Linux, macOS, Java, libraries
 
 _LOCKS = {
     "package.json": (
@@ -76,3 +79,17 @@ def locks_for(manifest: str) -> list[str]:
     """The lock files that may belong to a manifest: beside it or, in a workspace, above it."""
     path = PurePosixPath(manifest)
     return [str(folder / lock) for folder in path.parents for lock in _LOCKS.get(path.name, ())]
+
+
+def relock_commands(root: Path, changed: list[str]) -> list[str]:
+    """Cargo has no install step that would bring its lock file up to date."""
+    locks = {lock for path in changed for lock in locks_for(path) if lock.endswith("Cargo.lock")}
+    manifests = sorted(lock.removesuffix("lock") + "toml" for lock in locks if (root / lock).is_file())
+    return [f"cargo update --workspace --manifest-path={shlex.quote(manifest)}" for manifest in manifests]
+
+
+def is_compiled(file: Path) -> bool:
+    if file.is_symlink() or not file.is_file():
+        return False
+    with open(file, "rb") as opened:
+        return opened.read(8).startswith(_COMPILED)

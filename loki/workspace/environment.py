@@ -7,7 +7,10 @@ from loki.workspace import git
 from loki.workspace.python import Python, pip_command
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
-_DROPPED = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "OLDPWD", "LOKI_API_TOKEN", "LOKI_TASK_ID", "LOKI_ATTEMPT")
+_SHARED_BUILDS = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR")
+_DROPPED = (*_SHARED_BUILDS, "OLDPWD", "LOKI_API_TOKEN", "LOKI_TASK_ID", "LOKI_ATTEMPT")
+# Elsewhere, each worktree's environment would outlast it.
+_IN_PROJECT = {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "PIPENV_VENV_IN_PROJECT": "1"}
 
 
 class Environment:
@@ -46,7 +49,7 @@ class Environment:
             number = int(env.get("GIT_CONFIG_COUNT") or 0)
             env |= {f"GIT_CONFIG_KEY_{number}": "lfs.storage", f"GIT_CONFIG_VALUE_{number}": str(private / "lfs")}
             env["GIT_CONFIG_COUNT"] = str(number + 1)
-        return env | {"PWD": str(worktree), "GIT_OPTIONAL_LOCKS": "0"}
+        return env | _IN_PROJECT | {"PWD": str(worktree), "GIT_OPTIONAL_LOCKS": "0"}
 
     def _moved(self, entry: str, worktree: Path) -> str:
         """A folder in the checkout becomes the same folder in the worktree."""

@@ -70,6 +70,11 @@ class Pool:
                 if target.resolve().is_relative_to(folder):
                     remove(pointer.parent)
 
+    def start_afresh(self) -> None:
+        """Drop the workers' idle worktrees, with whatever agents have installed in them."""
+        for name in [name for name in self._worktrees if name.isdigit() and name not in self._taken]:
+            self.discard(name)
+
     def discard_all(self) -> None:
         """Unsaved work is saved first."""
         self.recover()

@@ -86,9 +86,10 @@ class Repo:
         args = ["commit-tree", tree, *(part for parent in parents for part in ("-p", parent))]
         return self.author(*args, *["-S"] * sign, stdin=message, timeout=_SIGNING_PATIENCE if sign else None)
 
-    def brings_settings(self, commit: str) -> bool:
-        """Whether merging `commit` would change loki.toml."""
-        return bool(self.git("diff", "--name-only", "--no-renames", f"HEAD...{commit}", "--", "loki.toml"))
+    def incoming(self, commit: str) -> list[str]:
+        """The paths that merging `commit` would change, as far as git can tell."""
+        listed = self.git.run("diff", "-z", "--name-only", "--no-renames", "--no-relative", f"HEAD...{commit}", "--")
+        return [path for path in listed[1].split("\0") if path]
 
     def merge(self, branch: str, commit: str | None = None) -> bool:
         """Bring in `branch`, up to `commit`, or change nothing and say why. False if it was there already."""

@@ -40,6 +40,22 @@ def test_a_refused_write_names_the_setting_that_allows_it(project):
     assert "[sandbox] writable" in project.client.task("a").error
 
 
+def test_a_check_that_the_fence_refuses_stops_the_session_before_any_worker(project):
+    session = project.run(["a"], checks=["mkdir ~/.tool"]).session
+    assert session.exit_code == 1 and "[sandbox] writable" in session.reason and not project.prompts("a")
+    merely_red = 'echo "$PWD/app.py: expected permission denied"; test -e a.txt'
+    assert project.resume(checks=[merely_red]).session.exit_code == 0
+
+
+def test_an_installed_tool_can_write_to_its_folders_from_its_first_use(project):
+    for tool in ("cargo", "go", "pdm"):
+        (project.bin / tool).symlink_to("/bin/true")
+    project.setenv(GOPATH=f"{project.home}/code:/other", XDG_STATE_HOME=f"{project.home}/st", CARGO_TARGET_DIR="/x")
+    check = 'mkdir -p ~/.cargo/git ~/code/pkg/mod ~/st/pdm/log && ! mkdir ~/code/src && test -z "$CARGO_TARGET_DIR"'
+    assert project.run([{"id": "a", "check": check}], attempts=1).session.exit_code == 0
+    assert not (project.home / ".pub-cache").exists()
+
+
 def test_a_venv_and_a_local_server_work_inside_it(project):
     serve = "import socket; s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
     project.agent(f'python -m venv --without-pip .venv && .venv/bin/python -c "{serve}" && touch a.txt')

@@ -85,3 +85,30 @@ def test_a_dependency_that_a_task_adds_is_installed_even_with_no_setup(project, 
     project.agent(f"echo '{text}' > {manifest}")
     assert project.run([{"id": "a", "check": "test -d node_modules/extra"}], attempts=1).session.exit_code == 0
     assert any(f"$ {installer} " in line for line in project.client.logs("checks"))
+
+
+def test_cargos_lock_file_lands_with_its_manifest(project):
+    project.commit({"Cargo.toml": "", "Cargo.lock": ""})
+    (project.bin / "cargo").write_text('#!/bin/sh\n[ "$1 $2" != "update --workspace" ] || cp Cargo.toml Cargo.lock\n')
+    (project.bin / "cargo").chmod(0o755)
+    project.agent("echo '# dep' > Cargo.toml")
+    assert project.run(["a"]).session.exit_code == 0 and project.show("Cargo.lock") == "# dep"
+
+
+def test_compiled_files_go_back_once(project):
+    project.agent("case $name.$TURN in *.1) cp /bin/true $name.out; touch $name.c;; tidy.2) rm tidy.out;; esac")
+    assert project.run(["tidy", "fixture"], attempts=1).session.exit_code == 0
+    assert project.files() == ["fixture.c", "fixture.out", "main.py", "tidy.c"]
+    assert "leftovers of a build: tidy.out" in project.prompts("tidy")[1]
+
+
+def test_a_repair_does_not_inherit_what_an_agent_installed(project):
+    project.agent("[ $name = a ] && mkdir -p node_modules/extra; ls > seen-$name; [ $name = a ] || touch declared")
+    assert project.run([{"id": "a", "check": "test -d node_modules/extra -o -e declared"}]).session.exit_code == 0
+    assert "node_modules" not in project.show("seen-repair-1")
+
+
+def test_a_merge_says_when_to_install_again(project):
+    project.agent("echo extra > requirements.txt")
+    project.run(["a"], setup="true")
+    assert project.client.merge().message.endswith("The dependencies have changed: run `true`.")

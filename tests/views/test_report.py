@@ -105,3 +105,9 @@ def test_a_failure_is_told_once_and_keeps_its_hint():
 def test_any_command_can_come_next():
     said = ending([], "failed", "No.", ["make", "git merge x", "loki diff"])
     assert said.endswith("Next\n  make\n  git merge x\n  loki diff  # see the change")
+
+
+def test_a_failure_shows_its_error_rather_than_the_end_of_a_stack_trace():
+    error = "The check is red.\nAssertionError: 1 == 2\n" + "at x (a.js)\n" * 9 + "}\nNode.js v20"
+    said = ending([task("bad", "failed", error=error)], "failed", "Task bad did not land: The check is red.")
+    assert "AssertionError: 1 == 2" in said and "Node.js" not in said

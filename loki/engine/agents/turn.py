@@ -46,6 +46,7 @@ class LiveTurn:
         self.refusal = ""
         """The last sign of a write that the fence refused."""
         self._in_prompt = [note.id for note in run.ledger.undelivered(job.name)]
+        self._heard = False
         self._children: list[Child] = []
         self._working: asyncio.Task[Result] | None = None
 
@@ -106,6 +107,9 @@ class LiveTurn:
         self._ledger.touch()
 
     def accepted(self) -> None:
+        if not self._heard:
+            self._heard = True
+            self._ledger.show_activity(self.job.task, f"{self._provider} is at work")
         while self._in_prompt:
             self.delivered(self._in_prompt.pop(0))
 
@@ -121,6 +125,7 @@ class LiveTurn:
 
     def activity(self, text: str) -> None:
         if line := one_line(self._log(text), 160):
+            self._heard = True
             self._ledger.show_activity(self.job.task, line)
             if self._run.verbose:
                 self.emit("agent:output", line)

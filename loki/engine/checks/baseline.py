@@ -10,6 +10,7 @@ from loki.engine.checks.shell import Outcome
 from loki.engine.halt import failure
 from loki.engine.run import Run
 from loki.engine.waiting import cancel, offload
+from loki.process import fence
 from loki.spec import detect
 from loki.workspace.worktree import Worktree
 
@@ -76,13 +77,14 @@ async def _try_all(run: Run, checker: Checker, worktree: Worktree) -> None:
         check = untried[outcome.command]
         if outcome.passed:
             check.gate = "gating"
-        elif not empty and _cannot_run(outcome):
+        elif not empty and _cannot_run(run, outcome, worktree):
             raise _refusal(run, "A check cannot run", outcome, "--check")
         elif outcome.failures and not empty and await _are_old(run, checker, worktree, outcome):
             check.gate, check.old_failures = "no-regressions", sorted(outcome.failures)
             run.ledger.warn(
                 f"`{check.command}` fails on the base: {count(len(check.old_failures), 'test')} "
                 f"({some(check.old_failures, 3)}). Those may stay red; no other test may fail."
+                + run.explain(outcome.output)
             )
         else:
             check.gate = "not-yet"
@@ -107,9 +109,11 @@ def _is_empty(run: Run, worktree: Worktree) -> bool:
     return all(_NOT_CODE.fullmatch(path) or str(root / path) == spec for path in paths)
 
 
-def _cannot_run(outcome: Outcome) -> bool:
+def _cannot_run(run: Run, outcome: Outcome, worktree: Worktree) -> bool:
     if outcome.failures:
         return False
+    if run.settings.sandbox.enabled and fence.refused_outside(outcome.output, worktree.path):
+        return True
     return outcome.timed_out or outcome.code in (126, 127) or bool(_NO_SUCH_COMMAND.search(outcome.output[:1000]))
 
 

@@ -5,14 +5,13 @@ import re
 from collections import deque
 from dataclasses import dataclass
 
-from loki.contract.text import clip, duration
+from loki.contract.text import TELLING, clip, duration
 from loki.engine.run import Run
 from loki.engine.waiting import cancel
 from loki.process.child import Place
 from loki.process.family import undisturbed
 
 _HEAD, _NOTABLE, _TAIL = 15, 25, 80
-_TELLING = re.compile(r"FAIL|ERROR|Error|error\b|panic|not ok|✗|✕|denied")
 _ALL_WELL = re.compile(r"(?:\S+ )?[.sx]+ +\[ *\d+%\]")  # a row of pytest's dots
 _MOST_CHARS = 6000
 _GRACE = 0.5
@@ -57,7 +56,7 @@ class Excerpt:
         self._tail.append(line)
         if len(self._tail) > _TAIL:
             old, kept = self._tail.popleft(), len(self._head)
-            if kept < _HEAD or (kept < _HEAD + _NOTABLE and _TELLING.search(old)):
+            if kept < _HEAD or (kept < _HEAD + _NOTABLE and TELLING.search(old)):
                 self._head.append(old)
             else:
                 self._dropped += 1

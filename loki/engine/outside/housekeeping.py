@@ -13,6 +13,7 @@ from loki.engine.outside import observe, remote
 from loki.files import remove
 from loki.store.home import SessionFiles, Shelf
 from loki.store.state import State
+from loki.workspace import artifacts
 from loki.workspace.branch import Branch
 from loki.workspace.repo import Repo
 
@@ -63,13 +64,15 @@ def merge(files: SessionFiles, repo: Repo) -> ActionResponse:
         raise conflict(f"Session {session.id} is still {session.status}.", "Run `loki wait` or `loki stop` first.")
     if repo.git_dir != Path(stored.git_dir):
         raise conflict(f"Session {session.id} belongs to {session.repository}.", "Run `loki merge` there.")
-    settings = bool(repo.head() and repo.git.resolve(session.branch)) and repo.brings_settings(session.branch)
+    incoming = repo.incoming(session.branch)
     if not repo.merge(session.branch):
         why = f"your checkout has all of {session.branch}" if session.completed_tasks else "no task has landed"
         message = f"Nothing to merge: {why}."
     else:
         message = f"Merged {session.branch} into {repo.branch() or 'HEAD'}."
-        message += " It changes loki.toml, which says what later runs check and deploy." * settings
+        message += " It changes loki.toml, which says what later runs check and deploy." * ("loki.toml" in incoming)
+        if stored.setup and any(artifacts.affects_setup(path, stored.setup.command) for path in incoming):
+            message += f" The dependencies have changed: run `{stored.setup.command}`."
         if session.status is not SessionStatus.COMPLETED:
             message += f" The session is {session.status}, so the result is not proved whole: see `loki report`."
     return ActionResponse(session_id=session.id, status=session.status, message=message)

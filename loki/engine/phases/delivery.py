@@ -83,7 +83,7 @@ async def _publish(run: Run) -> None:
                 f"Your checkout has left {target}, so nothing was merged.",
                 "Run `loki merge` where it belongs.",
             )
-        if await offload(repo.brings_settings, run.state.tip):
+        if "loki.toml" in await offload(repo.incoming, run.state.tip):
             raise failure(
                 "The result changes loki.toml, which says what Loki runs, so it is not merged unread.",
                 "See `loki diff`, then run `loki merge` and `loki resume`.",

@@ -56,6 +56,7 @@ async def final_checks(run: Run, checker: Checker) -> bool:
             "Run `loki resume` for more repairs, or `loki resume --check CMD` to change the checks.",
         )
     state.repair_rounds += 1
+    await offload(run.pool.start_afresh)  # a repair must meet the failure that the fresh checkout has shown
     previous: list[str] = []
     for fault in faults:  # one after another: they may well have the same cause
         repair = TaskSpec(

@@ -21,6 +21,7 @@ from loki.workspace.branch import Work
 from loki.workspace.worktree import Worktree
 
 _OUTPUT_CHARS = 4000
+_COMPILED = "It adds compiled files: "
 _LAST_LINE = re.compile(r"[\s*_`]*(NO CHANGE NEEDED|QUESTION)[*_]*:[*_]*\s*(\S.*?)[\s*]*")
 
 
@@ -125,6 +126,9 @@ class TaskRun:
         if edited := submodules.edited(git, self._worktree.path):
             detail = f"It edits the submodule {some(edited)}, where no change can land."
             return Setback("sent-back", detail, template("submodule", paths=some(edited)))
+        compiled = some([path for path, new in changes.items() if new and artifacts.is_compiled(git.cwd / path)], 20)
+        if compiled and not any((each.detail or "").startswith(_COMPILED) for each in self._task.history):
+            return Setback("sent-back", f"{_COMPILED}{compiled}.", template("compiled", paths=compiled), free=True)
         found = weakening.findings(git, work, changes, self._checker.commands(self._landing.own_checks))
         if progress.inherited_tree:
             found += weakening.of_held_tests(git, progress.inherited_tree, work)
@@ -140,9 +144,11 @@ class TaskRun:
 
     async def _with_locks(self, work: Work, changed: list[str]) -> Work:
         """A lock file belongs to the change that edits its manifest."""
-        if not self._run.state.setup or not any(map(artifacts.locks_for, changed)):
+        if not any(map(artifacts.locks_for, changed)):
             return work
         await self._checker.set_up(self._worktree, work.commit, self._task)
+        for command in artifacts.relock_commands(self._worktree.path, changed):
+            await self._checker.execute(self._worktree, command, self._task)  # if it fails, so will the checks
         return await offload(lambda: self._branch.keep(self._ref, self._worktree.with_locks(work, changed)))
 
     async def _land(self, work: Work) -> Setback | None:
