@@ -1,7 +1,6 @@
 """Loki turns a spec into checked commits. `Client` is the door for Python programs."""
 
-from typing import TYPE_CHECKING, Any
-
+TYPE_CHECKING = False  # importing `typing` would hold up the start of a supervisor
 if TYPE_CHECKING:
     from loki.client import Client
     from loki.contract.errors import LokiError
@@ -10,7 +9,7 @@ __version__ = "0.1.0"
 __all__ = ["Client", "LokiError", "__version__"]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     """Import on first use, so that the guard process and Tab completion stay small."""
     from importlib import import_module
 

@@ -27,6 +27,7 @@ def main() -> None:
         from loki.cli.app import run
 
         gc.freeze()
+        gc.set_threshold(100_000)  # or reading a large session would set off one collection after another
         gc.enable()
         code = run(arguments)
     except KeyboardInterrupt:

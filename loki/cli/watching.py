@@ -144,7 +144,7 @@ def _log_lines(lines: Iterator[str], expected: bool) -> Iterator[str]:
 def _event_types() -> list[str]:
     from typing import get_args
 
-    from loki.contract.events import EventType
+    from loki.contract.event_types import EventType
 
     return sorted({each for type in get_args(EventType) for each in (type, type.partition(":")[0])})
 

@@ -1,50 +1,21 @@
-"""What happens in a session, as people and scripts watch it. Types read `noun:verb`."""
+"""What happens in a session, as people and scripts watch it."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from loki.contract.base import Model
-from loki.contract.status import Phase, Provider, Role, SessionStatus, TaskStatus
-
-SessionEventType = Literal[
-    "session:started",
-    "session:resumed",
-    "session:paused",
-    "session:stopped",
-    "session:failed",
-    "session:completed",
-    "session:noted",
-    "session:warned",
-    "session:reset",
-]
-PhaseEventType = Literal["phase:started", "phase:completed", "phase:failed"]
-TaskEventType = Literal[
-    "task:started",
-    "task:retried",
-    "task:conflicted",
-    "task:held",
-    "task:completed",
-    "task:failed",
-    "task:skipped",
-    "task:reopened",
-    "task:added",
-    "task:edited",
-]
-AgentEventType = Literal["agent:spawned", "agent:output", "agent:completed", "agent:failed"]
-CheckEventType = Literal["check:passed", "check:failed"]
-InputEventType = Literal["input:requested", "input:received", "input:delivered"]
-ProviderEventType = Literal["provider:limited", "provider:retried"]
-EventType = Literal[
-    SessionEventType,
-    PhaseEventType,
-    TaskEventType,
+from loki.contract.event_types import (
     AgentEventType,
     CheckEventType,
     InputEventType,
+    PhaseEventType,
     ProviderEventType,
-]
+    SessionEventType,
+    TaskEventType,
+)
+from loki.contract.status import Phase, Provider, Role, SessionStatus, TaskStatus
 
 
 class EventData(Model):

@@ -7,7 +7,8 @@ from pydantic import Field
 from loki.contract.base import Input, Model, absent
 from loki.contract.conversation import Message
 from loki.contract.errors import ErrorCode
-from loki.contract.events import Event, EventType
+from loki.contract.event_types import EventType
+from loki.contract.events import Event
 from loki.contract.requests import SessionRequest, StartOptions
 from loki.contract.session import Session
 

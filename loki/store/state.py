@@ -60,7 +60,7 @@ class TaskRecord(Task):
     progress: Progress = Field(default_factory=Progress)
 
     def public(self) -> Task:
-        return Task.model_construct(**{name: getattr(self, name) for name in Task.model_fields})
+        return Task.model_validate(vars(self))  # several times as fast as `model_construct`
 
 
 class Source(Model):

@@ -52,7 +52,7 @@ class Pool:
             git_dir = os.fsdecode((path / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
             record = Record(git_dir=str((path / git_dir).resolve()))
             record.save(folder)
-            self._worktrees[name] = Worktree(folder, self._branch, record)
+            self._worktrees[name] = Worktree(folder, self._branch, record, empty=True)
         return self._worktrees[name]
 
     def abandon_checkouts(self) -> None:

@@ -93,12 +93,16 @@ class Repo:
 
     def merge(self, branch: str, commit: str | None = None) -> bool:
         """Bring in `branch`, up to `commit`, or change nothing and say why. False if it was there already."""
-        head, tip = self.head(), self.git.resolve(commit or f"refs/heads/{branch}")
-        if not head or not tip:
+        code, found, _ = self.git.run(
+            "rev-parse", "HEAD^{commit}", f"{commit or f'refs/heads/{branch}'}^{{commit}}", "--"
+        )
+        if code:
             raise conflict(f"There is no branch {branch}, or no commit to merge it into.", "See `git branch`.")
-        if self.git.contains(head, tip):
+        head, tip = found.split()[:2]
+        common = self.git("merge-base", head, tip, ok=(0, 1))
+        if common == tip:
             return False
-        if not self.git.contains(tip, head):
+        if common != head:
             tree, conflicts = self.git.merge_trees(head, tip)
             if conflicts:
                 raise conflict(

@@ -21,7 +21,7 @@ _CONFIG = (
 
 
 class Worktree:
-    def __init__(self, folder: Path, branch: Branch, record: Record) -> None:
+    def __init__(self, folder: Path, branch: Branch, record: Record, empty: bool = False) -> None:
         self.folder, self.record, self._branch = folder, record, branch
         self.name = folder.name
         self.path = files_in(folder, branch)
@@ -30,7 +30,8 @@ class Worktree:
         self.git_dir = Path(record.git_dir)
         self._index = self.git_dir / "loki-index"
         self._untracked = Untracked(self.path, record)
-        self._swept = False
+        self._swept = empty
+        """Whether it is known to hold no stray files."""
         self.ignored: list[str] = []
         """What was set aside, or dropped to be made anew, when an agent's work was last taken back."""
         # The user's settings describe the checkout's file system, which may not be this one.

@@ -10,7 +10,8 @@ from pydantic_core import core_schema
 from loki.contract import replies
 from loki.contract.base import EXPERIMENTAL, Input
 from loki.contract.errors import ApiError
-from loki.contract.events import Event, EventType
+from loki.contract.event_types import EventType
+from loki.contract.events import Event
 from loki.contract.operations import Operation
 from loki.contract.plan import TaskFile
 from loki.contract.settings import Settings

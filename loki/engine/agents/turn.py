@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from loki.contract.events import AgentEventType
+from loki.contract.event_types import AgentEventType
 from loki.contract.session import Usage
 from loki.contract.status import Provider, Role
 from loki.contract.text import duration, one_line

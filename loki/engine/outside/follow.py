@@ -8,7 +8,8 @@ from typing import get_args
 from pydantic import TypeAdapter, ValidationError
 
 from loki.contract.errors import invalid
-from loki.contract.events import Event, EventType
+from loki.contract.event_types import EventType
+from loki.contract.events import Event
 from loki.contract.text import one_line
 from loki.engine.outside import observe
 from loki.engine.records.facts import CHECKS, PLANNER, REVIEWER, find_task

@@ -6,7 +6,7 @@ from typing import Any
 
 from loki.contract.base import now
 from loki.contract.conversation import Kind, Message
-from loki.contract.events import EventType, TaskEventType
+from loki.contract.event_types import EventType, TaskEventType
 from loki.contract.plan import Requirement, TaskFile, TaskSpec
 from loki.contract.report import RequirementResult
 from loki.contract.session import Check, Note, PhaseInfo

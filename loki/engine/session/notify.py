@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from loki.contract.events import EventType
+from loki.contract.event_types import EventType
 from loki.engine.run import Run
 from loki.process.child import Place
 from loki.process.family import Family

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from loki.contract.base import now
 from loki.contract.errors import Exit
-from loki.contract.events import SessionEventType
+from loki.contract.event_types import SessionEventType
 from loki.contract.replies import StartSessionResponse
 from loki.contract.status import Phase, SessionStatus, TaskStatus
 from loki.contract.text import count, duration
