@@ -53,7 +53,7 @@ class Program:
     def unstartable(self, error: OSError) -> Failure:
         message = f"{self.title} could not be started: {error}"
         if isinstance(error, FileNotFoundError) and error.filename == self.provider:
-            return Failure(Trouble.UNAVAILABLE, message, f"Install it with {self.install}.")
+            return Failure(Trouble.UNAVAILABLE, message, f"Install {self.title} with {self.install}.")
         return Failure(Trouble.OTHER, message)
 
     async def health(self, spawn: Spawn) -> ProviderHealth:

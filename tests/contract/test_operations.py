@@ -9,6 +9,7 @@ import pytest
 from loki import Client
 from loki.contract import conversation, events, plan, replies, report, requests
 from loki.contract.errors import EXITS, ErrorCode
+from loki.contract.event_types import EventType
 from loki.contract.http import STATUSES, EventFilter, SessionView
 from loki.contract.operations import OPERATIONS
 
@@ -45,5 +46,5 @@ def test_every_error_code_has_an_exit_code_and_a_status():
 
 
 def test_every_event_type_and_noun_is_a_filter():
-    types = set(get_args(events.EventType))
+    types = set(get_args(EventType))
     assert set(get_args(EventFilter)) == types | {each.partition(":")[0] for each in types}
