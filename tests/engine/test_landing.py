@@ -132,7 +132,7 @@ def test_an_ignored_file_cannot_make_a_check_pass_and_is_not_lost(project):
     project.commit({".gitignore": "lib/\n"})
     project.agent("case $TURN in 1) mkdir lib; echo work > lib/x; touch a.txt;; 2) : > .gitignore;; esac")
     assert project.run([{"id": "a", "check": "test -e lib/x"}]).session.exit_code == 0
-    assert "ignored by git" in project.prompts("a")[1]
+    assert "absent during the check: lib/" in project.prompts("a")[1]
     assert project.show("lib/x") == "work"
 
 
