@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from string import Template
@@ -10,7 +11,7 @@ from string import Template
 # A program, and its folders. One whose variable is not set is left out.
 _FOLDERS = {
     "npm": "$HOME/.npm $npm_config_cache $COREPACK_HOME",
-    "pnpm": "$PNPM_HOME/store $PNPM_HOME/global $PNPM_HOME/.tools $XDG_STATE_HOME/pnpm",
+    "pnpm": "$PNPM_HOME/store $PNPM_HOME/.tools $XDG_STATE_HOME/pnpm",
     "yarn": "$HOME/.yarn/berry $YARN_CACHE_FOLDER $YARN_GLOBAL_FOLDER $ROOT_CACHE/yarn",
     "bun": "$HOME/.bun/install/cache $BUN_INSTALL_CACHE_DIR",
     "python3": "$PIP_CACHE_DIR",
@@ -18,22 +19,26 @@ _FOLDERS = {
     "poetry": "$POETRY_CACHE_DIR",
     "pdm": "$XDG_STATE_HOME/pdm $PDM_CACHE_DIR",
     "cargo": "$CARGO_HOME",
-    "go": "$GOPATH/pkg $GOMODCACHE $GOCACHE",
+    "go": "$GOPATH/pkg/mod $GOPATH/pkg/sumdb $GOMODCACHE $GOCACHE",
     "java": "$HOME/.m2 $GRADLE_USER_HOME",
     "dotnet": "$HOME/.nuget $NUGET_PACKAGES",
     "dart": "$PUB_CACHE",
 }
+_IF_THERE = "$HOME/.cache $HOME/Library/Caches $HOME/.pnpm-store"
 
 
-def folders() -> list[Path]:
+def folders(is_allowed: Callable[[Path], bool]) -> list[Path]:
     """Nothing inside the fence could create one, so those of the installed programs are created here."""
     variables = _variables()
-    found = [_created(Path(variables["XDG_CACHE_HOME"])), Path.home() / ".cache", Path.home() / "Library/Caches"]
+
+    def named(patterns: str) -> list[Path]:
+        paths = (Path(Template(pattern).safe_substitute(variables)) for pattern in patterns.split())
+        return [path.resolve() for path in paths if path.is_absolute() and is_allowed(path.resolve())]
+
+    found = [*map(_created, named("$XDG_CACHE_HOME")), *named(_IF_THERE)]
     for program, patterns in _FOLDERS.items():
-        for pattern in patterns.split():
-            with suppress(KeyError):
-                if (path := Path(Template(pattern).substitute(variables))).is_absolute():
-                    found.append(path if os.path.exists(path) or not shutil.which(program) else _created(path))
+        for path in named(patterns):
+            found.append(path if os.path.exists(path) or not shutil.which(program) else _created(path))
     return found
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from loki.process import caches
 
 _SANDBOX_EXEC = "/usr/bin/sandbox-exec"
-_REFUSAL = re.compile(r"^.{0,300}(?:permission denied|operation not permitted|EACCES|EPERM).{0,300}", re.I | re.M)
+_REFUSAL = re.compile(r"^.{0,300}(?:(?i:permission denied|operation not permitted)|\bEACCES\b|\bEPERM\b).{0,300}", re.M)
+_PATH = re.compile(r"""(?<![\w./-])/[\w./@+-]++(?!", line |:\d)""")  # not a traceback's
 
 
 def problem() -> str | None:
@@ -27,11 +28,17 @@ def problem() -> str | None:
 
 
 def shared_paths(protected: Iterable[Path]) -> list[Path]:
-    """Package caches and temp folders, less any that holds something protected."""
-    candidates = [Path("/tmp"), *caches.folders()]
-    kept = [path.resolve() for path in (Path.home(), *protected)]
-    resolved = [path.resolve() for path in candidates if os.path.exists(path)]
-    return [Path("/dev"), *(path for path in resolved if not any(each.is_relative_to(path) for each in kept))]
+    """Package caches and temp folders, less any that holds something protected or lies in it."""
+    home, kept = Path.home().resolve(), [path.resolve() for path in protected]
+    closed = [path for path in kept if not home.is_relative_to(path)]  # a home that is a checkout keeps its caches
+
+    def is_allowed(path: Path) -> bool:
+        return not any(each.is_relative_to(path) for each in (home, *kept)) and not any(
+            map(path.is_relative_to, closed)
+        )
+
+    candidates = [*filter(is_allowed, [Path("/tmp").resolve()]), *caches.folders(is_allowed)]
+    return [Path("/dev"), *filter(os.path.exists, candidates)]
 
 
 def enter(argv: Sequence[str], writable: Sequence[Path]) -> Sequence[str]:
@@ -59,11 +66,14 @@ def seatbelt_profile(writable: Sequence[Path]) -> str:
 
 
 def refused_outside(output: str, folder: Path) -> bool:
-    """Whether the output shows a refusal, and beside it a path that does not lie in `folder`."""
+    """Whether the output shows a refusal, and beside it a path that this user could write to but for the fence."""
     for found in _REFUSAL.finditer(output):
         nearby = output[max(found.start() - 300, 0) : found.end()].replace(str(folder), ".")
-        if any(os.path.isdir(top) for top in re.findall(r"(?<![\w./-])(/[\w.-]+)/", nearby)):
-            return True
+        for path in map(Path, _PATH.findall(nearby)):
+            there = next(each for each in (path, *path.parents) if os.path.exists(each))
+            is_system = len(there.parts) < 3 and not there.is_relative_to(Path.home())  # `/home/feed` is a URL's
+            if os.access(there, os.W_OK) and not is_system:
+                return True
     return False
 
 

@@ -61,8 +61,8 @@ def is_install(folder: Path) -> bool:
 
 
 def is_cache(name: str) -> bool:
-    """Of a folder inside an install. pnpm and Bun keep the packages themselves in hidden ones."""
-    return name.startswith(".") and name not in (".pnpm", ".bun", ".store", ".bin")
+    """Of an entry in an install. pnpm, Bun and Prisma keep code in hidden folders."""
+    return name.startswith(".") and name not in (".pnpm", ".bun", ".store", ".bin", ".prisma")
 
 
 def affects_setup(path: str, setup: str) -> bool:

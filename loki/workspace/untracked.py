@@ -94,6 +94,7 @@ class Untracked:
         listed = git.paths("status", "--porcelain", "-z", "--ignored=matching", "-unormal", "--no-renames")
         ignored = [entry[3:] for entry in listed if entry.startswith("!!")]
         ignored = [path for path in ignored if not artifacts.named(path, artifacts.THROWAWAY)]
+        ignored += [each[3:] for each in listed if each[:2] == "??" and artifacts.is_install(self._root / each[3:])]
         record.provided = [path for path in dict.fromkeys([*record.provided, *ignored]) if self._exists(path)]
         record.made = {}
         files = self.landable(git.paths("ls-files", "-z", "-o", *EXCLUDES))
@@ -144,15 +145,20 @@ class Untracked:
 
 
 def _is_edited(top: Path, since: int) -> bool:
-    """Tools keep their caches in an install's hidden folders, and build caches are theirs to write."""
+    """Tools keep their caches and records under hidden names in an install, and build caches are theirs to write."""
     if top.is_symlink() or not top.is_dir():
         return top.is_file() and top.suffix != ".pyc" and top.lstat().st_mtime_ns >= since
     is_install = artifacts.is_install(top)
     if not is_install and (artifacts.named(top.name, artifacts.INSTALLED) or artifacts.is_tagged(top)):
         return False
+
+    def counts(name: str) -> bool:
+        return name != "__pycache__" and not name.endswith(".pyc") and not (is_install and artifacts.is_cache(name))
+
     for folder, inner, names in os.walk(top):
-        inner[:] = [name for name in inner if name != "__pycache__" and not (is_install and artifacts.is_cache(name))]
-        if any(os.lstat(f"{folder}/{name}").st_mtime_ns >= since for name in names if not name.endswith(".pyc")):
+        itself = ["."] * all(map(counts, inner + names))  # its time shows a deletion, unless a cache explains it
+        inner[:] = filter(counts, inner)
+        if any(os.lstat(f"{folder}/{name}").st_mtime_ns >= since for name in (*itself, *filter(counts, names))):
             return True
     return False
 

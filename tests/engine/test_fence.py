@@ -56,6 +56,33 @@ def test_an_installed_tool_can_write_to_its_folders_from_its_first_use(project):
     assert not (project.home / ".pub-cache").exists()
 
 
+@pytest.mark.parametrize("name", ["XDG_CACHE_HOME", "npm_config_cache"])
+@pytest.mark.parametrize("value", ["~/.cache", "{root}/cache", "{root}/.git/hooks"])
+def test_a_cache_variable_does_not_open_the_checkout(project, name, value):
+    (project.bin / "npm").symlink_to("/bin/true")
+    project.setenv(**{name: value.format(root=project.root)})
+    project.agent(f"touch {project.root}/cache/x {project.root}/.git/hooks/x; {WRITE_OWN_FILE}")
+    assert project.run(["a"]).session.exit_code == 0
+    assert {path.name for path in project.root.iterdir()} == {".git", "main.py"}
+    assert not (project.root / ".git/hooks/x").exists()
+
+
+@pytest.mark.parametrize(
+    ("output", "is_refusal"),
+    [
+        ("mkdir: cannot create directory \u2018{home}/.tool\u2019: Permission denied", True),
+        ("Error: EACCES: permission denied, mkdir '{home}/a/b'", True),
+        ("could not create {home}/.tool\n\nCaused by:\n  Permission denied (os error 13)", True),
+        ("FAIL revokeAccess and rolePermissions at {home}/x", False),
+        ("GET /home/feed: expected 403 permission denied", False),
+        ('  File "{home}/lib.py", line 3, in f\nAssertionError: permission denied', False),
+        ("    at run ({home}/lib.js:3:4)\nError: permission denied", False),
+    ],
+)
+def test_a_red_test_is_not_taken_for_a_refused_write(project, output, is_refusal):
+    assert fence.refused_outside(output.format(home=project.home), project.root) == is_refusal
+
+
 def test_a_venv_and_a_local_server_work_inside_it(project):
     serve = "import socket; s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
     project.agent(f'python -m venv --without-pip .venv && .venv/bin/python -c "{serve}" && touch a.txt')

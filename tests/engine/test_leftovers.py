@@ -51,7 +51,9 @@ def test_an_agents_ignored_files_survive_a_question(project):
     assert project.resume().session.exit_code == 0
 
 
-@pytest.mark.parametrize("file", ["gen/client.py", "node_modules/.pnpm/dep/index.js", "env/lib/dep.py"])
+@pytest.mark.parametrize(
+    "file", ["gen/client.py", "node_modules/.pnpm/dep/index.js", "node_modules/.prisma/index.js", "env/lib/dep.py"]
+)
 def test_an_edit_to_a_file_that_setup_left_does_not_sway_a_check(project, file):
     project.commit({".gitignore": "gen/\nenv/\nnode_modules/\n"})
     project.agent(f"echo patched > {file}; {WRITE_OWN_FILE}")
@@ -61,9 +63,16 @@ def test_an_edit_to_a_file_that_setup_left_does_not_sway_a_check(project, file):
     assert f"absent during the check: {file.partition('/')[0]}/" in project.prompts("a")[1]
 
 
+def test_a_file_deleted_from_an_install_does_not_sway_a_check(project):
+    project.agent(f"rm node_modules/dep/guard.js; {WRITE_OWN_FILE}")
+    setup = "mkdir -p node_modules/dep; touch node_modules/dep/guard.js"
+    project.run([{"id": "a", "check": "test ! -e node_modules/dep/guard.js"}], setup=setup, attempts=1)
+    assert project.statuses()["a"] == "failed"
+
+
 def test_what_tools_cache_in_an_install_costs_no_new_setup(project):
     project.commit({".gitignore": "node_modules/\n"})
-    project.agent(f"mkdir -p node_modules/.vite; date > node_modules/.vite/results.json; {WRITE_OWN_FILE}")
+    project.agent(f"mkdir -p node_modules/.vite; date | tee node_modules/.vite/a node_modules/.lock; {WRITE_OWN_FILE}")
     project.run(["a", "b"], setup="mkdir -p node_modules/dep; touch node_modules/dep/index.js", jobs=1)
     assert [event.data.task_id for event in project.client.events(types=["check"])] == [None, None]  # base, result
 

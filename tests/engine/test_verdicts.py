@@ -180,9 +180,17 @@ def test_a_check_that_could_not_run_is_mended_by_a_commit(project):
     assert project.resume().session.exit_code == 0 and "check.sh" in project.files()
 
 
-def test_a_run_that_breaks_off_after_an_old_failure_is_not_excused(project):
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("raise KeyboardInterrupt", "failed"),
+        ('__import__("pytest").exit("why " * 30)', "failed"),
+        ('print("\\n!!! a banner !!!")', "completed"),
+    ],
+)
+def test_a_run_that_breaks_off_after_an_old_failure_is_not_excused(project, body, status):
     suite = "import lib\ndef test_old():\n    assert False\ndef test_x():\n    lib.run()\n"
     project.commit({"lib.py": "def run(): pass\n", "test_lib.py": suite})
-    project.agent("echo 'def run(): raise KeyboardInterrupt' > lib.py")
-    project.run(["a"], checks=[PYTEST], attempts=1)
-    assert project.statuses() == {"a": "failed"}
+    project.agent(f"printf %s 'def run(): {body}' > lib.py")
+    project.run(["a"], checks=[f"{PYTEST} -s"], attempts=1)
+    assert project.statuses() == {"a": status}

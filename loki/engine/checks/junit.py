@@ -7,6 +7,9 @@ from pathlib import Path
 from loki.workspace.artifacts import INSTALLED
 from loki.workspace.worktree import Worktree
 
+# How pytest and pytest-timeout say it.
+_BROKE_OFF = re.compile(r"^!+ (?:[\w.]*(?:Interrupt|Exit:)|stopping after|session-timeout)|^INTERNALERROR>", re.M)
+
 
 def pytest_options(temp: Path) -> str:
     """Has pytest report every test, even where one file cannot be imported."""
@@ -29,7 +32,7 @@ def ran_whole(command: str, output: str) -> bool:
     runs_tests = re.compile(r"test|spec|junit", re.I).search
     if before and (any(map(runs_tests, before)) or not runs_tests(last)):
         return False
-    return not re.search(r"^!{3,} .* !{3,}$|^INTERNALERROR>", output, re.M)  # how pytest says that it broke off
+    return not _BROKE_OFF.search(output)
 
 
 def reports(worktree: Worktree, temp: Path, command: str) -> dict[Path, int]:
