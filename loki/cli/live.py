@@ -15,12 +15,14 @@ from loki.contract.errors import LokiError
 from loki.contract.replies import ActionResponse
 from loki.contract.session import Overview
 from loki.contract.status import SessionStatus, TaskStatus
-from loki.contract.text import one_line
+from loki.views import words
+from loki.views.dashboard import URGENT
 from loki.views.frame import Viewer, frame, steps
 
 _CORE_SHARE = 0.02
 _LONGEST_REST = 3.0
 _MESSAGE_SECONDS = 6
+_SCROLLBACK = 10_000
 _LEAPS = {"home": -1000, "page-up": -1, "page-down": 1, "end": 1000}  # in half windows
 
 
@@ -34,6 +36,7 @@ class Live:
         self._acting: list[Thread] = []
         self._note_for: str | None = None
         self._message_until = 0.0
+        self._held: list[str] = []
 
     def run(self) -> bool:
         """True when the session has ended, False when the user has detached."""
@@ -46,7 +49,7 @@ class Live:
                 tick = math.ceil((time.thread_time() - began) / _CORE_SHARE)  # whole seconds, as the clocks show them
                 for key in self._screen.keys(timeout=min(max(tick, 1), _LONGEST_REST)):
                     self._press(key)
-                self._screen.take_signal_keys(self._viewer.asking is not None)
+                self._screen.take_ctrl_c(self._viewer.asking is not None)
                 self._take_posts()
         for thread in self._acting:  # a note that was sent is stored before the command ends
             thread.join()
@@ -64,12 +67,22 @@ class Live:
         if time.monotonic() > self._message_until:
             viewer.message = None
         if viewer.log is not None:
-            lines = list(self._client.logs(viewer.selected, self._id, tail=height + viewer.back))
-            viewer.back = min(viewer.back, max(len(lines) - height // 2, 0))
-            viewer.log = [each[:2000] for each in lines[: len(lines) - viewer.back]]
+            viewer.log = self._log(height)
         elif self._verbose:
             viewer.steps = steps(self._client.logs(None, self._id, tail=200))
         self._screen.draw(frame(self._overview, viewer, width, height))
+
+    def _log(self, height: int) -> list[str]:
+        """While it is scrolled back it holds still, however much the agent prints."""
+        viewer = self._viewer
+
+        def last(count: int) -> list[str]:
+            return [each[:2000] for each in self._client.logs(viewer.selected, self._id, tail=count)]
+
+        self._held = (self._held or last(_SCROLLBACK)) if viewer.back else []
+        lines = self._held or last(height)
+        viewer.back = min(viewer.back, max(len(lines) - height // 2, 0))
+        return lines[: len(lines) - viewer.back][-height:]
 
     def _press(self, key: str) -> None:
         viewer = self._viewer
@@ -88,7 +101,7 @@ class Live:
             viewer.asking, self._note_for = "Note for all agents", None
         elif key == "a" and (asking := [task.id for task in self._overview.status.active_tasks if task.question]):
             self._note_for = viewer.selected if viewer.selected in asking else asking[0]
-            viewer.asking = f"Answer for {one_line(self._note_for or '', 20)}"
+            viewer.asking = f"Answer for {words.abridged(self._note_for or '', 20)}"
         elif key == "p":
             paused = self._overview.status.session.status is SessionStatus.PAUSED
             self._act(lambda: (self._client.resume if paused else self._client.pause)(self._id), quietly=True)
@@ -98,6 +111,8 @@ class Live:
             self._ended = False
         elif key in ("up", "k", "down", "j"):
             self._select(-1 if key in ("up", "k") else 1)
+        elif key == "\t":
+            self._select_urgent()
         elif key in _LEAPS:
             self._leap(_LEAPS[key] * (self._screen.size()[1] // 2))
         elif key in ("l", "enter") and viewer.log is None:
@@ -117,21 +132,32 @@ class Live:
         viewer.asking, viewer.typed = None, ("", "")
 
     def _leap(self, rows: int) -> None:
-        viewer, names = self._viewer, [task.id for task in self._overview.tasks]
-        if viewer.log is not None:
-            viewer.back = max(viewer.back - rows, 0)
-        elif names:
-            place = names.index(viewer.selected) if viewer.selected in names else 0
-            viewer.selected = names[min(max(place + rows, 0), len(names) - 1)]
+        if self._viewer.log is None:
+            self._select(rows, or_urgent=False)
+        else:
+            self._viewer.back = max(self._viewer.back - rows, 0)
 
-    def _select(self, step: int) -> None:
-        """Through the rows on the screen, and past their ends through the tasks that have none."""
-        viewer = self._viewer
-        for names in (viewer.rows, [task.id for task in self._overview.tasks]):
-            place = names.index(viewer.selected) + step if viewer.selected in names else 0
-            if 0 <= place < len(names):
-                viewer.selected, viewer.back = names[place], 0
-                return
+    def _select(self, step: int, or_urgent: bool = True) -> None:
+        """With no task selected yet, an arrow starts where the work is."""
+        names = [task.id for task in self._overview.tasks]
+        if self._viewer.selected in names:
+            step += names.index(self._viewer.selected)
+        elif or_urgent and self._select_urgent():
+            return
+        if names:
+            self._choose(names[min(max(step, 0), len(names) - 1)])
+
+    def _select_urgent(self) -> bool:
+        """The next one, round the list. False if there is none."""
+        tasks = self._overview.tasks
+        after = next((place + 1 for place, task in enumerate(tasks) if task.id == self._viewer.selected), 0)
+        urgent = [task.id for task in tasks[after:] + tasks[:after] if words.standing(task) in URGENT]
+        if urgent:
+            self._choose(urgent[0])
+        return bool(urgent)
+
+    def _choose(self, task_id: str) -> None:
+        self._viewer.selected, self._viewer.back, self._held = task_id, 0, []
 
     def _tell(self, message: str) -> None:
         self._viewer.message, self._message_until = message, time.monotonic() + _MESSAGE_SECONDS

@@ -80,14 +80,12 @@ class Screen:
         with suppress(BlockingIOError):
             os.write(self._rope, b".")
 
-    def take_signal_keys(self, taken: bool) -> None:
-        """While they are taken, Ctrl-C is a key like any other."""
+    def take_ctrl_c(self, taken: bool) -> None:
+        """While it is taken, it is a key like any other."""
         if self._modes:
-            with suppress(termios.error):  # the terminal has gone
-                modes = termios.tcgetattr(sys.stdin)
-                modes[tty.LFLAG] = modes[tty.LFLAG] & ~termios.ISIG | self._modes[tty.LFLAG] & termios.ISIG * (
-                    not taken
-                )
+            with suppress(termios.error, OSError):  # the terminal has gone
+                modes, off = termios.tcgetattr(sys.stdin), os.fpathconf(sys.stdin.fileno(), "PC_VDISABLE")
+                modes[tty.CC][termios.VINTR] = off if taken else self._modes[tty.CC][termios.VINTR]
                 termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
 
     def keys(self, timeout: float) -> list[str]:

@@ -36,7 +36,7 @@ def list_(
     from loki.views import listings
 
     found = [each for each in Client().sessions(everywhere) if each.id.startswith(session)]
-    output.report(found, as_json, lambda: listings.sessions(found, everywhere, session))
+    output.report(found, as_json, lambda: listings.sessions(found, everywhere, session, output.columns()))
 
 
 def health(as_json: Json = False) -> int:

@@ -121,7 +121,10 @@ def alerts(status: SessionStatusResponse, keys: bool) -> Document:
     for task in status.active_tasks:
         if task.question:
             how = "" if keys else f' To answer: `loki inject --task {quote(task.id)} "..."`'
-            text = line(Span(f"{task.id}: ", "bold"), one_line(task.question, 400 if keys else 4000))
+            text = line(
+                Span(f"{words.abridged(task.id, 20) if keys else task.id}: ", "bold"),
+                one_line(task.question, 400 if keys else 4000),
+            )
             found.append(Paragraph(line(text, prose(how, "dim")), Span(" QUESTION ", "reverse bold magenta")))
     for each in status.cooldowns:
         wait = duration(max((each.until - now()).total_seconds() // 1, 0))
@@ -149,14 +152,14 @@ def warnings(status: SessionStatusResponse) -> Document:
     return [Paragraph(prose(one_line(text, 400)), words.WARNING.mark) for text in status.warnings[-_RECENT:]]
 
 
-def choose(all_tasks: list[Task], room: int, selected: str | None = None) -> tuple[list[Task], list[Task]]:
+def choose(all_tasks: list[Task], room: int) -> tuple[list[Task], list[Task]]:
     """The tasks that get a row, and the rest. Both stay in the plan's order, so that no two rows ever swap."""
     groups: dict[str, list[Task]] = defaultdict(list)
     for task in all_tasks:
-        groups["selected" if task.id == selected else words.standing(task)].append(task)
+        groups[words.standing(task)].append(task)
     groups["queued"].sort(key=lambda task: task.priority)
     groups["completed"].sort(key=lambda task: task.completed_at or task.created_at, reverse=True)
-    ranked = [task for state in ("selected", *URGENT) for task in groups[state]]
+    ranked = [task for state in URGENT for task in groups[state]]
     ranked += [task for state in _OTHERS for task in groups[state][:_RECENT]]
     ranked += [task for state in _OTHERS for task in groups[state][_RECENT:]] + groups["skipped"]
     chosen = {task.id for task in ranked[:room]}

@@ -1,7 +1,7 @@
 """One picture of the live view: as many lines as the window has, none wider than it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from rich.cells import cell_len, set_cell_size
@@ -17,18 +17,19 @@ from loki.views.layout import Row, lay_out, shorten, styled
 _WIDE = 110  # from here on, a task's title and its activity fit side by side
 _NARROW = 70
 _STEPS = 6
+_SHORT_ID = 20
 _OTHER_ROWS = 4
 _HEADER = ("  TASK", "STATE      ", "TRY", "  TIME", " COST")  # padded, so that no column jumps
 _TIGHT = ("  TASK", "STATE", "#", "TIME", "COST")
 
-_STEP = re.compile(r"\S+ \[.+?\] (?!-- )\S")  # neither a tool's output, which is indented, nor a line of Loki's own
+_STEP = re.compile(r"(\S+) \[(.+?)\] (?!-- )(\S.*)")  # neither a tool's indented output nor a line of Loki's own
 _KEYS = {
     "i": "A note for all agents: those at work, and every later one.",
     "a": "Answer the question of a task.",
     "p": "Freeze every agent and check, or let them go on.",
     "s": "Stop the session. All work is kept for `loki resume`.",
     "d, q": "Leave this view. The session goes on.",
-    "↑↓, k j": "Choose a task.",
+    "↑↓, k j": "Choose a task. Tab: the next that runs, asks or has failed.",
     "l, Enter": "Its live log, and back.",
     "PgUp PgDn": "Scroll the tasks or the log. Home and End go all the way.",
 }
@@ -43,8 +44,6 @@ class Viewer:
     """Ctrl-C stops the session."""
     notices: list[str] = field(default_factory=list)
     selected: str | None = None
-    rows: Sequence[str] = ()
-    """The tasks that the last picture had room for."""
     log: list[str] | None = None
     """The end of the selected task's log, while that is shown."""
     back: int = 0
@@ -63,13 +62,19 @@ def frame(overview: Overview, viewer: Viewer, width: int, height: int) -> list[R
     foot = _foot(overview, viewer, inner)[-height:]
     room = height - len(foot)
     body = (_help if viewer.helping else _board if viewer.log is None else _log)(overview, viewer, inner, room)
-    lines = [*body, *[[]] * room][:room] + foot
+    lines = [*_at_most(body, room), *[[]] * room][:room] + foot
     return [[Segment(" "), *shorten(each, inner)] if each else [] for each in lines]
 
 
 def steps(log: Iterable[str]) -> list[str]:
     """Of the log of all agents, the lines on what they do."""
-    return [one_line(each, 300) for each in log if _STEP.match(each)]
+    found = (step.groups() for step in map(_STEP.match, log) if step)
+    return [one_line(f"{time} [{words.abridged(name, _SHORT_ID)}] {text}", 300) for time, name, text in found]
+
+
+def _at_most(lines: list[Row], limit: int) -> list[Row]:
+    """The last one says that others are missing."""
+    return [*lines[: limit - 1], [*lines[limit - 1], Segment(" …")]] if 0 < limit < len(lines) else lines[:limit]
 
 
 def _help(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Row]:
@@ -84,7 +89,7 @@ def _board(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Ro
 
     def part(document: Document, limit: int) -> list[Row]:
         lines = lay_out(document, width)
-        return gap + lines[: limit - len(gap)] if lines and limit > len(gap) else []
+        return gap + _at_most(lines, limit - len(gap)) if lines and limit > len(gap) else []
 
     top = lay_out(dashboard.head(overview, width, with_phases=room > 8), width)
     top += part(dashboard.alerts(status, viewer.has_keys), max(room // 3, 2))
@@ -110,15 +115,18 @@ def _rows(ordered: list[Task], urgent: int, viewer: Viewer, width: int, room: in
     two_lines = not wide and 1 + busy + min(len(ordered), urgent + _OTHER_ROWS) <= room
     fit = room - 1 - busy * two_lines
     fit = max(fit - (fit < len(ordered)), 1)
-    shown, hidden = dashboard.choose(ordered, fit, viewer.selected)
-    viewer.rows, priced = [task.id for task in shown], tasks.any_priced(ordered)
-    name_width = min(max(map(len, names)), width // 5, 24)
+    if viewer.selected in names:
+        shown, rest = _around(ordered, names.index(viewer.selected), fit)
+    else:
+        shown, hidden = dashboard.choose(ordered, fit)
+        rest = dashboard.more(hidden)
+    priced, name_width = tasks.any_priced(ordered), min(max(map(len, names)), width // 5)
     title_width = min(max(len(task.title) for task in shown), (width - name_width - 40) // 2)
 
     def row(task: Task) -> list[Part]:
         running, doing = task.status is TaskStatus.RUNNING, words.doing(task)
         style = "reverse" if task.id == viewer.selected else "bold" * running
-        name = Span(_exactly(task.id, name_width), style)
+        name = Span(_exactly(words.abridged(task.id, name_width), name_width), style)
         text = _exactly(task.title, title_width) if wide else one_line(task.title)
         title = Span(text, "dim" * (not running and task.status is not TaskStatus.FAILED))
         if not wide and doing and (task.status is TaskStatus.FAILED or (running and not two_lines)):
@@ -135,7 +143,13 @@ def _rows(ordered: list[Task], urgent: int, viewer: Viewer, width: int, room: in
     remarks = [words.doing(task) if two_lines and task.status is TaskStatus.RUNNING else None for task in shown]
     header = (*(_HEADER if width > _NARROW else _TIGHT), "TITLE" if wide else "WHAT", "NOW")
     lines = lay_out([Table("llrrrls" if wide else "llrrrsl", [*map(row, shown)], header, remarks=remarks)], width)
-    return [*lines, styled(line("  ", dashboard.more(hidden)))] if hidden else lines
+    return [*lines, styled(line("  ", rest))] if len(shown) < len(ordered) else lines
+
+
+def _around(ordered: list[Task], place: int, fit: int) -> tuple[list[Task], Span]:
+    """A task amid its neighbours in the plan, and a word on the rest."""
+    first = max(min(place - fit // 2, len(ordered) - fit), 0)
+    return ordered[first : first + fit], dim(f"… {first} above, {len(ordered) - first - fit} below; Esc: the overview")
 
 
 def _exactly(text: str, width: int) -> str:
@@ -146,7 +160,9 @@ def _exactly(text: str, width: int) -> str:
 def _log(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Row]:
     task = next((task for task in overview.tasks if task.id == viewer.selected), None)
     title: list[Part] = (
-        [Span(task.id, "bold"), words.task_state(task), words.worked(task.spans), task.title] if task else []
+        [Span(words.task_name(task, width), "bold"), words.task_state(task), words.worked(task.spans), task.title]
+        if task
+        else []
     )
     text: Document = [Paragraph(line(each[9:].expandtabs(4)), dim(each[:8])) for each in viewer.log or []]
     lines = lay_out(text or [Paragraph([dim("No output yet.")])], width)
@@ -182,6 +198,6 @@ def _foot(overview: Overview, viewer: Viewer, width: int) -> list[Row]:
             "↑↓": "task",
         }
     hints = [line(Span(key, "bold cyan"), dim(f" {does}")) for key, does in keys.items()]
-    while len(hints) > 1 and size(joined(hints, "  ")) > width:
+    while len(hints) > 1 and size(joined(hints, " ")) > width:
         hints.pop()
-    return [*message, styled(joined(hints, "  "))]
+    return [*message, styled(joined(hints, "  " if size(joined(hints, "  ")) <= width else " "))]

@@ -17,7 +17,6 @@ Row = list[Segment]
 """One line of the screen."""
 
 _NARROWEST = 6
-_DEEPEST_REMARK = 26
 
 
 def lay_out(document: Document, width: int) -> list[Row]:
@@ -75,7 +74,7 @@ def _table(table: Table, width: int) -> Iterator[Row]:
         yield from _render(grid, width) if kinds else []
         return
     first = max(Text.assemble(*row[0]).cell_len for row in rows)
-    depth = GUTTER + (first if first <= _DEEPEST_REMARK else 0)
+    depth = GUTTER + (first if first <= width // 3 else 0)
     for laid, remark in zip(_render(grid, width), remarks, strict=True):
         yield laid
         if remark:

@@ -42,7 +42,7 @@ def preview(found: "Preview", options: str) -> Document:
     ]
 
 
-def sessions(found: list[Session], everywhere: bool, prefix: str) -> Document:
+def sessions(found: list[Session], everywhere: bool, prefix: str, width: int | None) -> Document:
     if prefix and not found:
         return [Paragraph(prose(f"No session's id begins with `{one_line(prefix)}`. `loki list --all` shows all."))]
     if not found:
@@ -56,11 +56,13 @@ def sessions(found: list[Session], everywhere: bool, prefix: str) -> Document:
             words.worked(each.spans),
             each.provider,
             words.spec_name(each),
-            each.repository if everywhere else None,
+            each.repository if everywhere and not width else None,
         ]
         for each in found
     ]
-    return [Table("llrlrlss", rows, ("SESSION", "STATE", "TASKS", "STARTED", "TIME", "PROVIDER", "SPEC", "REPOSITORY"))]
+    places = [dim(words.abridged(each.repository, width - 12)) if everywhere and width else None for each in found]
+    header = ("SESSION", "STATE", "TASKS", "STARTED", "TIME", "PROVIDER", "SPEC", "REPOSITORY")
+    return [Table("llrlrlss", rows, header, remarks=places)]
 
 
 def health(found: "HealthResponse") -> Document:

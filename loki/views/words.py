@@ -62,7 +62,13 @@ def task_state(task: Task) -> Span:
 
 def task_name(task: Task, width: int | None) -> str:
     """Its id, shortened only where it would crowd out all else. Commands take it as it is shown."""
-    return one_line(task.id, max(width // 2 - 4, 20)) if width else task.id
+    return abridged(task.id, max(min(width // 2 - 4, width - 44), 16)) if width else task.id
+
+
+def abridged(name: str, limit: int) -> str:
+    """Without its middle, since ids and paths that are alike differ at one end."""
+    name = one_line(name, 4096)
+    return name if len(name) <= limit else f"{name[: limit // 2]}…{name[len(name) - (limit - 1) // 2 :]}"
 
 
 def spec_name(session: Session) -> str:

@@ -88,20 +88,29 @@ def test_no_key_of_the_note_editor_leaks_into_the_session(project):
 
 
 def test_the_tasks_and_a_log_scroll(project):
-    project.agent(f"seq -f 'row %g.' 100; {HELD}")
+    project.agent(f"seq -f 'row %g.' 100; await more; seq -f 'new %g.' 50; {HELD}")
     tasks = project.task_file([f"t{number}" for number in range(60)])
     with Terminal(project, "start", tasks, "-j", "1") as terminal:
-        terminal.shows("Working on t0")
+        terminal.shows("row 100.")
+        terminal.type("\x1b[B" * 31)
+        terminal.shows("t29 ", "▸ t30", "t31 ", " above, ")
+        terminal.type("\t")
+        terminal.shows("▸ t0")
         terminal.type("\x1b[F")
-        terminal.shows("▸ t59")
+        terminal.shows("▸ t59", "0 below")
         terminal.type("\x1b[Hl")
         terminal.shows("row 100.")
         terminal.type("\x1b[5~\x1b[5~")
         terminal.shows("row 70.", "24 later lines")
+        project.mark("more")
+        until(lambda: any("Working on t0" in line for line in project.client.logs("t0")))
+        terminal.type("\x1b[5~")
+        terminal.shows("row 64.", "36 later lines")
+        assert "row 65." not in terminal.text
         terminal.type("\x1b[H")
         terminal.shows("row 1.")
         terminal.type("\x1b[F")
-        terminal.shows("row 100.")
+        terminal.shows("new 50.")
 
 
 def test_detach_leave_suspend_and_stop(project):
@@ -112,11 +121,15 @@ def test_detach_leave_suspend_and_stop(project):
         assert "loki status --watch" in terminal.text
     with Terminal(project, "status", "--watch", "--verbose", NO_COLOR="1", COLUMNS="20") as terminal:
         terminal.shows("[a] Working on a")
-        terminal.process.send_signal(signal.SIGTSTP)
+        terminal.type("idraft")
+        terminal.shows("draft▏")
+        terminal.type("\x1a")
         terminal.read_until(lambda: psutil.Process(terminal.process.pid).status() == psutil.STATUS_STOPPED)
         assert terminal.is_restored
         terminal.process.send_signal(signal.SIGCONT)
-        terminal.shows("Working on a")
+        terminal.shows("draft▏")
+        terminal.type("\x03")
+        terminal.shows("i inject")
         terminal.type("\x03")
         assert (terminal.exit_code(), terminal.is_restored, status(project)) == (130, True, "running")
         assert not re.search(rb"\x1b\[[\d;]*m", terminal.raw)
