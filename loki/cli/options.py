@@ -17,14 +17,19 @@ def session_ids() -> list[tuple[str, str]]:
     return []
 
 
-def task_ids(ctx: Context) -> list[tuple[str, str]]:
+def _tasks(ctx: Context, but: TaskStatus | None) -> list[tuple[str, str]]:
     with suppress(LokiError):
-        return [(each.id, f"{each.status}: {each.title}") for each in Client().tasks(ctx.params.get("session"))]
+        tasks = Client().tasks(ctx.params.get("session"))
+        return [(each.id, f"{each.status}: {each.title}") for each in tasks if each.status is not but]
     return []
 
 
+def task_ids(ctx: Context) -> list[tuple[str, str]]:
+    return _tasks(ctx, but=None)
+
+
 def unlanded_task_ids(ctx: Context) -> list[tuple[str, str]]:
-    return [(id, about) for id, about in task_ids(ctx) if not about.startswith(TaskStatus.COMPLETED)]
+    return _tasks(ctx, but=TaskStatus.COMPLETED)
 
 
 SessionId = Annotated[

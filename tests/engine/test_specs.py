@@ -132,7 +132,7 @@ def test_an_edited_prd_is_announced_and_replanned(project):
     will_plan(project, {"id": "kept", "check": "test -e kept.txt"}, *edited, {"id": "new", "dependsOn": ["stuck"]})
     assert resume(project, replan=True)[1].exit_code == 0
     said = [event.data.message for event in project.client.events()]
-    assert "Replanned: added new; changed redone-1, stuck; dropped gone." in said
+    assert "The new plan has added new; changed redone-1, stuck; dropped gone." in said
     assert project.landed()[2:] == ["redone-1", "stuck", "new"] and project.statuses()["gone"] == "skipped"
     assert project.git("merge-base", landed, project.branch) == landed
     assert "bookshop" in project.prompts("planner")[1] and "bookshop" in project.prompts("new")[0]
@@ -148,7 +148,7 @@ def test_a_checklist_whose_lines_were_shifted_and_ticked(project):
     after = ["[ ] Schema", "[ ] Model\n  - [x] fields", "[x] Tidy", "[x] Route", "[ ] Icons", "[ ] Tidy", before[-1]]
     project.write({"todo.md": "# Shop (half done)\n" + "".join(f"- {line}\n" for line in after)})
     notices, session = resume(project, replan=True)
-    assert "Replanned: added 1-1, 5-1; changed nothing; dropped 3, 5." in notices and session.exit_code == 0
+    assert "The new plan has added 1-1, 5-1; changed nothing; dropped 3, 5." in notices and session.exit_code == 0
     titles = project.git("log", "--reverse", "--format=%s", f"main..{project.branch}").split("\n")
     assert titles == ["Model", "Tidy", "Schema", "Icons", "Tidy", "Write the guide"]
 

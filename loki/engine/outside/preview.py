@@ -7,7 +7,7 @@ from pathlib import Path
 
 from loki.contract.plan import Preview, Reading, TaskFile
 from loki.contract.status import TaskStatus
-from loki.contract.text import count
+from loki.contract.text import count, some
 from loki.engine.launch import Launch
 from loki.engine.outside import observe
 from loki.engine.records import orders
@@ -37,12 +37,13 @@ def preview(launch: Launch) -> Preview:
     reading, work = _of_session(launch, SessionFiles(launch.session)) if launch.session else _of_new_session(launch)
     settings = config.load(launch.root, work.given, config.from_environment(), launch.flags)
     found_setup, found_checks = detect.commands(launch.root)
-    sources = {
-        "the command line" if "checks" in launch.flags else "the settings": settings.checks,
-        work.origin: work.checks,
-        "the project" + ", unless the planner names others" * (reading.mode == "plan"): found_checks or None,
-    }
-    source = next((name for name, checks in sources.items() if checks is not None), None)
+    sources = [
+        ("the command line", launch.flags.get("checks")),
+        (work.origin if "checks" in work.given else "the settings", settings.checks),
+        (work.origin, work.checks),
+        ("the project" + ", unless the planner names others" * (reading.mode == "plan"), found_checks or None),
+    ]
+    source, checks = next(((name, checks) for name, checks in sources if checks is not None), (None, []))
     setup, conceal = settings.setup or work.setup or found_setup, Secrets().conceal
     tasks, order = {task.id: task for task in work.tasks if task.status.open}, Order(work.tasks)
     return Preview(
@@ -52,7 +53,7 @@ def preview(launch: Launch) -> Preview:
         already_done=reading.already_done,
         longest_chain=[id for id in order.longest_chain() if id in tasks],
         setup=setup and conceal(setup),
-        checks=[conceal(command) for command in sources.get(source or "") or []],
+        checks=[*map(conceal, checks)],
         checks_from=source,
         notices=reading.notices,
     )
@@ -83,9 +84,12 @@ def _of_session(launch: Launch, files: SessionFiles) -> tuple[Reading, _Work]:
         orders.retry_failures(launch, ledger, board)
         notices = [*launch.notices, *orders.take(launch, ledger, board)]
         board.rebuild()
+    if failed := [task.id for task in board.having(TaskStatus.FAILED)]:
+        notices.append(f"These tasks would stay failed: {some(failed)}. `loki retry` reopens them.")
+    waiting = count(sum(task.status.open for task in state.tasks), "open task")
     reading = Reading(
         mode="plan" if state.to_plan else "import",
-        summary=f"Session {files.id} would have {count(sum(task.status.open for task in state.tasks), 'open task')}.",
+        summary=f"Session {files.id} would {'call the planner' if state.to_plan else f'have {waiting}'}.",
         text="",
         already_done=len(board.having(TaskStatus.COMPLETED)),
         notices=notices,

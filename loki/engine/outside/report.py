@@ -45,7 +45,7 @@ def _unproved(stored: State) -> list[str]:
     found += [f"{each.id} is not met: {one_line(each.text, 100)}" for each in stored.requirements if each.met is False]
     for task in stored.tasks:
         if task.status is TaskStatus.SKIPPED and not task.progress.blocked_by:
-            found.append(f"Task {task.id} was skipped. {one_line(task.error or '')}")
+            found.append(f"Task {task.id} did not land. {one_line(task.error or '')}")
         elif task.flags and task.status is TaskStatus.COMPLETED:
             found.append(f"{task.id} weakened what checks it: it {'; '.join(task.flags)}.")
     for note in stored.notes:

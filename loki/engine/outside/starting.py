@@ -46,9 +46,11 @@ class Starter:
         stored = observe.read(files)
         order = self._compare_spec(stored)
         done = stored.session.status is SessionStatus.COMPLETED
-        idle = done and not self._has_options() and not self.options.dry_run
+        idle = done and not self._has_options()
         if idle and Conversation(files.conversation).last_id_of_user <= stored.entries_seen:
             message = f"Session {files.id} is completed already. `loki prompt` asks for more."
+            if self.options.dry_run:
+                return self._launch(session=files.folder, notices=[*order.get("notices", []), message])
             return StartSessionResponse(
                 session_id=files.id,
                 status=stored.session.status,
@@ -128,9 +130,8 @@ class Starter:
         return {"notices": [f"{edited} `loki resume --replan` does."]}
 
     def _tell_live(self, files: SessionFiles, operation: str, arguments: dict[str, Any]) -> StartSessionResponse | None:
-        if self.options.dry_run:
-            return None
-        reply = channel.ask(files.socket, operation, {**arguments, "with_options": self._has_options()})
+        how = {"with_options": self._has_options(), "dry_run": self.options.dry_run}
+        reply = channel.ask(files.socket, operation, arguments | how)
         return StartSessionResponse.model_validate(reply) if reply else None
 
     def _has_options(self) -> bool:

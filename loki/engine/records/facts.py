@@ -8,7 +8,7 @@ from loki.contract.base import now
 from loki.contract.errors import ErrorCode, LokiError
 from loki.contract.session import Span
 from loki.contract.status import TaskStatus
-from loki.contract.text import one_line
+from loki.contract.text import one_line, some
 from loki.store.state import Progress, State, TaskRecord
 
 if TYPE_CHECKING:
@@ -49,9 +49,13 @@ def find_task(state: State, task_id: str) -> TaskRecord:
     for task in state.tasks:
         if task.id == task_id:
             return task
-    cut = [task for task in state.tasks if task_id.endswith("…") and task.id.startswith(task_id[:-1])]
-    if len(cut) == 1:  # as a narrow table shows it
+    start, dots, end = task_id.partition("…")  # as a narrow table shows it
+    cut = [task for task in state.tasks if dots and task.id.startswith(start) and task.id.endswith(end)]
+    if len(cut) == 1:
         return cut[0]
+    if cut:
+        cause = f"`{one_line(task_id, 60)}` fits {some([task.id for task in cut])}."
+        raise LokiError(ErrorCode.TASK_NOT_FOUND, cause, "Give the whole id.")
     cause = f"Session {state.session.id} has no task `{one_line(task_id, 60)}`."
     from difflib import get_close_matches
 

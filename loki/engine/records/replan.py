@@ -59,7 +59,8 @@ def apply(ledger: Ledger, board: Board, file: TaskFile) -> str:
     if not planned:
         changed += _take_commands(ledger, file)
     parts = {"added": added, "changed": changed, "dropped": dropped}
-    return "Replanned: " + "; ".join(f"{name} {some(found, 20) or 'nothing'}" for name, found in parts.items()) + "."
+    said = "; ".join(f"{name} {some(found, 20) or 'nothing'}" for name, found in parts.items())
+    return f"The new plan has {said}."
 
 
 def _words(task: TaskRecord) -> tuple[str, str]:

@@ -75,11 +75,13 @@ class Control:
         return reply
 
     async def _change(self, operation: str, arguments: dict[str, Any]) -> ActionResponse | None:
-        """None once the session has ended: the caller then takes the lock and acts itself."""
+        """None after a dry run, and once the session has ended: the caller then acts itself."""
         async with self._run.door:
             if self._session.status.ended or (operation == "prompt" and self._run.ending):
                 return None
             self._refuse_options(arguments.pop("with_options", False))
+            if arguments.pop("dry_run", False):
+                return None
             reply = self._commands.apply(operation, arguments)
             if isinstance(reply, InjectInputResponse):
                 self._agents.steer(reply.note)
@@ -129,13 +131,15 @@ class Control:
         self._ledger.save()
         return self._commands.reply(f"{self._session.reason} {RESUME}")
 
-    def _resume(self, with_options: bool) -> StartSessionResponse | None:
+    def _resume(self, dry_run: bool, with_options: bool) -> StartSessionResponse | None:
         if self._run.ending:
             return None
         if not self._run.paused:
             cause = f"Session {self._session.id} is running already."
             raise LokiError(ErrorCode.SESSION_ALREADY_RUNNING, cause, "Watch it with `loki status --watch`.")
         self._refuse_options(with_options)
+        if dry_run:
+            return None
         self._run.family.thaw()
         self._frozen = False
         self._ledger.set_frozen(False)
