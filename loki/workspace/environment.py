@@ -11,6 +11,8 @@ _SHARED_BUILDS = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CARGO_TARGET_DIR", "
 _DROPPED = (*_SHARED_BUILDS, "OLDPWD", "LOKI_API_TOKEN", "LOKI_TASK_ID", "LOKI_ATTEMPT")
 # Elsewhere, each worktree's environment would outlast it.
 _IN_PROJECT = {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "PIPENV_VENV_IN_PROJECT": "1"}
+# An edit to a hard link would change the package in the cache, and in the user's checkout.
+_NO_HARD_LINKS = {"UV_LINK_MODE": "copy", "pnpm_config_package_import_method": "clone-or-copy"}
 
 
 class Environment:
@@ -49,7 +51,7 @@ class Environment:
             number = int(env.get("GIT_CONFIG_COUNT") or 0)
             env |= {f"GIT_CONFIG_KEY_{number}": "lfs.storage", f"GIT_CONFIG_VALUE_{number}": str(private / "lfs")}
             env["GIT_CONFIG_COUNT"] = str(number + 1)
-        return env | _IN_PROJECT | {"PWD": str(worktree), "GIT_OPTIONAL_LOCKS": "0"}
+        return env | _IN_PROJECT | _NO_HARD_LINKS | {"PWD": str(worktree), "GIT_OPTIONAL_LOCKS": "0"}
 
     def _moved(self, entry: str, worktree: Path) -> str:
         """A folder in the checkout becomes the same folder in the worktree."""

@@ -24,6 +24,8 @@ class Record:
     """The other files of `setup`, each with its time and checksum. One lands only if an agent edits it."""
     folders: list[str] = field(default_factory=list)
     """The other folders of `setup`. They stay, and what an agent puts there lands."""
+    as_lent: dict[str, int] = field(default_factory=dict)
+    """A fingerprint of each thing provided, from when an agent last got the worktree."""
 
     @classmethod
     def load(cls, folder: Path) -> "Record":

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from loki.files import open_up, remove
-from loki.workspace import artifacts
+from loki.workspace import artifacts, installs
 from loki.workspace.git import Git
 from loki.workspace.record import Record
 
@@ -96,6 +96,8 @@ class Untracked:
         ignored = [path for path in ignored if not artifacts.named(path, artifacts.THROWAWAY)]
         ignored += [each[3:] for each in listed if each[:2] == "??" and artifacts.is_install(self._root / each[3:])]
         record.provided = [path for path in dict.fromkeys([*record.provided, *ignored]) if self._exists(path)]
+        for path in record.provided:
+            installs.unshare(self._root / path)
         record.made = {}
         files = self.landable(git.paths("ls-files", "-z", "-o", *EXCLUDES))
         record.provided += [path for path in files if path.endswith("/")]  # a repository that it has cloned
@@ -113,9 +115,12 @@ class Untracked:
             record.made = {path: stamp for path, stamp in record.made.items() if path not in changed}
         return not changed and all(map(self._exists, (*record.provided, *record.folders)))
 
-    def drop_edited(self, since: int) -> list[str]:
-        """Remove what was provided and has been written to, so that it is provided anew. Returns those paths."""
-        edited = [path for path in self._record.provided if self._exists(path) and _is_edited(self._root / path, since)]
+    def fingerprints(self) -> dict[str, int]:
+        return {path: installs.fingerprint(self._root / path) for path in self._record.provided if self._exists(path)}
+
+    def drop_edited(self) -> list[str]:
+        """Remove what was provided and has changed since it was lent, so that it is provided anew. Returns it."""
+        edited = [path for path, now in self.fingerprints().items() if self._record.as_lent.get(path, now) != now]
         for path in edited:
             remove(self._root / path)
         return edited
@@ -142,25 +147,6 @@ class Untracked:
         if not self._exists(path):
             return False
         return (self._root / path).lstat().st_mtime_ns == time or self._stamp(path)[1] == checksum
-
-
-def _is_edited(top: Path, since: int) -> bool:
-    """Tools keep their caches and records under hidden names in an install, and build caches are theirs to write."""
-    if top.is_symlink() or not top.is_dir():
-        return top.is_file() and top.suffix != ".pyc" and top.lstat().st_mtime_ns >= since
-    is_install = artifacts.is_install(top)
-    if not is_install and (artifacts.named(top.name, artifacts.INSTALLED) or artifacts.is_tagged(top)):
-        return False
-
-    def counts(name: str) -> bool:
-        return name != "__pycache__" and not name.endswith(".pyc") and not (is_install and artifacts.is_cache(name))
-
-    for folder, inner, names in os.walk(top):
-        itself = ["."] * all(map(counts, inner + names))  # its time shows a deletion, unless a cache explains it
-        inner[:] = filter(counts, inner)
-        if any(os.lstat(f"{folder}/{name}").st_mtime_ns >= since for name in (*itself, *filter(counts, names))):
-            return True
-    return False
 
 
 def _move_into(source: Path, target: Path) -> None:

@@ -80,7 +80,7 @@ class Worktree:
         if work:
             self.git("reset", "-q", base, "--")
             self._share_index()
-        self.record.lease = (ref, base)
+        self.record.lease, self.record.as_lent = (ref, base), self._untracked.fingerprints()
         self.record.save(self.folder)
         self._untracked.bring_back(self.aside(ref))
 
@@ -100,7 +100,7 @@ class Worktree:
         work = self._branch.keep(ref, self._commit(git, list(changes), base))
         if changes and not any(changes.values()) and work.tree == git.tree_of(base):
             changes = {}  # only line ends, which git normalises
-        edited = self._untracked.drop_edited(since=(self.folder / "worktree.json").stat().st_mtime_ns)
+        edited = self._untracked.drop_edited()
         self.ignored, self._swept = [*edited, *self._untracked.set_aside(git, self.aside(ref))], True
         self.record.lease = None
         self.record.save(self.folder)

@@ -63,17 +63,28 @@ def test_an_edit_to_a_file_that_setup_left_does_not_sway_a_check(project, file):
     assert f"absent during the check: {file.partition('/')[0]}/" in project.prompts("a")[1]
 
 
-def test_a_file_deleted_from_an_install_does_not_sway_a_check(project):
-    project.agent(f"rm node_modules/dep/guard.js; {WRITE_OWN_FILE}")
-    setup = "mkdir -p node_modules/dep; touch node_modules/dep/guard.js"
-    project.run([{"id": "a", "check": "test ! -e node_modules/dep/guard.js"}], setup=setup, attempts=1)
+@pytest.mark.parametrize("path", ["dep/guard.js", "dep", "link"])
+def test_what_is_deleted_from_an_install_does_not_sway_a_check(project, path):
+    project.agent(f"rm -r node_modules/{path}; {WRITE_OWN_FILE}")
+    setup = "mkdir -p node_modules/dep; cd node_modules; touch .lock dep/guard.js; ln -s dep link"
+    project.run([{"id": "a", "check": f"test ! -e node_modules/{path}"}], setup=setup, attempts=1)
     assert project.statuses()["a"] == "failed"
+
+
+def test_a_patch_to_an_install_does_not_reach_the_files_that_it_was_linked_to(project):
+    shared = project.home / ".cache/dep.js"
+    shared.parent.mkdir(exist_ok=True)
+    shared.write_text("plain")
+    project.agent(f"echo patched >> node_modules/dep.js; {WRITE_OWN_FILE}")
+    setup = f"mkdir node_modules; ln {shared} node_modules"
+    project.run([{"id": "a", "check": "grep -q patched node_modules/dep.js"}], setup=setup, attempts=1)
+    assert (project.statuses()["a"], shared.read_text()) == ("failed", "plain")
 
 
 def test_what_tools_cache_in_an_install_costs_no_new_setup(project):
     project.commit({".gitignore": "node_modules/\n"})
-    project.agent(f"mkdir -p node_modules/.vite; date | tee node_modules/.vite/a node_modules/.lock; {WRITE_OWN_FILE}")
-    project.run(["a", "b"], setup="mkdir -p node_modules/dep; touch node_modules/dep/index.js", jobs=1)
+    project.agent(f"(cd node_modules; mkdir -p .vite; date | tee .vite/a .lock; echo run > .bin/dep); {WRITE_OWN_FILE}")
+    project.run(["a", "b"], setup="mkdir -p node_modules/.bin; echo run > node_modules/.bin/dep", jobs=1)
     assert [event.data.task_id for event in project.client.events(types=["check"])] == [None, None]  # base, result
 
 
