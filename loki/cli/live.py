@@ -69,7 +69,7 @@ class Live:
         if viewer.log is not None:
             viewer.log = self._log(height)
         elif self._verbose:
-            viewer.steps = steps(self._client.logs(None, self._id, tail=200))
+            viewer.steps = steps(self._client.logs(None, self._id, tail=200), self._overview)
         self._screen.draw(frame(self._overview, viewer, width, height))
 
     def _log(self, height: int) -> list[str]:
@@ -101,7 +101,8 @@ class Live:
             viewer.asking, self._note_for = "Note for all agents", None
         elif key == "a" and (asking := [task.id for task in self._overview.status.active_tasks if task.question]):
             self._note_for = viewer.selected if viewer.selected in asking else asking[0]
-            viewer.asking = f"Answer for {words.abridged(self._note_for or '', 20)}"
+            names = words.short_ids(self._overview.tasks, self._screen.size()[0] // 3)
+            viewer.asking = f"Answer for {names[self._note_for or '']}"
         elif key == "p":
             paused = self._overview.status.session.status is SessionStatus.PAUSED
             self._act(lambda: (self._client.resume if paused else self._client.pause)(self._id), quietly=True)

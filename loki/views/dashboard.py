@@ -122,7 +122,7 @@ def alerts(status: SessionStatusResponse, keys: bool) -> Document:
         if task.question:
             how = "" if keys else f' To answer: `loki inject --task {quote(task.id)} "..."`'
             text = line(
-                Span(f"{words.abridged(task.id, 20) if keys else task.id}: ", "bold"),
+                Span(f"{task.id}: ", "bold"),
                 one_line(task.question, 400 if keys else 4000),
             )
             found.append(Paragraph(line(text, prose(how, "dim")), Span(" QUESTION ", "reverse bold magenta")))
@@ -159,7 +159,8 @@ def choose(all_tasks: list[Task], room: int) -> tuple[list[Task], list[Task]]:
         groups[words.standing(task)].append(task)
     groups["queued"].sort(key=lambda task: task.priority)
     groups["completed"].sort(key=lambda task: task.completed_at or task.created_at, reverse=True)
-    ranked = [task for state in URGENT for task in groups[state]]
+    ranked = [task for state in URGENT for task in groups[state][:1]]  # one of each comes first
+    ranked += [task for state in URGENT for task in groups[state][1:]]
     ranked += [task for state in _OTHERS for task in groups[state][:_RECENT]]
     ranked += [task for state in _OTHERS for task in groups[state][_RECENT:]] + groups["skipped"]
     chosen = {task.id for task in ranked[:room]}

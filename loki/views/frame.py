@@ -66,10 +66,11 @@ def frame(overview: Overview, viewer: Viewer, width: int, height: int) -> list[R
     return [[Segment(" "), *shorten(each, inner)] if each else [] for each in lines]
 
 
-def steps(log: Iterable[str]) -> list[str]:
+def steps(log: Iterable[str], overview: Overview) -> list[str]:
     """Of the log of all agents, the lines on what they do."""
     found = (step.groups() for step in map(_STEP.match, log) if step)
-    return [one_line(f"{time} [{words.abridged(name, _SHORT_ID)}] {text}", 300) for time, name, text in found]
+    short = words.short_ids(overview.tasks, _SHORT_ID)
+    return [one_line(f"{time} [{short.get(name, name)}] {text}", 300) for time, name, text in found]
 
 
 def _at_most(lines: list[Row], limit: int) -> list[Row]:
@@ -121,12 +122,13 @@ def _rows(ordered: list[Task], urgent: int, viewer: Viewer, width: int, room: in
         shown, hidden = dashboard.choose(ordered, fit)
         rest = dashboard.more(hidden)
     priced, name_width = tasks.any_priced(ordered), min(max(map(len, names)), width // 5)
+    short = words.short_ids(ordered, name_width)
     title_width = min(max(len(task.title) for task in shown), (width - name_width - 40) // 2)
 
     def row(task: Task) -> list[Part]:
         running, doing = task.status is TaskStatus.RUNNING, words.doing(task)
         style = "reverse" if task.id == viewer.selected else "bold" * running
-        name = Span(_exactly(words.abridged(task.id, name_width), name_width), style)
+        name = Span(_exactly(short[task.id], name_width), style)
         text = _exactly(task.title, title_width) if wide else one_line(task.title)
         title = Span(text, "dim" * (not running and task.status is not TaskStatus.FAILED))
         if not wide and doing and (task.status is TaskStatus.FAILED or (running and not two_lines)):
@@ -159,15 +161,12 @@ def _exactly(text: str, width: int) -> str:
 
 def _log(overview: Overview, viewer: Viewer, width: int, room: int) -> list[Row]:
     task = next((task for task in overview.tasks if task.id == viewer.selected), None)
-    title: list[Part] = (
-        [Span(words.task_name(task, width), "bold"), words.task_state(task), words.worked(task.spans), task.title]
-        if task
-        else []
-    )
+    name = words.task_names(overview.tasks, width).get(viewer.selected or "", "All output")
+    title: list[Part] = [words.task_state(task), words.worked(task.spans), task.title] if task else []
     text: Document = [Paragraph(line(each[9:].expandtabs(4)), dim(each[:8])) for each in viewer.log or []]
     lines = lay_out(text or [Paragraph([dim("No output yet.")])], width)
-    behind = dim(f"{viewer.back} later lines: End") if viewer.back else None
-    top = [joined([behind, *(title or [Span("All output", "bold")])]), [dim("─" * width)]]
+    behind = dim(f"{viewer.back} lines back, held until End") if viewer.back else None
+    top = [joined([behind, Span(name, "bold"), *title]), [dim("─" * width)]]
     return [*map(styled, top), *lines[-max(room - 2, 1) :]]
 
 

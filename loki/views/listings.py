@@ -60,7 +60,10 @@ def sessions(found: list[Session], everywhere: bool, prefix: str, width: int | N
         ]
         for each in found
     ]
-    places = [dim(words.abridged(each.repository, width - 12)) if everywhere and width else None for each in found]
+    # A path loses its start.
+    places = [
+        dim(one_line(each.repository[::-1], width - 12)[::-1]) if everywhere and width else None for each in found
+    ]
     header = ("SESSION", "STATE", "TASKS", "STARTED", "TIME", "PROVIDER", "SPEC", "REPOSITORY")
     return [Table("llrlrlss", rows, header, remarks=places)]
 

@@ -37,12 +37,12 @@ def figures(task: Task, priced: bool) -> list[Part]:
 
 def table(tasks: Sequence[Task], width: int | None, depth: int = 0) -> Table:
     """An id is there to be typed, so the title gives way. In a narrow window the commits do too."""
-    names, priced = [words.task_name(task, width) for task in tasks], any_priced(tasks)
-    roomy = not width or width - max(map(len, names), default=0) >= _ROOMY
+    names, priced = words.task_names(tasks, width), any_priced(tasks)
+    roomy = not width or width - max(map(len, names.values()), default=0) >= _ROOMY
     rows: list[list[Part]] = []
-    for task, name in zip(tasks, names, strict=True):
+    for task in tasks:
         commit = task.commit and dim(task.commit[:7])
-        rows.append([name, *figures(task, priced), commit if roomy else None, one_line(task.title)])
+        rows.append([names[task.id], *figures(task, priced), commit if roomy else None, one_line(task.title)])
     remarks = [words.doing(task) if task.question or task.activity or task.error else None for task in tasks]
     header = ("TASK", "STATE", "TRY", "TIME", "COST", "COMMIT", "TITLE")
     return Table("llrrrls", rows, header, depth, remarks=remarks)

@@ -48,7 +48,7 @@ def timeline(overview: Overview, width: int) -> Document:
     if not tries:
         return []
     tasks = sorted((task for task in overview.tasks if task.id in tries), key=lambda task: tries[task.id][0][0])
-    names = {task.id: words.task_name(task, width) for task in tasks}
+    names = words.task_names(tasks, width)
     columns = max(min(width, 120) - max(map(len, names.values())) - 16, 10)
     axis = _Axis([(start, end) for each in tries.values() for start, end, _ in each], columns)
     ends = {task.id: task.completed_at for task in overview.tasks if task.completed_at}

@@ -1,6 +1,8 @@
 """How states, times and money read everywhere. A state has a sign and a word, so that colour is never needed."""
 
-from collections.abc import Iterator
+import re
+import sys
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import zip_longest
 from pathlib import PurePath
@@ -60,15 +62,30 @@ def task_state(task: Task) -> Span:
     return state(standing(task))
 
 
-def task_name(task: Task, width: int | None) -> str:
-    """Its id, shortened only where it would crowd out all else. Commands take it as it is shown."""
-    return abridged(task.id, max(min(width // 2 - 4, width - 44), 16)) if width else task.id
+def task_names(tasks: Sequence[Task], width: int | None) -> dict[str, str]:
+    """For a table: ids are shortened only where they would crowd out all else."""
+    return short_ids(tasks, max(min(width // 2 - 4, width - 44), 16) if width else sys.maxsize)
 
 
-def abridged(name: str, limit: int) -> str:
-    """Without its middle, since ids and paths that are alike differ at one end."""
-    name = one_line(name, 4096)
-    return name if len(name) <= limit else f"{name[: limit // 2]}…{name[len(name) - (limit - 1) // 2 :]}"
+def short_ids(tasks: Sequence[Task], limit: int) -> dict[str, str]:
+    """One that is too long keeps the part where it differs from those most like it. Commands take it as shown."""
+    ids = ["", *sorted(task.id for task in tasks), ""]
+    return {
+        id: id if len(id) <= limit else _part(id, max(_parting(id, other) for other in others), limit)
+        for id, *others in zip(ids[1:], ids, ids[2:], strict=False)
+    }
+
+
+def _parting(one: str, other: str) -> int:
+    return next((place for place, letter in enumerate(one) if letter != other[place : place + 1]), len(one))
+
+
+def _part(id: str, place: int, limit: int) -> str:
+    """As much as fits before the end of the word at `place`."""
+    end = min(place + len(re.split(r"[\W_]", id[place:])[0][:4]) + (not id[place : place + 1].isalnum()), len(id))
+    if end < limit:
+        return id[: max(limit - 1, 0)] + "…"
+    return f"…{id[end - limit + 1 :]}" if end == len(id) else f"…{id[end - limit + 2 : end]}…"
 
 
 def spec_name(session: Session) -> str:

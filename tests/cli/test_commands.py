@@ -222,6 +222,7 @@ def test_resume_and_prompt_have_a_dry_run_that_changes_nothing(project, loki):
     assert "added new; changed nothing; dropped b, c" in loki("resume", "--replan", "--dry-run").stdout
     assert would("resume", "--replan", "--plan")[0] == "plan"
     assert "--replan" in loki("resume", "--plan").stderr
+    assert "no command to run" in loki("resume", "--deploy", "--dry-run").stderr
     assert "would stay failed: b" in loki("prompt", "more", "--dry-run").stdout
     assert "call the planner" in loki("resume", "--replan", "--plan", "--dry-run").stdout
     assert stored() == before
@@ -235,4 +236,6 @@ def test_a_dry_run_on_a_live_session_is_refused_where_the_real_one_would_be(proj
     project.client.pause()
     assert loki("resume", "--dry-run").returncode == loki("prompt", "more", "--dry-run").returncode == 0
     assert project.client.status().session.status == "paused" and len(project.client.tasks()) == 2
-    assert "fits twin-1-a, twin-2-a" in loki("tasks", "tw…-a").stderr and "twin-2-a" in loki("tasks", "t…2-a").stdout
+    assert (
+        "fits twin-1-a, twin-2-a" in loki("tasks", "tw…-a").stderr and "twin-2-a" in loki("tasks", "...n-2...").stdout
+    )

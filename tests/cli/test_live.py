@@ -101,11 +101,11 @@ def test_the_tasks_and_a_log_scroll(project):
         terminal.type("\x1b[Hl")
         terminal.shows("row 100.")
         terminal.type("\x1b[5~\x1b[5~")
-        terminal.shows("row 70.", "24 later lines")
+        terminal.shows("row 70.", "24 lines back")
         project.mark("more")
         until(lambda: any("Working on t0" in line for line in project.client.logs("t0")))
         terminal.type("\x1b[5~")
-        terminal.shows("row 64.", "36 later lines")
+        terminal.shows("row 64.", "36 lines back")
         assert "row 65." not in terminal.text
         terminal.type("\x1b[H")
         terminal.shows("row 1.")

@@ -66,6 +66,8 @@ def test_with_500_tasks_it_shows_what_matters():
     screen = "\n".join(shown(overview, 80, 24))
     for wanted in ("300/500 landed", "40 failed", "Which port?", "LIMIT", "t300", "step 342", "more: "):
         assert wanted in screen
+    tasks[340:343] = [task(f"r{number}", "running") for number in range(20)]
+    assert "t300" in "".join(shown(report(tasks), 60, 16))
     assert "▸ t100" in "\n".join(shown(overview, 80, 24, selected="t100"))
 
 
@@ -130,18 +132,27 @@ def test_times_leave_out_a_stop_and_a_frozen_task_says_so():
 
 def test_a_table_keeps_ids_whole_where_it_can_and_has_costs_only_if_one_is_known():
     tasks = [task("storage-layer-sqlite-and-migrations", "completed", (0, 9))]
-    assert text(listing(tasks, 60), 60).endswith("storage-…rations  ✓ completed    1    9s  Do storage-layer-…")
+    assert text(listing(tasks, 60), 60).endswith("storage-layer-s…  ✓ completed    1    9s  Do storage-layer-…")
     assert tasks[0].id in text(listing(tasks, 80), 80) and "COST" not in text(listing(tasks, None))
     assert "COST" in text(listing([*tasks, task("b", "completed", (0, 9), usage=Usage(cost_usd=1))], None))
 
 
 def test_a_narrow_window_keeps_ids_apart_and_says_what_it_cuts():
-    tasks = [task(f"implement-the-storage-layer-part-{number}", "running") for number in range(2)]
+    tasks = [task(f"implement-the-storage-part-{number}-of-it", "running") for number in range(2)]
     tasks[0].question = "Which one? " * 30
     lines = shown(report(tasks), 60, 12)
-    assert "imple…art-0" in "".join(lines) and "imple…art-1" in "".join(lines) and lines[-1].endswith("? keys")
+    assert "…ge-part-0…" in "".join(lines) and "…ge-part-1…" in "".join(lines) and lines[-1].endswith("? keys")
     assert [line for line in lines if "one?" in line and "asks" not in line][-1].endswith("…")
     assert tasks[1].id in "".join(shown(report(tasks), 220, 12))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_shortened_ids_stay_apart_and_fit(seed):
+    pick = random.Random(seed)
+    before, after, limit = "step-of-"[: pick.randrange(9)] * 4, "-end" * pick.randrange(9), pick.randrange(10, 40)
+    short = words.short_ids([task(f"{before}{number:03}{after}") for number in range(300)], limit)
+    assert len(set(short.values())) == 300
+    assert all(len(name) <= limit and name.strip("…") in id for id, name in short.items())
 
 
 def test_the_comments_on_a_tasks_commands_line_up():

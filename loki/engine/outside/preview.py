@@ -19,7 +19,8 @@ from loki.spec import detect
 from loki.store import config
 from loki.store.home import SessionFiles, private
 from loki.store.secrets import Secrets
-from loki.store.state import TaskRecord
+from loki.store.state import Delivery, TaskRecord
+from loki.workspace.repo import Repo
 
 
 @dataclass
@@ -36,6 +37,10 @@ class _Work:
 def preview(launch: Launch) -> Preview:
     reading, work = _of_session(launch, SessionFiles(launch.session)) if launch.session else _of_new_session(launch)
     settings = config.load(launch.root, work.given, config.from_environment(), launch.flags)
+    if launch.options.deploy:
+        from loki.engine.phases import delivery
+
+        delivery.require_means(Delivery(deploy=True), settings, Repo(launch.root, launch.git_dir))
     found_setup, found_checks = detect.commands(launch.root)
     sources = [
         ("the command line", launch.flags.get("checks")),

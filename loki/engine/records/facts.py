@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from fnmatch import fnmatchcase
+from glob import escape
 from typing import TYPE_CHECKING
 
 from loki.contract.base import now
@@ -49,8 +51,8 @@ def find_task(state: State, task_id: str) -> TaskRecord:
     for task in state.tasks:
         if task.id == task_id:
             return task
-    start, dots, end = task_id.partition("…")  # as a narrow table shows it
-    cut = [task for task in state.tasks if dots and task.id.startswith(start) and task.id.endswith(end)]
+    shown = escape(task_id).replace("...", "*").replace("…", "*")  # as a narrow table shows it
+    cut = [task for task in state.tasks if fnmatchcase(task.id, shown)]
     if len(cut) == 1:
         return cut[0]
     if cut:
