@@ -1,5 +1,6 @@
 """The report's content, for the terminal and for Markdown alike: the outcome first, then the proof."""
 
+import re
 from shlex import quote
 
 from loki.contract.report import Report, RequirementResult
@@ -28,6 +29,7 @@ from loki.views.document import (
 from loki.views.timeline import timeline
 
 _FEW = 5
+_RAISED = re.compile(r"(?:Error|Exception)(?: \[\w+\])?: ")
 _SHORT_TABLE = 12
 _PURPOSES = {
     "diff": "see the change",
@@ -142,7 +144,7 @@ def _stuck(task: Task, told: str) -> Document:
     first, *rest = [one_line(each, 1000) for each in (task.error or "").splitlines() if each.strip()] or ["failed"]
     last = rest[-3:]
     if not any(map(TELLING.search, last)):  # such as the end of a stack trace
-        last = [*filter(TELLING.search, rest)][-2:] or last
+        last = ([*filter(_RAISED.search, rest)] or [*filter(TELLING.search, rest)])[-2:] or last
     return [
         *when(first[:200] not in told, Paragraph(line(f"{task.id}: {first}"), words.BAD.mark, 1)),
         *(Paragraph(line(each), depth=2) for each in last if each not in told),

@@ -111,3 +111,10 @@ def test_a_failure_shows_its_error_rather_than_the_end_of_a_stack_trace():
     error = "The check is red.\nAssertionError: 1 == 2\n" + "at x (a.js)\n" * 9 + "}\nNode.js v20"
     said = ending([task("bad", "failed", error=error)], "failed", "Task bad did not land: The check is red.")
     assert "AssertionError: 1 == 2" in said and "Node.js" not in said
+
+
+def test_the_summary_shows_what_a_node_test_threw():
+    error = (
+        "failed\n# Error: no magic\n#   at run (a.js:1)\nerror: 'test failed'\ncode: 'ERR_TEST_FAILURE'\n" + "# 0\n" * 3
+    )
+    assert "Error: no magic" in text(short(report([task("a", "failed", error=error)], state="failed"), 80, None))
