@@ -52,7 +52,7 @@ def find_task(state: State, task_id: str) -> TaskRecord:
         if task.id == task_id:
             return task
     shown = escape(task_id).replace("...", "*").replace("…", "*")  # as a narrow table shows it
-    cut = [task for task in state.tasks if fnmatchcase(task.id, shown)]
+    cut = [task for task in state.tasks if shown.strip("*") and fnmatchcase(task.id, shown)]
     if len(cut) == 1:
         return cut[0]
     if cut:
