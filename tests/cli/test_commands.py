@@ -236,6 +236,5 @@ def test_a_dry_run_on_a_live_session_is_refused_where_the_real_one_would_be(proj
     project.client.pause()
     assert loki("resume", "--dry-run").returncode == loki("prompt", "more", "--dry-run").returncode == 0
     assert project.client.status().session.status == "paused" and len(project.client.tasks()) == 2
-    assert (
-        "fits twin-1-a, twin-2-a" in loki("tasks", "tw…-a").stderr and "twin-2-a" in loki("tasks", "...n-2...").stdout
-    )
+    assert "fits twin-1-a, twin-2-a" in loki("tasks", "tw…-a").stderr
+    assert "twin-2-a" in loki("tasks", "...n-2...").stdout and "has no task" in loki("skip", "...").stderr
