@@ -1,12 +1,14 @@
 """Choosing among the real CLIs, and all three in one session."""
 
 import json
+import os
 import re
+import signal
 
 import pytest
 
 from loki import LokiError
-from tests.kit.project import WRITE_OWN_FILE
+from tests.kit.project import WRITE_OWN_FILE, until, wait_for
 from tests.kit.standin import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, StandIn, answer, say, shell
 
 ALL = ("claude", "codex", "gemini")
@@ -50,6 +52,24 @@ def test_one_session_lands_tasks_from_all_three_and_another_provider_reviews(pro
     usage, reply = project.client.status().usage, INPUT_TOKENS + CACHED_TOKENS + OUTPUT_TOKENS
     assert (usage.tokens, usage.unpriced_tokens) == (8 * reply, 6 * reply)
     assert [task.usage.cost_usd is None for task in project.client.tasks()] == [False, True, True]
+
+
+def test_a_note_outlives_a_crash_in_which_the_cli_had_not_saved_it(project, model):
+    project.use(model, "claude")
+    project.start([{"id": "a", "check": f'touch "$SCRATCH/checking"; {wait_for("go")}'}])
+    project.marked("checking")
+    (transcript,) = project.home.glob(".claude/projects/*/*.jsonl")
+    before, model.script = transcript.read_bytes(), lambda request: shell("sleep 600")
+    project.client.inject("use Postgres")
+    project.mark("go")
+    until(lambda: project.client.status().notes[0].receipts == {"a": "delivered"})
+    os.kill(project.client.status().session.pid, signal.SIGKILL)
+    project.client.wait()
+    project.client.stop()
+    transcript.write_bytes(before)
+    model.script = lambda request: say("Done.")
+    assert project.resume().session.exit_code == 0
+    assert "use Postgres" in model.requests[-1].text
 
 
 def test_the_first_ready_provider_is_taken_and_later_ones_are_not_started(project, model):

@@ -149,8 +149,10 @@ def test_resumes_after_a_limit_and_each_kind_of_kill_and_counts_each_token_once(
         return result
 
     def saved(grace):
+        """Claude Code notes a call's start at once, and writes the conversation itself a moment later."""
         files = (path for folder in rig.adapter.state_paths() for path in folder.rglob("*.jsonl"))
-        return any(f"round-{grace}".encode() in path.read_bytes() for path in files)
+        lines = (line for path in files for line in path.read_bytes().split(b"\n")[:-1])
+        return any(f"round-{grace}".encode() in line and b'"call-started"' not in line for line in lines)
 
     model.script = steps(say("First."))
     assert turn("Remember the walrus.") == Result("First.")

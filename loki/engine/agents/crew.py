@@ -75,6 +75,7 @@ class Agents:
             elif failure.trouble is not Trouble.BUDGET:
                 if failure.trouble is Trouble.CONTEXT:
                     seat.conversation = None
+                seat.briefed = False  # a CLI that has died may not have saved what it was told last
                 return Answer(result.text, failure.message, turn.refusal)
             feedback = briefing.interrupted(feedback)
 

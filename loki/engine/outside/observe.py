@@ -31,6 +31,9 @@ def mark_dead(files: SessionFiles, stored: State) -> None:
     session.reason = lock.last_word(files.lock) or "The supervisor died: it was killed, or the machine went down."
     session.next_step, session.exit_code, session.ended_at = RESUME, Exit.FAILED, session.updated_at
     stored.died = True
+    for task in stored.tasks:
+        if task.status is TaskStatus.RUNNING:  # its CLI may not have saved what it was told last
+            task.progress.briefed = False
     come_to_rest(stored)
 
 
