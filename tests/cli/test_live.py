@@ -44,8 +44,8 @@ def test_a_session_steered_by_keys(project):
         terminal.type("l")
         for size in ((60, 16), (140, 30)):
             terminal.resize(*size)
+            terminal.read_until(lambda: "i inject" in terminal.screen.display[-1])  # an older picture may come first
             terminal.shows("monitoring", "Working on a", "d detach")
-            assert "i inject" in terminal.screen.display[-1]
 
         project.mark("go")
         assert terminal.exit_code() == 0
@@ -106,7 +106,7 @@ def test_the_tasks_and_a_log_scroll(project):
         until(lambda: any("Working on t0" in line for line in project.client.logs("t0")))
         terminal.type("\x1b[5~")
         terminal.shows("row 64.", "36 lines back")
-        assert "row 65." not in terminal.text
+        terminal.read_until(lambda: "row 65." not in terminal.text)
         terminal.type("\x1b[H")
         terminal.shows("row 1.")
         terminal.type("\x1b[F")
