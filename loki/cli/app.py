@@ -5,7 +5,6 @@ import re
 import shlex
 import signal
 import sys
-import time
 from contextlib import suppress
 from itertools import takewhile
 
@@ -13,7 +12,7 @@ import typer
 from typer.core import TyperCommand
 
 from loki import __version__
-from loki.cli import output, table
+from loki.cli import interrupts, output, table
 from loki.contract.errors import ErrorCode, Exit, LokiError, invalid
 from loki.contract.text import one_line
 
@@ -33,27 +32,16 @@ _MEANT = {
 _ELSEWHERE = {word: name for name, words in _MEANT.items() for word in words}
 
 
-class _Interrupt:
-    """`timeout` and `uv run` pass one signal on twice. The second must not cut short what the first has set off."""
-
-    _deaf_until = 0.0
-
-    def __call__(self, *_: object) -> None:
-        if time.monotonic() >= self._deaf_until:
-            self._deaf_until = time.monotonic() + 2
-            raise KeyboardInterrupt
-
-
 def run(arguments: list[str]) -> int:
     """Returns the exit code, with all output flushed."""
     as_json = "--json" in takewhile("--".__ne__, arguments)
     output.prepare()
-    interrupt = _Interrupt()
-    for number, handler in ((signal.SIGINT, interrupt), (signal.SIGTERM, interrupt), (signal.SIGHUP, output.hang_up)):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, handler)
+    interrupts.listen()
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, output.hang_up)
     try:
-        code = _dispatch(arguments)
+        with interrupts.unwrapped():
+            code = _dispatch(arguments)
         output.write("")
         return code
     except KeyboardInterrupt:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from loki.cli import output
+from loki.cli import interrupts, output
 from loki.client import Client
 from loki.contract.errors import Exit
 from loki.contract.replies import StartSessionResponse
@@ -31,21 +31,26 @@ class Attendant:
         """Launch a session and see it through. Ctrl-C and SIGTERM stop it. Returns the exit code."""
         started = None
         try:
-            with _signals_held():
-                started = launch()
-            detach = detach or not started.session_id or (only_if_launched and not started.launched)
-            said = started.notices + [started.message] * (not started.launched or detach or started.status.ended)
-            output.show(notices.plainly(said), sys.stderr if self.as_json else sys.stdout)
-            if detach and self.as_json:
-                output.json(started)
-            if detach or not self._follow(started):
-                return Exit.DONE if self.as_json or started.status.ended else self.leave()
+            with interrupts.unwrapped():
+                with _signals_held():
+                    started = launch()
+                if not self._attend(started, detach or (only_if_launched and not started.launched)):
+                    return Exit.DONE if self.as_json or started.status.ended else self.leave()
         except KeyboardInterrupt:
             if not started:
                 raise
             output.say("Stopping; all work is kept.", sys.stderr)
             self.client.stop(started.session_id)
         return self.conclude(started.session_id)
+
+    def _attend(self, started: StartSessionResponse, detach: bool) -> bool:
+        """False if the session is left to itself."""
+        detach = detach or not started.session_id
+        said = started.notices + [started.message] * (not started.launched or detach or started.status.ended)
+        output.show(notices.plainly(said), sys.stderr if self.as_json else sys.stdout)
+        if detach and self.as_json:
+            output.json(started)
+        return not detach and self._follow(started)
 
     def _follow(self, started: StartSessionResponse) -> bool:
         """False if the user has detached."""

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -30,6 +31,23 @@ def test_a_signal_stops_the_session_even_when_it_comes_twice(project, number, ar
         stdout = process.stdout.read()
     assert (process.returncode, status(project)) == (130, "stopped")
     assert json.loads(stdout)["session"]["status"] == "stopped" if args else "loki resume" in stdout
+
+
+WRAPPED = "try: signal.raise_signal(signal.SIGINT)\n    except KeyboardInterrupt: raise RuntimeError from None"
+DROPPED = "weakref.finalize(set(), signal.raise_signal, signal.SIGINT); time.sleep(60)"
+
+
+@pytest.mark.parametrize("body", [WRAPPED, DROPPED], ids=["wrapped", "dropped"])
+def test_an_interrupt_that_a_library_wraps_or_python_drops_still_stops_the_session(project, body):
+    project.agent(HELD)
+    program = f"""import signal, time, weakref, loki, loki.__main__
+def events(*_, **__):
+    {body}
+loki.Client.events = events
+loki.__main__.main()"""
+    argv = [sys.executable, "-c", program, "start", project.task_file(["a"])]
+    done = subprocess.run(argv, cwd=project.root, env=project.env, **PIPES)
+    assert (done.returncode, status(project)) == (130, "stopped"), done.stderr
 
 
 @pytest.mark.parametrize(("number", "then"), [(signal.SIGTERM, "stopped"), (signal.SIGHUP, "running")])
