@@ -33,7 +33,7 @@ def folders(is_allowed: Callable[[Path], bool]) -> list[Path]:
 
     def named(patterns: str) -> list[Path]:
         paths = (Path(Template(pattern).safe_substitute(variables)) for pattern in patterns.split())
-        return [path.resolve() for path in paths if path.is_absolute() and is_allowed(path.resolve())]
+        return [*filter(is_allowed, (path.resolve() for path in paths if path.is_absolute()))]
 
     found = [*map(_created, named("$XDG_CACHE_HOME")), *named(_IF_THERE)]
     for program, patterns in _FOLDERS.items():

@@ -30,12 +30,11 @@ def problem() -> str | None:
 def shared_paths(protected: Iterable[Path]) -> list[Path]:
     """Package caches and temp folders, less any that holds something protected or lies in it."""
     home, kept = Path.home().resolve(), [path.resolve() for path in protected]
-    closed = [path for path in kept if not home.is_relative_to(path)]  # a home that is a checkout keeps its caches
+    closed = [path for path in kept if not home.is_relative_to(path)]  # `LOKI_HOME=~` must not close the caches
 
     def is_allowed(path: Path) -> bool:
-        return not any(each.is_relative_to(path) for each in (home, *kept)) and not any(
-            map(path.is_relative_to, closed)
-        )
+        holds_one = any(each.is_relative_to(path) for each in (home, *kept))
+        return not holds_one and not any(map(path.is_relative_to, closed))
 
     candidates = [*filter(is_allowed, [Path("/tmp").resolve()]), *caches.folders(is_allowed)]
     return [Path("/dev"), *filter(os.path.exists, candidates)]

@@ -121,10 +121,7 @@ def alerts(status: SessionStatusResponse, keys: bool) -> Document:
     for task in status.active_tasks:
         if task.question:
             how = "" if keys else f' To answer: `loki inject --task {quote(task.id)} "..."`'
-            text = line(
-                Span(f"{task.id}: ", "bold"),
-                one_line(task.question, 400 if keys else 4000),
-            )
+            text = line(Span(f"{task.id}: ", "bold"), one_line(task.question, 400 if keys else 4000))
             found.append(Paragraph(line(text, prose(how, "dim")), Span(" QUESTION ", "reverse bold magenta")))
     for each in status.cooldowns:
         wait = duration(max((each.until - now()).total_seconds() // 1, 0))

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from fnmatch import fnmatchcase
-from glob import escape
 from typing import TYPE_CHECKING
 
 from loki.contract.base import now
@@ -51,6 +49,10 @@ def find_task(state: State, task_id: str) -> TaskRecord:
     for task in state.tasks:
         if task.id == task_id:
             return task
+    from difflib import get_close_matches
+    from fnmatch import fnmatchcase
+    from glob import escape
+
     shown = escape(task_id).replace("...", "*").replace("…", "*")  # as a narrow table shows it
     cut = [task for task in state.tasks if shown.strip("*") and fnmatchcase(task.id, shown)]
     if len(cut) == 1:
@@ -59,8 +61,6 @@ def find_task(state: State, task_id: str) -> TaskRecord:
         cause = f"`{one_line(task_id, 60)}` fits {some([task.id for task in cut])}."
         raise LokiError(ErrorCode.TASK_NOT_FOUND, cause, "Give the whole id.")
     cause = f"Session {state.session.id} has no task `{one_line(task_id, 60)}`."
-    from difflib import get_close_matches
-
     ids = [task.id for task in state.tasks]
     near = [id for id in ids if task_id and id.startswith(task_id)] or get_close_matches(task_id[:100], ids, n=1)
     step = f"Did you mean `{near[0]}`?" if near else "Take an id from `loki tasks`."
