@@ -19,7 +19,7 @@ def main() -> None:
     try:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         if arguments and arguments[0] in _LAUNCHERS and {"--dry-run", "--help", "-h"}.isdisjoint(arguments):
-            from loki.engine.outside.spawn import warm_up
+            from loki.operations.spawn import warm_up
 
             signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` has it ignored
             warm_up()

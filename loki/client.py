@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 from loki.contract.errors import invalid
 from loki.contract.session import Overview, ProcessUse, Session, SessionStatusResponse, Task
 from loki.contract.status import Provider, TaskStatus
-from loki.engine.outside import observe
 from loki.engine.records.facts import find_task
-from loki.store.home import SessionFiles, Shelf
-from loki.workspace.repo import Repo
+from loki.operations import observe
+from loki.repository.repo import Repo
+from loki.store.home import RepoSessions, SessionFiles
 
 if TYPE_CHECKING:
     from loki.contract.conversation import ContextResponse
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     )
     from loki.contract.report import Report
     from loki.contract.requests import StartOptions
-    from loki.engine.outside.starting import Starter
+    from loki.operations.starting import Starter
 
 MAX_INPUT_CHARS = 100_000
 
@@ -94,7 +94,7 @@ class Client:
         on_start: Callable[[StartSessionResponse], object] | None = None,
     ) -> TaskFile:
         """Plan only, and write a task file to edit and then start. Blocks; `on_start` is told of the planner."""
-        from loki.engine.outside.plan_file import plan
+        from loki.operations.plan_file import plan
 
         return plan(self._starter(provider, options), prd_path, spec, self.cwd / out, on_start)
 
@@ -219,7 +219,7 @@ class Client:
         tail: int | None = None,
     ) -> Iterator[str]:
         """Lines of output: of a task, `planner`, `reviewer` or `checks`, or of all. `tail` starts near the end."""
-        from loki.engine.outside import follow as following
+        from loki.operations import follow as following
 
         return following.logs(self._files(session_id), task_id, follow, tail)
 
@@ -235,31 +235,31 @@ class Client:
 
         `follow` goes on until the session has ended. `tail` looks at only that many of the latest.
         """
-        from loki.engine.outside import follow as following
+        from loki.operations import follow as following
 
         return following.events(self._files(session_id), follow, types, after, tail)
 
     def sessions(self, everywhere: bool = False) -> list[Session]:
         """This repository's sessions, or those of all, the latest first."""
-        from loki.engine.outside import housekeeping
+        from loki.operations import housekeeping
 
-        return housekeeping.sessions(Shelf.all() if everywhere else [self._shelf()])
+        return housekeeping.sessions(RepoSessions.all() if everywhere else [self._shelf()])
 
     def context(self, session_id: str | None = None) -> ContextResponse:
         """Exactly what the next agent will be told."""
-        from loki.engine.outside import report
+        from loki.operations import report
 
         return report.context(self._files(session_id))
 
     def health(self) -> HealthResponse:
         """Probe every provider, git and the fence, at no cost."""
-        from loki.engine.outside import health
+        from loki.operations import health
 
         return health.examine(self.cwd, time.monotonic() - self._born)
 
     def init(self) -> InitResponse:
         """Write a `loki.toml` and a PRD outline at the top of the checkout, where there is none."""
-        from loki.engine.outside import scaffold
+        from loki.operations import scaffold
 
         return scaffold.write(self.root)
 
@@ -267,35 +267,35 @@ class Client:
 
     def diff(self, session_id: str | None = None) -> DiffResponse:
         """What the session's branch changes."""
-        from loki.engine.outside import housekeeping
+        from loki.operations import housekeeping
 
         return housekeeping.diff(self._files(session_id))
 
     def patch(self, session_id: str | None = None) -> bytes:
         """The same for `git apply`: byte for byte, with binary files."""
-        from loki.engine.outside import housekeeping
+        from loki.operations import housekeeping
 
         return housekeeping.patch(self._files(session_id))
 
     def merge(self, session_id: str | None = None) -> ActionResponse:
         """Bring the result into the current branch, or change nothing and say why."""
-        from loki.engine.outside import housekeeping
+        from loki.operations import housekeeping
 
         return housekeeping.merge(self._files(session_id), self._repo())
 
     def report(self, session_id: str | None = None) -> Report:
         """What was built, proved, spent and left open."""
-        from loki.engine.outside import report
+        from loki.operations import report
 
         return report.build(observe.read(self._files(session_id)))
 
     def clean(self, session_id: str | None = None, everywhere: bool = False) -> CleanResponse:
         """Remove the worktrees and logs of one ended session, or of all. Unmerged work stays in git."""
-        from loki.engine.outside import housekeeping
+        from loki.operations import housekeeping
 
         if session_id is not None:
             return housekeeping.clean([self._files(session_id)], named=True)
-        shelves = Shelf.all() if everywhere else [self._shelf()]
+        shelves = RepoSessions.all() if everywhere else [self._shelf()]
         return housekeeping.clean([files for shelf in shelves for files in shelf.sessions()], named=False)
 
     def _repo(self) -> Repo:
@@ -303,19 +303,19 @@ class Client:
             self._found = Repo.find(self.cwd)
         return self._found
 
-    def _shelf(self) -> Shelf:
-        return Shelf.of(self._repo().git_dir)
+    def _shelf(self) -> RepoSessions:
+        return RepoSessions.of(self._repo().git_dir)
 
     def _files(self, session_id: str | None) -> SessionFiles:
         return self._shelf().find(session_id)
 
     def _starter(self, provider: Provider | None, options: StartOptions | None) -> Starter:
-        from loki.engine.outside.starting import Starter
+        from loki.operations.starting import Starter
 
         return Starter(self.cwd, self._repo(), provider, options)
 
     def _send(self, session_id: str | None, operation: str, **arguments: Any) -> Any:
-        from loki.engine.outside import remote
+        from loki.operations import remote
 
         return remote.send(self._files(session_id), operation, arguments)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from loki.cli import output
-from loki.cli.attending import Attendant
+from loki.cli.foreground import Foreground
 from loki.cli.options import Json
 from loki.client import Client
 from loki.contract.errors import Exit
@@ -37,7 +37,7 @@ def demo(
         started = client.start(options=LocalOptions(merge=True, sandbox=not no_sandbox))
         return started.model_copy(update={"notices": [NOTICE]})
 
-    code = Attendant(client, as_json).run(launch, detach=False)
+    code = Foreground(client, as_json).run(launch, detach=False)
     there = f"cd {shlex.quote(str(client.cwd))}"
     if code == Exit.DONE and client.status().session.status.ended:
         there += " && python3 -m wordstat prd.md"

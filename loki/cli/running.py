@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from loki.cli import output
-from loki.cli.attending import Attendant
 from loki.cli.flags import Flags, with_flags
+from loki.cli.foreground import Foreground
 from loki.cli.options import SessionId, text_of
 from loki.client import Client
 from loki.contract.plan import MAX_SPEC_BYTES
@@ -115,7 +115,7 @@ def _run(
     client: Client, flags: Flags, launch: Callable[[], StartSessionResponse], only_if_launched: bool = False
 ) -> int:
     if not flags.dry_run:
-        return Attendant(client, flags.as_json, flags.verbose).run(launch, flags.detach, only_if_launched)
+        return Foreground(client, flags.as_json, flags.verbose).run(launch, flags.detach, only_if_launched)
     from loki.views import listings
 
     preview = launch().preview

@@ -37,11 +37,11 @@ def status(
         return None
     if as_json:
         return _stream(_changes(client, session), follow=True)
-    from loki.cli.attending import Attendant
+    from loki.cli.foreground import Foreground
     from loki.views.dashboard import snapshot
 
     events = client.events(session, follow=True, tail=0) if watch else ()
-    overview, attendant = client.overview(session), Attendant(client, verbose=verbose)
+    overview, attendant = client.overview(session), Foreground(client, verbose=verbose)
     found = overview.status.session
     if not watch or found.status.ended or not attendant.has_live_view():
         output.show(snapshot(overview, output.columns()))
@@ -64,10 +64,10 @@ def wait(session: SessionId = None, as_json: Json = False) -> int:
 
     $ loki wait && loki merge
     """
-    from loki.cli.attending import Attendant
+    from loki.cli.foreground import Foreground
 
     client = Client()
-    attendant, found = Attendant(client, as_json), client.status(session).session
+    attendant, found = Foreground(client, as_json), client.status(session).session
     if found.status is SessionStatus.PAUSED and not attendant.has_live_view():
         output.say("The session is paused; waiting for `loki resume` or `loki stop`.", sys.stderr)
     if not found.status.ended and attendant.has_live_view() and not attendant.live(found.id):

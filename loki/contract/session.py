@@ -24,6 +24,16 @@ class Usage(Model):
     def tokens(self) -> int:
         return self.input_tokens + self.cached_tokens + self.output_tokens
 
+    def __add__(self, other: "Usage") -> "Usage":
+        total = self.model_copy()
+        total.add(other)
+        return total
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        rest = self.model_copy()
+        rest.add(other, -1)
+        return rest
+
     def add(self, other: "Usage", times: int = 1) -> None:
         self.input_tokens += times * other.input_tokens
         self.cached_tokens += times * other.cached_tokens

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from loki.contract.errors import invalid
-from loki.workspace.git import Git
+from loki.repository.git import Git
 
 _HERE = Path(__file__).parent
 NOTICE = "This is a demo: the agent is scripted, and no model is called. Git, the checks and the fence are real."

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from loki.process.guard import fork_guarded
+from loki.sandbox.guard import fork_guarded
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def main() -> None:
 
     from loki.engine.launch import Launch
     from loki.engine.session.supervisor import supervise
-    from loki.process.family import Family
+    from loki.sandbox.tree import ProcessTree
     from loki.store import channel, state
 
     for model in (Launch, state.State):
@@ -43,7 +43,7 @@ def main() -> None:
         return True
 
     async def run_it() -> None:
-        await supervise(Launch.model_validate_json(order), Family(f"{run}:work", guard), run, Path(temp), answer)
+        await supervise(Launch.model_validate_json(order), ProcessTree(f"{run}:work", guard), run, Path(temp), answer)
         os._exit(0)  # all is saved; tearing down the interpreter would only keep the user waiting
 
     asyncio.run(run_it())

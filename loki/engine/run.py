@@ -10,13 +10,13 @@ from loki.contract.settings import Settings
 from loki.contract.status import Role, SessionStatus
 from loki.engine.records.board import Board
 from loki.engine.records.ledger import Ledger
-from loki.engine.waiting import Signal, offload
-from loki.process import fence
-from loki.process.child import Place
-from loki.process.family import Family
+from loki.repository.branch import Branch
+from loki.sandbox import fence
+from loki.sandbox.child import SpawnSpec
+from loki.sandbox.tree import ProcessTree
 from loki.store.home import config_file, private, state_home
 from loki.store.state import TaskRecord
-from loki.workspace.branch import Branch
+from loki.waiting import Signal, offload
 from loki.workspace.environment import Environment
 from loki.workspace.pool import Pool
 from loki.workspace.worktree import Worktree
@@ -27,7 +27,7 @@ class Run:
     ledger: Ledger
     board: Board
     settings: Settings
-    family: Family
+    family: ProcessTree
     branch: Branch
     pool: Pool
     environment: Environment
@@ -69,7 +69,7 @@ class Run:
     def temp_for(self, worktree: Worktree) -> Path:
         return private(self.temp / worktree.name)
 
-    def place(self, worktree: Worktree, role: Role, task: TaskRecord | None, also: list[Path]) -> Place:
+    def place(self, worktree: Worktree, role: Role, task: TaskRecord | None, also: list[Path]) -> SpawnSpec:
         """The environment and the fence for a process in that worktree."""
         temp, own = self.temp_for(worktree), private(worktree.private)
         env = self.environment.within(worktree.path, own) | {"TMPDIR": str(temp)}
@@ -77,9 +77,9 @@ class Run:
         if task:
             env |= {"LOKI_TASK_ID": task.id, "LOKI_ATTEMPT": str(task.attempts)}
         if self._shared is None:
-            return Place(worktree.path, env)
+            return SpawnSpec(worktree.path, env)
         files = [worktree.path, worktree.git_dir, own] if role in (Role.WORKER, Role.CHECK) else []
-        return Place(worktree.path, env, [*self._shared, temp, *files, *also])
+        return SpawnSpec(worktree.path, env, [*self._shared, temp, *files, *also])
 
     def explain(self, text: str) -> str:
         """A line on the fence, if `text` shows what looks like a refused write."""

@@ -8,11 +8,11 @@ from loki.contract.replies import ProviderHealth
 from loki.contract.session import Usage
 from loki.contract.settings import Settings
 from loki.contract.text import one_line
-from loki.process.child import Child
-from loki.providers.base import Adapter, Failure, Result, Spawn, Steer, Trouble, Turn
+from loki.providers.base import Adapter, Failure, FailureKind, Result, Spawn, Steer, Turn
 from loki.providers.command import Command
 from loki.providers.rpc import Connection, Failed, Refused
 from loki.providers.wire import Json, amount, pick, relative
+from loki.sandbox.child import Child
 
 _TITLE = "The custom agent"
 _VERSION = 1
@@ -55,7 +55,7 @@ class Agent(Connection):
         reply = await self.call("initialize", hello)
         if reply.get("protocolVersion") != _VERSION:
             message = f"{self.title} does not speak version {_VERSION} of the Agent Client Protocol."
-            raise Failed(Failure(Trouble.UNAVAILABLE, message, "Check `[custom] command` and `protocol`."))
+            raise Failed(Failure(FailureKind.UNAVAILABLE, message, "Check `[custom] command` and `protocol`."))
         return reply
 
     async def examine(self, health: ProviderHealth) -> None:
@@ -74,12 +74,12 @@ class Agent(Connection):
         """The protocol has a code for a missing login only. Some agents pass on the HTTP status."""
         code, message = refused.code, refused.failure.message
         if code == _AUTH_REQUIRED:
-            return Failure(Trouble.UNAVAILABLE, f"{self.title} is not logged in: {message}", self.log_in)
+            return Failure(FailureKind.UNAVAILABLE, f"{self.title} is not logged in: {message}", self.log_in)
         if code in (401, 403):
-            return Failure(Trouble.UNAVAILABLE, message, self.log_in)
+            return Failure(FailureKind.UNAVAILABLE, message, self.log_in)
         if code == 429:
-            return Failure(Trouble.LIMIT, message)
-        return Failure(Trouble.TRANSIENT if code in range(500, 600) else Trouble.OTHER, message)
+            return Failure(FailureKind.LIMIT, message)
+        return Failure(FailureKind.TRANSIENT if code in range(500, 600) else FailureKind.OTHER, message)
 
 
 class Exchange(Agent):
@@ -130,7 +130,7 @@ class Exchange(Agent):
             except Refused as refused:
                 if refused.code == _AUTH_REQUIRED:
                     raise
-                raise Failed(replace(refused.failure, trouble=Trouble.CONTEXT)) from None
+                raise Failed(replace(refused.failure, kind=FailureKind.CONTEXT)) from None
         self._session = turn.conversation or pick(str, await self.call("session/new", place), "sessionId")
         if resumable:
             self.listener.conversation(self._session)
@@ -152,9 +152,9 @@ class Exchange(Agent):
         if reason == "end_turn":
             self._replying()
         elif reason == "max_tokens":
-            raise Failed(Failure(Trouble.CONTEXT, f"The conversation has grown too long for {self.title}."))
+            raise Failed(Failure(FailureKind.CONTEXT, f"The conversation has grown too long for {self.title}."))
         elif not self._cancelled:
-            raise Failed(Failure(Trouble.OTHER, f"{self.title} stopped early: {reason or 'it gave no reason'}."))
+            raise Failed(Failure(FailureKind.OTHER, f"{self.title} stopped early: {reason or 'it gave no reason'}."))
 
     def report(self) -> None:
         usage = Usage(input_tokens=self.estimate)

@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Protocol
 
 from loki.contract.replies import ProviderHealth
 from loki.contract.session import Usage
-from loki.process.child import Child
+from loki.sandbox.child import Child
 
 
-class Trouble(StrEnum):
+class FailureKind(StrEnum):
     """The class of a failure, read from the CLI's typed events and never from the agent's prose."""
 
     LIMIT = "limit"
@@ -32,7 +32,7 @@ class Trouble(StrEnum):
 
 @dataclass(frozen=True)
 class Failure:
-    trouble: Trouble
+    kind: FailureKind
     message: str
     fix: str | None = None
     """For UNAVAILABLE: a sentence with the command that fixes it."""

@@ -13,11 +13,11 @@ from loki.contract.replies import ProviderHealth
 from loki.contract.session import Usage
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
-from loki.process.child import Child
 from loki.providers import wire
-from loki.providers.base import Failure, Result, Spawn, Trouble, Turn
+from loki.providers.base import Failure, FailureKind, Result, Spawn, Turn
 from loki.providers.probing import Program, ask, state_folder
 from loki.providers.wire import Json, amount, pick
+from loki.sandbox.child import Child
 
 # Earlier versions give no cost per round, so that of a resumed conversation could not be told.
 _PROGRAM = Program(Provider.CLAUDE, "Claude Code", "@anthropic-ai/claude-code", oldest="2.1.309")
@@ -141,7 +141,7 @@ class _Exchange:
             self._listener.output(stderr)
         if not (self._answered or self._failure):
             message = f"Claude Code exited with code {code} before it had answered. {stderr}"
-            self._failure = Failure(Trouble.OTHER, message.strip())
+            self._failure = Failure(FailureKind.OTHER, message.strip())
         return Result(self._structured or self._text, self._failure)
 
     def _send(self, text: str) -> str:
@@ -235,10 +235,10 @@ class _Exchange:
         if attempt == 1 and delay >= 1000:  # longer than the CLI's first back-off, so the API asked for it
             self._resets_at = self._resets_at or now() + timedelta(milliseconds=delay)
         failure = self._classify(error, status, f"The request to Claude's API failed: {cause}.")
-        if failure.trouble in (Trouble.LIMIT, Trouble.UNAVAILABLE):
+        if failure.kind in (FailureKind.LIMIT, FailureKind.UNAVAILABLE):
             self._failure = failure
         elif attempt > _RETRIES:
-            self._failure = Failure(Trouble.TRANSIENT, failure.message)
+            self._failure = Failure(FailureKind.TRANSIENT, failure.message)
         else:
             self._resets_at = None
             self._listener.activity(f"retrying after {cause}")
@@ -257,20 +257,20 @@ class _Exchange:
         errors = " ".join(map(str, pick(list, event, "errors")))
         message = errors or text or f"Claude Code ended with {reason or subtype or 'an error'}."
         if subtype == "error_max_budget_usd" or reason == "budget_exhausted":
-            self._failure = Failure(Trouble.BUDGET, message)
+            self._failure = Failure(FailureKind.BUDGET, message)
         elif reason == "prompt_too_long" or (self._turn.conversation and not self._opened):
-            self._failure = Failure(Trouble.CONTEXT, message)
+            self._failure = Failure(FailureKind.CONTEXT, message)
         else:
             self._failure = self._classify(self._error, amount(event, "api_error_status"), message)
 
     def _classify(self, error: str, status: float | None, message: str) -> Failure:
         if error in _FIXES or status in (401, 403):
-            return Failure(Trouble.UNAVAILABLE, message, _FIXES.get(error, _LOG_IN))
+            return Failure(FailureKind.UNAVAILABLE, message, _FIXES.get(error, _LOG_IN))
         if error == "rate_limit" or status == 429:
-            return Failure(Trouble.LIMIT, message, resets_at=self._resets_at)
+            return Failure(FailureKind.LIMIT, message, resets_at=self._resets_at)
         if error in ("server_error", "overloaded") or (status or 0) >= 500:
-            return Failure(Trouble.TRANSIENT, message)
-        return Failure(Trouble.OTHER, message)
+            return Failure(FailureKind.TRANSIENT, message)
+        return Failure(FailureKind.OTHER, message)
 
 
 def _printed(block: object) -> str:

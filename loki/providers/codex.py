@@ -15,13 +15,13 @@ from loki.contract.replies import ProviderHealth
 from loki.contract.session import Usage
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
-from loki.process.child import Child
-from loki.process.owner import MARKER
-from loki.providers.base import Failure, Result, Spawn, Trouble, Turn
+from loki.providers.base import Failure, FailureKind, Result, Spawn, Turn
 from loki.providers.probing import Program, state_folder
 from loki.providers.rpc import Connection, Failed, Refused
 from loki.providers.strict import strict
 from loki.providers.wire import Json, amount, moment_after, pick, relative
+from loki.sandbox.child import Child
+from loki.sandbox.owner import MARKER
 
 _PROGRAM = Program(Provider.CODEX, "Codex", "@openai/codex", oldest="0.177.4")
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
@@ -109,7 +109,7 @@ async def _login(server: Connection) -> str | None:
 def _key_name() -> str:
     if name := next((name for name in _KEYS if os.environ.get(name, "").strip()), None):
         return name
-    raise Failed(Failure(Trouble.UNAVAILABLE, "Codex is not logged in.", _LOG_IN))
+    raise Failed(Failure(FailureKind.UNAVAILABLE, "Codex is not logged in.", _LOG_IN))
 
 
 def _key_login() -> str:
@@ -166,7 +166,7 @@ class _Exchange(Connection):
         try:
             await self.call("thread/resume", params | {"threadId": self._thread, "excludeTurns": True})
         except Refused as refused:
-            raise Failed(replace(refused.failure, trouble=Trouble.CONTEXT)) from None
+            raise Failed(replace(refused.failure, kind=FailureKind.CONTEXT)) from None
         return self._thread
 
     async def _sandbox_works(self) -> bool:
@@ -255,7 +255,7 @@ class _Exchange(Connection):
     def _retrying(self, error: Json) -> None:
         """Other retries run their course, since Codex falls back from WebSockets to HTTP only after them."""
         failure = self._classify(error)
-        if failure.trouble is Trouble.LIMIT or _cause(error)[1] == 401:
+        if failure.kind is FailureKind.LIMIT or _cause(error)[1] == 401:
             raise Failed(failure)
         self._listener.activity(f"retrying after {failure.message}")
 
@@ -263,20 +263,22 @@ class _Exchange(Connection):
         kind, status = _cause(error)
         message = pick(str, error, "additionalDetails") or pick(str, error, "message") or "Codex failed."
         if kind == "unauthorized" or status in (401, 403):
-            return Failure(Trouble.UNAVAILABLE, message, _LOG_IN)
+            return Failure(FailureKind.UNAVAILABLE, message, _LOG_IN)
         if message.startswith("Missing environment variable"):
-            return Failure(Trouble.UNAVAILABLE, message, "Set that variable.")
+            return Failure(FailureKind.UNAVAILABLE, message, "Set that variable.")
         # An empty account has the same code as a usage limit, but it will not reset.
         if kind.endswith("SpendLimitExceeded") or status == 402 or message.startswith(_NO_CREDIT):
-            return Failure(Trouble.UNAVAILABLE, message, _PAY)
+            return Failure(FailureKind.UNAVAILABLE, message, _PAY)
         if kind == "modelNotFound" or status == 404 or "model is not supported" in message:
-            return Failure(Trouble.UNAVAILABLE, message, _MODEL)
+            return Failure(FailureKind.UNAVAILABLE, message, _MODEL)
         if kind.endswith("LimitExceeded") or status == 429 or message.startswith("rate limit exceeded"):
-            return Failure(Trouble.LIMIT, message, resets_at=moment_after("try again in", message) or self._resets_at)
+            return Failure(
+                FailureKind.LIMIT, message, resets_at=moment_after("try again in", message) or self._resets_at
+            )
         if kind == "contextWindowExceeded":
-            return Failure(Trouble.CONTEXT, message)
+            return Failure(FailureKind.CONTEXT, message)
         transient = _TRANSIENT.fullmatch(kind) or message.startswith("stream disconnected")
-        return Failure(Trouble.TRANSIENT if transient else Trouble.OTHER, message)
+        return Failure(FailureKind.TRANSIENT if transient else FailureKind.OTHER, message)
 
 
 def _cause(error: Json) -> tuple[str, float | None]:

@@ -8,8 +8,8 @@ from typing import ClassVar
 from loki.contract.replies import ProviderHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
-from loki.process.child import Child, missing_program
-from loki.providers.base import Failure, Result, Spawn, Trouble, Turn
+from loki.providers.base import Failure, FailureKind, Result, Spawn, Turn
+from loki.sandbox.child import Child, missing_program
 
 _KEPT_CHARS = 6_000_000  # room for the largest plan
 _NOT_RUNNABLE = (126, 127)
@@ -47,7 +47,7 @@ class Command:
             child = await turn.spawn(self.argv)
         except OSError as error:
             message = f"The custom command could not be started: {error}"
-            return Result(failure=Failure(Trouble.UNAVAILABLE, message, _FIX))
+            return Result(failure=Failure(FailureKind.UNAVAILABLE, message, _FIX))
         return await self.converse(turn, child)
 
     async def converse(self, turn: Turn, child: Child) -> Result:
@@ -69,5 +69,5 @@ class Command:
             return Result(text)
         message = f"The command exited with code {code}. {child.stderr}".strip()
         if code in _NOT_RUNNABLE and not text:
-            return Result(failure=Failure(Trouble.UNAVAILABLE, message, _FIX))
-        return Result(text, Failure(Trouble.OTHER, message))
+            return Result(failure=Failure(FailureKind.UNAVAILABLE, message, _FIX))
+        return Result(text, Failure(FailureKind.OTHER, message))

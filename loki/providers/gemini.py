@@ -13,13 +13,13 @@ from loki.contract.base import now
 from loki.contract.replies import ProviderHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
-from loki.process.child import Child
-from loki.process.owner import MARKER
 from loki.providers import acp
-from loki.providers.base import Failure, Result, Spawn, Trouble, Turn
+from loki.providers.base import Failure, FailureKind, Result, Spawn, Turn
 from loki.providers.probing import Program, state_folder
 from loki.providers.rpc import Failed, Refused
 from loki.providers.wire import Json, amount, moment_after, parse, pick
+from loki.sandbox.child import Child
+from loki.sandbox.owner import MARKER
 
 _PROGRAM = Program(Provider.GEMINI, "Gemini CLI", "@google/gemini-cli", oldest="0.72.0")
 _ENV = {
@@ -120,7 +120,7 @@ class _Agent(acp.Agent):
 
     def stray(self, line: str) -> None:
         if "visit the following URL to authorize" in line:  # and then it would wait for a code on stdin
-            raise Failed(Failure(Trouble.UNAVAILABLE, "Gemini CLI is not logged in to Google.", self.log_in))
+            raise Failed(Failure(FailureKind.UNAVAILABLE, "Gemini CLI is not logged in to Google.", self.log_in))
         super().stray(line)
 
     def classify(self, refused: Refused) -> Failure:
@@ -128,13 +128,13 @@ class _Agent(acp.Agent):
         failure = super().classify(refused)
         code, message = refused.code, failure.message
         if code == 402 or _NO_CREDIT.search(message):
-            return Failure(Trouble.UNAVAILABLE, message, _PAY)
+            return Failure(FailureKind.UNAVAILABLE, message, _PAY)
         if code in (404, 500) and re.search("not found|no longer available", message):  # the CLI turns 404 into 500
-            return Failure(Trouble.UNAVAILABLE, message, "Name a model that your account can use with `--model`.")
+            return Failure(FailureKind.UNAVAILABLE, message, "Name a model that your account can use with `--model`.")
         if code == 400 and re.search("API.key", message, re.I):
-            return Failure(Trouble.UNAVAILABLE, message, self.log_in)
+            return Failure(FailureKind.UNAVAILABLE, message, self.log_in)
         if code == 400 and "exceeds the maximum number of tokens" in message:
-            return Failure(Trouble.CONTEXT, message)
+            return Failure(FailureKind.CONTEXT, message)
         return replace(failure, resets_at=moment_after("(?:retry after|retry in|reset after)", message))
 
 
@@ -161,5 +161,5 @@ class _Exchange(_Agent, acp.Exchange):
                 failure = replace(failure, resets_at=failure.resets_at or now() + timedelta(seconds=seconds))
             raise Failed(failure)
         if attempt > 3 or re.search("fetch.failed", cause, re.I):
-            raise Failed(Failure(Trouble.TRANSIENT, f"The request to Gemini's API failed: {cause}."))
+            raise Failed(Failure(FailureKind.TRANSIENT, f"The request to Gemini's API failed: {cause}."))
         self.listener.activity(f"retrying after {cause}")

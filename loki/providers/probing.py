@@ -9,7 +9,7 @@ from pathlib import Path
 
 from loki.contract.replies import ProviderHealth
 from loki.contract.status import Provider
-from loki.providers.base import Failure, Spawn, Trouble
+from loki.providers.base import Failure, FailureKind, Spawn
 
 _PATIENCE = 30.0
 
@@ -53,8 +53,8 @@ class Program:
     def unstartable(self, error: OSError) -> Failure:
         message = f"{self.title} could not be started: {error}"
         if isinstance(error, FileNotFoundError) and error.filename == self.provider:
-            return Failure(Trouble.UNAVAILABLE, message, f"Install {self.title} with {self.install}.")
-        return Failure(Trouble.OTHER, message)
+            return Failure(FailureKind.UNAVAILABLE, message, f"Install {self.title} with {self.install}.")
+        return Failure(FailureKind.OTHER, message)
 
     async def health(self, spawn: Spawn) -> ProviderHealth:
         """As far as `--version` can tell."""

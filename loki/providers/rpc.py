@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Awaitable
 
-from loki.process.child import Child
 from loki.providers import wire
-from loki.providers.base import Failure, Result, Trouble
+from loki.providers.base import Failure, FailureKind, Result
 from loki.providers.wire import Json, pick
+from loki.sandbox.child import Child
 
 _NO_SUCH_METHOD = -32601
 
@@ -25,7 +25,7 @@ class Refused(Failed):
     def __init__(self, method: str, error: Json) -> None:
         self.code = error.get("code")
         parts = (pick(str, error, "message"), pick(str, error, "data"), pick(str, error, "data", "details"))
-        super().__init__(Failure(Trouble.OTHER, " ".join(filter(None, parts)) or f"`{method}` was refused."))
+        super().__init__(Failure(FailureKind.OTHER, " ".join(filter(None, parts)) or f"`{method}` was refused."))
 
 
 class Connection:
@@ -71,7 +71,7 @@ class Connection:
         if (message := await anext(self._incoming, None)) is None:
             code = await self.child.finish()
             why = f"{self.title} exited with code {code} before it had answered. {self.child.stderr}"
-            raise Failed(Failure(Trouble.OTHER, why.strip()))
+            raise Failed(Failure(FailureKind.OTHER, why.strip()))
         method, params = pick(str, message, "method"), pick(dict, message, "params")
         if method and "id" not in message:
             self.notified(method, params)

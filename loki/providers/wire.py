@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from loki.contract.base import now
 from loki.contract.settings import seconds
-from loki.process.child import Child
+from loki.sandbox.child import Child
 
 T = TypeVar("T")
 Json = dict[str, Any]

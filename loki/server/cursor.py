@@ -15,9 +15,9 @@ from loki.contract.errors import invalid
 from loki.contract.events import Event
 from loki.contract.http import EventsRequest
 from loki.contract.text import one_line
-from loki.engine.outside import follow
+from loki.operations import follow
 from loki.store.events import last_id
-from loki.store.home import SessionFiles, Shelf
+from loki.store.home import RepoSessions, SessionFiles
 
 NAMED = 4
 _SPELLING = re.compile(r"[0-9]{1,18}((\.[0-9a-f]{1,32}-[0-9]{1,18}){0,16}|\.)")
@@ -25,7 +25,7 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class Cursor:
-    def __init__(self, shelf: Shelf, request: EventsRequest, last_event_id: str) -> None:
+    def __init__(self, shelf: RepoSessions, request: EventsRequest, last_event_id: str) -> None:
         """`request.session_id` is a whole id. `last_event_id`, unless empty, overrules `after` and `tail`."""
         self._shelf, self._only, self._types = shelf, request.session_id, request.types
         self._time = 0

@@ -7,16 +7,16 @@ from pathlib import Path
 from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.text import one_line
-from loki.engine.outside import observe, scaffold
+from loki.operations import observe, scaffold
+from loki.repository.repo import Repo
 from loki.spec import documents, source
-from loki.store.home import SessionFiles, Shelf
-from loki.workspace.repo import Repo
+from loki.store.home import RepoSessions, SessionFiles
 
 
 class Scope:
     def __init__(self, cwd: Path) -> None:
         repo = Repo.find(cwd)
-        self.root, self.shelf = repo.root, Shelf.of(repo.git_dir)
+        self.root, self.shelf = repo.root, RepoSessions.of(repo.git_dir)
 
     def session(self, prefix: str | None) -> SessionFiles:
         """None is the latest."""

@@ -14,7 +14,7 @@ from loki.contract.http import EventsRequest
 from loki.server import wire
 from loki.server.cursor import Cursor
 from loki.server.threads import Shared, in_thread
-from loki.store.home import SessionFiles, Shelf
+from loki.store.home import RepoSessions, SessionFiles
 
 HEARTBEAT_SECONDS = 5
 _POLL_SECONDS = 0.05
@@ -27,7 +27,7 @@ Sizes = dict[str, int]
 class Streams:
     """One thread watches the sizes of the event logs for all readers, and none runs without a reader."""
 
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: RepoSessions) -> None:
         self._shelf, self._shared = shelf, Shared()
         self._logs: dict[str, str] = {}
         self._sizes: Sizes = {}

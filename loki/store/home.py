@@ -81,17 +81,17 @@ class SessionFiles:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class RepoSessions:
     """One repository's sessions."""
 
     folder: Path
 
     @classmethod
-    def of(cls, git_dir: Path) -> "Shelf":
+    def of(cls, git_dir: Path) -> "RepoSessions":
         return cls(state_home() / "repos" / sha256(os.fsencode(git_dir)).hexdigest()[:12])
 
     @classmethod
-    def all(cls) -> list["Shelf"]:
+    def all(cls) -> list["RepoSessions"]:
         return [cls(folder) for folder in sorted(state_home().glob("repos/*"))]
 
     @property

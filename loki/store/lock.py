@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import BinaryIO
 
-from loki.store.home import Shelf, owner_only
+from loki.store.home import RepoSessions, owner_only
 
 _ROOM = 1024
 
@@ -30,7 +30,7 @@ def is_held(path: Path) -> bool:
         return not _take(file, fcntl.LOCK_SH)
 
 
-def live_session(shelf: Shelf) -> str | None:
+def live_session(shelf: RepoSessions) -> str | None:
     """The id of the repository's live session, which can only be the one that ran last."""
     return next((files.id for files in shelf.sessions()[:1] if is_held(files.lock)), None)
 

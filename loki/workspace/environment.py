@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from loki.workspace import git
+from loki.repository import git
 from loki.workspace.python import Python, pip_command
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from loki.contract.text import plain
-from loki.workspace.git import Git
+from loki.repository.git import Git
 
 _BRACKETS = re.compile(rb"^(?:<{7}|>{7}) ", re.M)
 _RENAMED = re.compile(r"~[0-9a-f]{40,64}$")  # a file that has met a folder of its name

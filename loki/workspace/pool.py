@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 
 from loki.files import remove
-from loki.workspace.branch import Branch
+from loki.repository.branch import Branch
 from loki.workspace.record import Record
 from loki.workspace.worktree import Worktree, files_in
 
@@ -23,7 +23,7 @@ class Pool:
         for folder in sorted(self.folder.glob("*")):
             worktree = self._open(folder)
             if worktree and worktree.record.lease and worktree.path.is_dir():
-                worktree.take_back()
+                worktree.snapshot()
             if worktree and worktree.intact:
                 self._worktrees[folder.name] = worktree
             else:

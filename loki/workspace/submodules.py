@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from loki.files import remove
-from loki.workspace.git import Git
+from loki.repository.git import Git
 from loki.workspace.untracked import EXCLUDES
 
 

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from loki.files import open_up, remove
+from loki.repository.git import Git
 from loki.workspace import artifacts, installs
-from loki.workspace.git import Git
 from loki.workspace.record import Record
 
 EXCLUDES = ["--exclude-standard", *(f"--exclude={each}" for each in (*artifacts.INSTALLED, *artifacts.THROWAWAY))]

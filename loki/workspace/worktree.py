@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 from loki.files import open_up, remove
-from loki.workspace import artifacts, decoy, submodules
-from loki.workspace.branch import Branch, Work
-from loki.workspace.git import Git, GitError
+from loki.repository.branch import Branch, Work
+from loki.repository.git import Git, GitError
+from loki.workspace import artifacts, setup_gitdir, submodules
 from loki.workspace.record import Record
 from loki.workspace.untracked import EXCLUDES, Untracked
 
@@ -47,7 +47,7 @@ class Worktree:
     def intact(self) -> bool:
         return self.path.is_dir() and self._index.exists() and (self.git_dir / "HEAD").exists()
 
-    def show(self, commit: str) -> None:
+    def checkout(self, commit: str) -> None:
         """Make the files exactly `commit`, plus installed dependencies and what `copy` and `setup` left."""
         assert not self.record.lease, "unsaved work would be lost"
         self._mend()
@@ -75,7 +75,7 @@ class Worktree:
         """The run is ending. A checkout, which may wait for a download, holds no work and can be repeated."""
         self._checkouts.abandon()
 
-    def lend(self, ref: str, base: str, work: Work | None) -> None:
+    def begin_turn(self, ref: str, base: str, work: Work | None) -> None:
         """Hand the files that are shown to an agent, with its earlier work as uncommitted changes."""
         if work:
             self.git("reset", "-q", base, "--")
@@ -84,7 +84,7 @@ class Worktree:
         self.record.save(self.folder)
         self._untracked.bring_back(self.aside(ref))
 
-    def take_back(self) -> tuple[Work, dict[str, bool]]:
+    def snapshot(self) -> tuple[Work, dict[str, bool]]:
         """Save the agent's work to its ref. Also returns the changed paths, each with whether it is new."""
         assert self.record.lease
         ref, base = self.record.lease
@@ -129,7 +129,9 @@ class Worktree:
         """One that is cut short may have removed what the last one installed."""
         self.record.setup = None
         self.record.save(self.folder)
-        self._point_at(decoy.prepare(self.private / "git", self._branch.repo.git_dir, self.path, commit, self._index))
+        self._point_at(
+            setup_gitdir.prepare(self.private / "git", self._branch.repo.git_dir, self.path, commit, self._index)
+        )
 
     def end_setup(self, command: str, commit: str, passed: bool) -> None:
         self._mend()

@@ -11,7 +11,7 @@ import psutil
 
 from loki import LokiError
 from loki.store import lock
-from loki.store.home import Shelf
+from loki.store.home import RepoSessions
 from tests.kit.project import until
 
 CHECK = "! ls bad-* 2>/dev/null && ! grep -n '^[<=>]' shared.txt"
@@ -32,7 +32,7 @@ def pytest_generate_tests(metafunc):
 
 def die_while_starting(project, dice, *command):
     """The kill falls in bootstrap or recovery, or just after."""
-    shelf = Shelf.of(project.root / ".git")
+    shelf = RepoSessions.of(project.root / ".git")
     with project.popen(*command, "--detach", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as caller:
         until(lambda: lock.is_held(shelf.lock) or caller.poll() is not None, step=0.001)
         time.sleep(dice.uniform(0, 0.08))

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from loki import LokiError
-from loki.process import fence
+from loki.sandbox import fence
 from tests.kit.project import WRITE_OWN_FILE
 
 TOOLS = {name: shutil.which(name) for name in ("node", "npm")}  # before a fixture replaces the PATH

@@ -4,7 +4,7 @@ import subprocess
 import jsonschema
 import pytest
 
-from loki.process import fence
+from loki.sandbox import fence
 from tests.kit import clis
 from tests.kit.standin import StandIn
 from tests.providers.rig import Rig

@@ -9,10 +9,10 @@ from unittest.mock import patch
 from loki import providers
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
-from loki.process import fence
-from loki.process.child import Place
-from loki.process.family import Family
 from loki.providers.base import Turn
+from loki.sandbox import fence
+from loki.sandbox.child import SpawnSpec
+from loki.sandbox.tree import ProcessTree
 
 
 class Heard:
@@ -41,13 +41,13 @@ class Rig:
         """Each line that any of its children was sent."""
 
     def begin(self):
-        self.family, self.heard, self.inbox = Family(os.urandom(6).hex()), Heard(), asyncio.Queue()
+        self.family, self.heard, self.inbox = ProcessTree(os.urandom(6).hex()), Heard(), asyncio.Queue()
 
     async def spawn(self, argv, env=None):
         writable = [*self.writable, self.temp, Path("/dev"), *self.adapter.state_paths()]
         fenced = self.settings.sandbox.enabled and not fence.problem()
         env = {**self.env, "TMPDIR": str(self.temp), **(env or {})}
-        self.child = await self.family.spawn(argv, Place(self.cwd, env, writable if fenced else None))
+        self.child = await self.family.spawn(argv, SpawnSpec(self.cwd, env, writable if fenced else None))
         send = self.child.send
         self.child.send = lambda text: (self.sent.append(text), send(text))
         return self.child

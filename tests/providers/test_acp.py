@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from loki.providers.base import Result, Steer, Trouble
+from loki.providers.base import FailureKind, Result, Steer
 from tests.kit.standin import say, steps, write
 from tests.providers.rig import Rig, mutants, until
 from tests.providers.scripted import AGENT, install
@@ -66,30 +66,34 @@ def test_a_note_that_the_api_refuses_gets_no_receipt(fake):
         await until(lambda: rig.heard["accepted"])
         rig.inbox.put_nowait(Steer("n1", "use tabs"))
 
-    assert rig.run(meanwhile=note).failure.trouble is Trouble.LIMIT
+    assert rig.run(meanwhile=note).failure.kind is FailureKind.LIMIT
     assert not rig.heard["delivered"]
 
 
 @pytest.mark.parametrize(
     ("body", "trouble", "words"),
     [
-        ("emit({'id': request['id'], 'error': {'code': -32000}})", Trouble.UNAVAILABLE, "not logged in"),
-        ("emit({'id': request['id'], 'error': {'code': -32603, 'data': {'details': 'oops'}}})", Trouble.OTHER, "oops"),
-        ("end('max_tokens')", Trouble.CONTEXT, "too long"),
-        ("say('429 rate limit exceeded'); end('refusal')", Trouble.OTHER, "refusal"),
-        ("sys.exit('out of cheese')", Trouble.OTHER, "out of cheese"),
+        ("emit({'id': request['id'], 'error': {'code': -32000}})", FailureKind.UNAVAILABLE, "not logged in"),
+        (
+            "emit({'id': request['id'], 'error': {'code': -32603, 'data': {'details': 'oops'}}})",
+            FailureKind.OTHER,
+            "oops",
+        ),
+        ("end('max_tokens')", FailureKind.CONTEXT, "too long"),
+        ("say('429 rate limit exceeded'); end('refusal')", FailureKind.OTHER, "refusal"),
+        ("sys.exit('out of cheese')", FailureKind.OTHER, "out of cheese"),
     ],
 )
 def test_classes_a_failure(fake, body, trouble, words):
     failure = fake(body).run().failure
-    assert failure.trouble is trouble and words in failure.message
+    assert failure.kind is trouble and words in failure.message
 
 
 def test_a_command_that_is_no_acp_agent_is_named(fake):
     rig = fake(agent="serve({}, until='never')")
     assert "Agent Client Protocol" in rig.probe().problem
     (rig.root / "agent").chmod(0o644)
-    assert rig.run().failure.trouble is Trouble.UNAVAILABLE
+    assert rig.run().failure.kind is FailureKind.UNAVAILABLE
 
 
 def test_no_field_of_any_message_can_break_a_turn(fake):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from loki.providers.base import Result, Steer, Trouble
+from loki.providers.base import FailureKind, Result, Steer
 from tests.kit.standin import StandIn, say, shell, steps
 from tests.providers.rig import Rig, mutants, until
 
@@ -67,7 +67,7 @@ def test_a_cli_without_acknowledgements_leaves_by_itself_and_gets_no_receipt(fak
 
 
 def test_a_lingering_cli_is_ended(fake, monkeypatch):
-    monkeypatch.setattr("loki.process.child._LINGER", 0.1)
+    monkeypatch.setattr("loki.sandbox.child._LINGER", 0.1)
     rig = fake("emit(INIT, RESULT); time.sleep(600)")
     assert rig.run() == Result("ok")
     assert rig.child.exited.result() < 0
@@ -75,14 +75,14 @@ def test_a_lingering_cli_is_ended(fake, monkeypatch):
 
 def test_a_death_is_reported_with_stderr(fake):
     failure = fake("emit(INIT); sys.exit('out of cheese')").run().failure
-    assert failure.trouble is Trouble.OTHER
+    assert failure.kind is FailureKind.OTHER
     assert "code 1" in failure.message and "out of cheese" in failure.message
 
 
 def test_retries_of_a_lost_connection_are_bounded(fake):
     retry = "{'type': 'system', 'subtype': 'api_retry', 'attempt': n, 'error': 'unknown'}"
     rig = fake(f"emit(INIT, *({retry} for n in range(1, 6))); sys.stdin.read()")
-    assert rig.run().failure.trouble is Trouble.TRANSIENT
+    assert rig.run().failure.kind is FailureKind.TRANSIENT
     assert rig.heard["activity"] == ["retrying after no connection"] * 4
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from loki.engine.phases.planning import Plan
 from loki.engine.phases.review import Review
-from loki.providers.base import Result, Trouble
+from loki.providers.base import FailureKind, Result
 from loki.providers.strict import strict
 from tests.kit.standin import say, shell, steps, write
 from tests.providers.rig import Rig, mutants
@@ -67,7 +67,7 @@ def test_a_refused_connection_is_not_retried_for_ever(real, model, home):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         model.url = f"http://127.0.0.1:{closed.getsockname()[1]}"
-        assert real("codex").run().failure.trouble is Trouble.TRANSIENT
+        assert real("codex").run().failure.kind is FailureKind.TRANSIENT
 
 
 def test_answers_every_request_and_minds_only_its_own_thread(fake, codex_protocol):

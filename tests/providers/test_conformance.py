@@ -9,7 +9,7 @@ import pytest
 from loki.contract.base import now
 from loki.engine.agents.consult import parse
 from loki.engine.phases.planning import Plan
-from loki.providers.base import Result, Steer, Trouble
+from loki.providers.base import FailureKind, Result, Steer
 from tests.kit.clis import PINS
 from tests.kit.standin import (
     CACHED_TOKENS,
@@ -161,7 +161,7 @@ def test_resumes_after_a_limit_and_each_kind_of_kill_and_counts_each_token_once(
         shell("echo limit-$((6 * 7))") if "Soon" in request.latest else fail(Fault.RATE_LIMIT)
     )
     limit = turn("Soon limited.").failure
-    assert (limit.trouble, limit.resets_at, len(model.requests)) == (Trouble.LIMIT, None, 3)
+    assert (limit.kind, limit.resets_at, len(model.requests)) == (FailureKind.LIMIT, None, 3)
     for grace in (0, 3):
 
         async def kill(grace=grace):
@@ -191,40 +191,40 @@ def test_resumes_after_a_limit_and_each_kind_of_kill_and_counts_each_token_once(
 @pytest.mark.parametrize(
     ("fault", "seconds", "login", "trouble"),
     [
-        (Fault.RATE_LIMIT, 25, "key", Trouble.LIMIT),
-        (Fault.USAGE_LIMIT, 7200, "subscription", Trouble.LIMIT),
-        (Fault.BAD_LOGIN, None, "key", Trouble.UNAVAILABLE),
-        (Fault.NO_CREDIT, None, "key", Trouble.UNAVAILABLE),
-        (Fault.UNKNOWN_MODEL, None, "key", Trouble.UNAVAILABLE),
-        (Fault.OVERLOAD, None, "key", Trouble.TRANSIENT),
-        (Fault.CONTEXT_OVERFLOW, None, "key", Trouble.CONTEXT),
+        (Fault.RATE_LIMIT, 25, "key", FailureKind.LIMIT),
+        (Fault.USAGE_LIMIT, 7200, "subscription", FailureKind.LIMIT),
+        (Fault.BAD_LOGIN, None, "key", FailureKind.UNAVAILABLE),
+        (Fault.NO_CREDIT, None, "key", FailureKind.UNAVAILABLE),
+        (Fault.UNKNOWN_MODEL, None, "key", FailureKind.UNAVAILABLE),
+        (Fault.OVERLOAD, None, "key", FailureKind.TRANSIENT),
+        (Fault.CONTEXT_OVERFLOW, None, "key", FailureKind.CONTEXT),
     ],
 )
 def test_classes_a_failure(rig, model, home, fault, seconds, login, trouble):
     rig.env = model.environment(rig.provider, home, login)
     model.script = steps(fail(fault, seconds))
     failure = rig.run().failure
-    assert failure.trouble is trouble and failure.message
-    assert bool(failure.fix) == (trouble is Trouble.UNAVAILABLE)
+    assert failure.kind is trouble and failure.message
+    assert bool(failure.fix) == (trouble is FailureKind.UNAVAILABLE)
     assert not rig.heard["accepted"]
     if seconds:
         assert abs(failure.resets_at - now() - timedelta(seconds=seconds)) < timedelta(seconds=15)
     else:
         assert failure.resets_at is None
-    if trouble is Trouble.LIMIT or fault is Fault.BAD_LOGIN:
+    if trouble is FailureKind.LIMIT or fault is Fault.BAD_LOGIN:
         assert len(model.requests) == 1
 
 
 def test_a_lost_conversation_is_a_context_failure(rig):
     result = rig.run(conversation="7b1f0f0e-5c1d-4a55-9d39-0a6f2f6f3c11")
-    assert result.failure.trouble is Trouble.CONTEXT
+    assert result.failure.kind is FailureKind.CONTEXT
     assert not rig.heard["conversation"]
 
 
 def test_stops_at_the_budget(real, model):
     rig = real("claude")  # the only one that reports cost
     model.script = steps(shell("true"))
-    assert rig.run(budget=0.01).failure.trouble is Trouble.BUDGET
+    assert rig.run(budget=0.01).failure.kind is FailureKind.BUDGET
     usage = spent(rig, len(model.requests))
     assert 0.01 <= usage.cost_usd < 0.01 + usage.cost_usd / len(model.requests)
 
@@ -237,7 +237,7 @@ def test_probe_tells_who_pays_or_what_to_run(rig, model, home):
     rig.env = model.environment(rig.provider, home, login=None)
     logged_out = rig.probe()
     assert not logged_out.ready and "login" in logged_out.fix
-    assert rig.run().failure.trouble is Trouble.UNAVAILABLE
+    assert rig.run().failure.kind is FailureKind.UNAVAILABLE
 
     rig.env["PATH"] = str(rig.temp)
     missing = rig.probe()

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from loki.providers.base import Result, Trouble
+from loki.providers.base import FailureKind, Result
 from tests.kit.standin import say, shell, steps
 from tests.providers.rig import Rig
 from tests.providers.scripted import AGENT, install
@@ -67,5 +67,5 @@ def test_a_lost_google_login_does_not_wait_for_a_code(fake, home):
     assert rig.probe().login == "your Google account"
     prompt = "print('Please visit the following URL to authorize the application:', flush=True); sys.stdin.read()\n"
     install(rig.root / "gemini", prompt)
-    assert rig.run().failure.trouble is Trouble.UNAVAILABLE
+    assert rig.run().failure.kind is FailureKind.UNAVAILABLE
     assert "not logged in" in rig.probe().problem

@@ -6,10 +6,10 @@ from itertools import islice
 import pytest
 
 from loki.contract.http import EventsRequest
+from loki.repository.repo import Repo
 from loki.server.cursor import NAMED, Cursor
 from loki.store.events import EventLog
-from loki.store.home import Shelf, private
-from loki.workspace.repo import Repo
+from loki.store.home import RepoSessions, private
 
 
 def new_log(shelf):
@@ -33,7 +33,7 @@ def until_type(messages, type):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_reader_that_comes_and_goes_gets_each_event_once(tmp_path, seed):
-    chance, shelf, logs, written, got = random.Random(seed), Shelf(tmp_path), {}, [], []
+    chance, shelf, logs, written, got = random.Random(seed), RepoSessions(tmp_path), {}, [], []
     request = EventsRequest(types=["session:reset"] if seed % 2 else [])
     cursor = Cursor(shelf, request, "")
     place = str(cursor)
@@ -84,7 +84,7 @@ def test_streams_follow_sessions_from_the_command_line(server, project):
 
 
 def test_slow_readers_hold_up_nobody_and_a_quiet_stream_has_heartbeats(server, project):
-    shelf = Shelf.of(Repo.find(project.root).git_dir)
+    shelf = RepoSessions.of(Repo.find(project.root).git_dir)
     _, log = new_log(shelf)
     for _ in range(400):
         emit(log, message="x" * 30_000)  # more than a connection's buffers hold

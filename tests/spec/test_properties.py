@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from loki import LokiError
 from loki.contract.plan import Reading
-from loki.engine.outside.plan_file import dump
+from loki.operations.plan_file import dump
 from loki.spec import reading as spec
 
 quick = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from loki import LokiError
-from loki.store.home import Shelf
+from loki.store.home import RepoSessions
 from loki.workspace.record import Record
 
 FORMATS = Path(__file__).with_name("formats")
@@ -15,7 +15,7 @@ FORMATS = Path(__file__).with_name("formats")
 
 def install(project, version):
     stored = json.loads((FORMATS / version / "state.json").read_text())
-    folder = Shelf.of(project.root / ".git").folder / stored["session"]["id"]
+    folder = RepoSessions.of(project.root / ".git").folder / stored["session"]["id"]
     shutil.copytree(FORMATS / version, folder)
     return folder, stored
 

@@ -16,8 +16,8 @@ from loki.engine.agents.turn import Job
 from loki.engine.halt import failure
 from loki.engine.records.facts import PLANNER, REVIEWER
 from loki.engine.run import Run
-from loki.engine.waiting import offload
 from loki.store.state import Seat
+from loki.waiting import offload
 
 A = TypeVar("A", bound=BaseModel)
 
@@ -38,7 +38,7 @@ async def consult(
     """`objection` says what is wrong with an answer of the right shape, if anything."""
     name, schema = PLANNER if role is Role.PLANNER else REVIEWER, model.model_json_schema()
     async with run.borrow() as worktree:
-        await offload(worktree.show, run.state.tip)
+        await offload(worktree.checkout, run.state.tip)
         shape = briefing.template("answer", schema=json.dumps(schema))
         job = Job(role, name, worktree, provider, Seat(), lambda: briefing.join(brief(), shape), schema=schema)
         feedback, sent_back = None, 0

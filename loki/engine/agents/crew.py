@@ -15,7 +15,7 @@ from loki.engine.agents.spend import Spend
 from loki.engine.agents.turn import Job, LiveTurn
 from loki.engine.halt import RESUME, Halt
 from loki.engine.run import Run
-from loki.providers.base import Failure, Result, Steer, Trouble
+from loki.providers.base import Failure, FailureKind, Result, Steer
 
 _RETRY_WAITS = (1, 2, 4, 8, 15, 30, 60, 60)
 _FRESH_STARTS = 2
@@ -62,18 +62,18 @@ class Agents:
                 self._roster.worked(provider)
                 seat.briefed = True
                 return Answer(result.text, None, turn.refusal)
-            if failure.trouble is Trouble.LIMIT:
+            if failure.kind is FailureKind.LIMIT:
                 self._roster.cool(provider, failure)
-            elif failure.trouble is Trouble.UNAVAILABLE:
+            elif failure.kind is FailureKind.UNAVAILABLE:
                 reason = f"{provider} cannot work: {failure.message}"
                 raise Halt(Exit.PROVIDER, reason, f"{failure.fix or ''} {RESUME}".strip())
-            elif failure.trouble is Trouble.TRANSIENT:
+            elif failure.kind is FailureKind.TRANSIENT:
                 await self._wait_out(job, provider, failure, waits)
-            elif failure.trouble is Trouble.CONTEXT and fresh_starts < _FRESH_STARTS:
+            elif failure.kind is FailureKind.CONTEXT and fresh_starts < _FRESH_STARTS:
                 fresh_starts += 1
                 seat.conversation = None
-            elif failure.trouble is not Trouble.BUDGET:
-                if failure.trouble is Trouble.CONTEXT:
+            elif failure.kind is not FailureKind.BUDGET:
+                if failure.kind is FailureKind.CONTEXT:
                     seat.conversation = None
                 seat.briefed = False  # a CLI that has died may not have saved what it was told last
                 return Answer(result.text, failure.message, turn.refusal)
@@ -110,8 +110,8 @@ class Agents:
             turn.emit("agent:completed", f"{provider} finished")
             return result, turn
         failure = replace(failure, message=clip(ledger.secrets.conceal(failure.message), 1200).strip())
-        if failure.trouble is Trouble.BUDGET and not (budget and turn.usage.cost_usd):
-            failure = replace(failure, trouble=Trouble.OTHER)  # a further share would change nothing
+        if failure.kind is FailureKind.BUDGET and not (budget and turn.usage.cost_usd):
+            failure = replace(failure, kind=FailureKind.OTHER)  # a further share would change nothing
         ledger.logs.add(job.name, failure.message)
         turn.emit("agent:failed", one_line(failure.message))
         return replace(result, failure=failure), turn

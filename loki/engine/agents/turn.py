@@ -11,11 +11,10 @@ from loki.contract.session import Usage
 from loki.contract.status import Provider, Role
 from loki.contract.text import duration, one_line
 from loki.engine.run import Run
-from loki.engine.waiting import cancel
-from loki.process.child import Child
-from loki.process.family import undisturbed
-from loki.providers.base import Adapter, Failure, Result, Steer, Trouble, Turn
+from loki.providers.base import Adapter, Failure, FailureKind, Result, Steer, Turn
+from loki.sandbox.child import Child
 from loki.store.state import Seat, TaskRecord
+from loki.waiting import cancel, undisturbed
 from loki.workspace.worktree import Worktree
 
 _LOGGED_CHARS = 8000
@@ -92,7 +91,7 @@ class LiveTurn:
             why = f"The agent was silent for {duration(settings.idle_timeout)} (`idle_timeout`) and was stopped."
         else:
             why = f"The agent timed out after {duration(settings.task_timeout)} (`task_timeout`) and was stopped."
-        return Result(failure=Failure(Trouble.OTHER, why))
+        return Result(failure=Failure(FailureKind.OTHER, why))
 
     async def _clear_up(self, working: "asyncio.Task[Result]") -> None:
         await cancel(working)

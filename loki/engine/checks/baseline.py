@@ -9,9 +9,9 @@ from loki.engine.checks.checker import Checker
 from loki.engine.checks.shell import Outcome
 from loki.engine.halt import failure
 from loki.engine.run import Run
-from loki.engine.waiting import cancel, offload
-from loki.process import fence
+from loki.sandbox import fence
 from loki.spec import detect
+from loki.waiting import cancel, offload
 from loki.workspace.worktree import Worktree
 
 _NO_SUCH_COMMAND = re.compile(
@@ -44,7 +44,7 @@ async def _fill_pool(run: Run) -> None:
     try:
         for name in names:
             worktree = await offload(run.pool.get, name, run.state.tip)
-            await offload(worktree.show, run.state.tip)
+            await offload(worktree.checkout, run.state.tip)
     finally:
         for name in names:
             run.pool.release(name)
@@ -52,7 +52,7 @@ async def _fill_pool(run: Run) -> None:
 
 async def _detect(run: Run, worktree: Worktree) -> None:
     state = run.state
-    await offload(worktree.show, state.tip)
+    await offload(worktree.checkout, state.tip)
     setup, checks = detect.commands(worktree.path)
     state.detected, found = True, []
     if state.checks is None and checks:

@@ -14,10 +14,10 @@ from loki.engine.checks.gate import Gate
 from loki.engine.checks.shell import Outcome
 from loki.engine.records.facts import CHECKS
 from loki.engine.run import Run
-from loki.engine.waiting import offload
+from loki.repository.branch import Work
 from loki.spec import detect
 from loki.store.state import TaskRecord
-from loki.workspace.branch import Work
+from loki.waiting import offload
 from loki.workspace.worktree import Worktree
 
 _FULL = 50_000_000
@@ -45,14 +45,14 @@ class Checker:
         """Show `commit`, with its dependencies installed. Returns what came of `setup`, if it had to run."""
         outcome = await self.set_up(worktree, commit, task)
         if outcome:
-            await offload(worktree.show, commit)  # undoes what setup did to tracked files
+            await offload(worktree.checkout, commit)  # undoes what setup did to tracked files
         return outcome
 
     async def set_up(self, worktree: Worktree, commit: str, task: TaskRecord | None) -> Outcome | None:
         run, setup = self._run, self._state.setup
 
         def show() -> str | None:
-            worktree.show(commit)
+            worktree.checkout(commit)
             worktree.provide(run.settings.copy_files)
             command = setup.command if setup else self._unasked_install(worktree, commit)
             if not command or not worktree.needs_setup(command, commit):

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from loki.engine.waiting import Signal
+from loki.waiting import Signal
 
 
 @dataclass(eq=False)

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from loki.contract.text import TELLING, clip, duration
 from loki.engine.run import Run
-from loki.engine.waiting import cancel
-from loki.process.child import Place
-from loki.process.family import undisturbed
+from loki.sandbox.child import SpawnSpec
+from loki.waiting import cancel, undisturbed
 
 _HEAD, _NOTABLE, _TAIL = 15, 25, 80
 _ALL_WELL = re.compile(r"(?:\S+ )?[.sx]+ +\[ *\d+%\]")  # a row of pytest's dots
@@ -71,7 +70,9 @@ def trimmed(run: Run, excerpt: Excerpt) -> str:
     return clip("\n".join(clip(line, 500) for line in lines).strip(), _MOST_CHARS)
 
 
-async def execute(run: Run, command: str, place: Place, *, stdin: str = "", argv: list[str] | None = None) -> Outcome:
+async def execute(
+    run: Run, command: str, place: SpawnSpec, *, stdin: str = "", argv: list[str] | None = None
+) -> Outcome:
     """Its stdin is closed after `stdin`, and its whole tree is gone afterwards. `argv` wraps the command."""
     script = run.ledger.secrets.reveal(command)
     child = await run.family.spawn([*(argv or ["/bin/sh", "-c"]), script], place, merge_stderr=True)

@@ -11,15 +11,15 @@ from loki.engine.checks import shell
 from loki.engine.checks.checker import Checker
 from loki.engine.checks.shell import Excerpt, Outcome
 from loki.engine.halt import Halt, failure
-from loki.engine.outside import report
 from loki.engine.phases import pull_request
 from loki.engine.records.facts import CHECKS
 from loki.engine.run import Run
-from loki.engine.waiting import offload
-from loki.process.child import missing_program
-from loki.process.owner import MARKER
+from loki.operations import report
+from loki.repository.repo import Repo
+from loki.sandbox.child import missing_program
+from loki.sandbox.owner import MARKER
 from loki.store.state import Delivery
-from loki.workspace.repo import Repo
+from loki.waiting import offload
 from loki.workspace.worktree import Worktree
 
 _AGAIN = "`loki resume --deploy` deploys again."

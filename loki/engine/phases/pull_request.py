@@ -11,9 +11,9 @@ from loki.contract.report import Report
 from loki.contract.text import clip, one_line
 from loki.engine.checks import shell
 from loki.engine.run import Run
-from loki.process.child import Place
-from loki.workspace import git
-from loki.workspace.repo import Repo
+from loki.repository import git
+from loki.repository.repo import Repo
+from loki.sandbox.child import SpawnSpec
 
 _PATIENCE = 30
 _LONGEST_BODY = 60_000  # GitHub takes 65,536 characters
@@ -58,7 +58,7 @@ async def open(run: Run, account: Report) -> str:
 
     repo, branch, session = run.branch.repo, run.branch.name, run.state.session
     remote, base = _target(repo)
-    place = Place(repo.root, {**git.environment(), "GIT_TERMINAL_PROMPT": "0", "GH_PROMPT_DISABLED": "1"})
+    place = SpawnSpec(repo.root, {**git.environment(), "GIT_TERMINAL_PROMPT": "0", "GH_PROMPT_DISABLED": "1"})
     body = clip(report_markdown(account), _LONGEST_BODY)
     tasks = [task for task in account.tasks if task.commit]
     title = tasks[0].title if len(tasks) == 1 or not session.prd_path else f"Build {Path(session.prd_path).name}"

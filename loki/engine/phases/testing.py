@@ -11,7 +11,7 @@ from loki.engine.checks.shell import Outcome
 from loki.engine.halt import failure
 from loki.engine.records.facts import BY_USER
 from loki.engine.run import Run
-from loki.engine.waiting import cancel, offload
+from loki.waiting import cancel, offload
 from loki.workspace.worktree import Worktree
 
 ROUNDS = 2

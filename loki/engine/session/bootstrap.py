@@ -12,8 +12,6 @@ from loki.contract.errors import ErrorCode, LokiError
 from loki.contract.session import Session
 from loki.contract.status import Phase, PhaseStatus, Provider, SessionStatus
 from loki.engine.launch import Launch
-from loki.engine.outside import remote
-from loki.engine.outside.housekeeping import branch_of
 from loki.engine.records import orders
 from loki.engine.records.board import Board
 from loki.engine.records.facts import set_working
@@ -21,14 +19,16 @@ from loki.engine.records.ledger import Ledger
 from loki.engine.run import Run
 from loki.engine.session import preflight, recovery
 from loki.engine.session.terms import Terms
-from loki.process.family import Family
+from loki.operations import remote
+from loki.operations.housekeeping import branch_of
+from loki.repository.branch import Branch
+from loki.repository.repo import Repo
+from loki.sandbox.tree import ProcessTree
 from loki.store import lock
-from loki.store.home import SessionFiles, Shelf, private
+from loki.store.home import RepoSessions, SessionFiles, private
 from loki.store.state import State
-from loki.workspace.branch import Branch
 from loki.workspace.environment import Environment
 from loki.workspace.pool import Pool
-from loki.workspace.repo import Repo
 
 
 @dataclass
@@ -39,9 +39,9 @@ class Opened:
     after_event: int
 
 
-async def bootstrap(launch: Launch, family: Family, marker: str, temp: Path, held_open: ExitStack) -> Opened:
+async def bootstrap(launch: Launch, family: ProcessTree, marker: str, temp: Path, held_open: ExitStack) -> Opened:
     """`held_open` gets what lasts as long as the run: the locks, and git's processes."""
-    shelf = Shelf(launch.session.parent) if launch.session else Shelf.of(launch.git_dir)
+    shelf = RepoSessions(launch.session.parent) if launch.session else RepoSessions.of(launch.git_dir)
     private(shelf.folder)
     held_open.enter_context(_lock(shelf.lock, shelf, patience=0.5))
     files = SessionFiles(launch.session) if launch.session else shelf.new()
@@ -78,7 +78,7 @@ async def bootstrap(launch: Launch, family: Family, marker: str, temp: Path, hel
     return Opened(run, held, [*map(ledger.secrets.conceal, notices)], after_event)
 
 
-def _lock(path: Path, shelf: Shelf, patience: float) -> BinaryIO:
+def _lock(path: Path, shelf: RepoSessions, patience: float) -> BinaryIO:
     if held := lock.acquire(path, patience):
         return held
     live = f"Session {id}" if (id := lock.live_session(shelf)) else "A session"

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from loki.contract.event_types import EventType
 from loki.engine.run import Run
-from loki.process.child import Place
-from loki.process.family import Family
-from loki.workspace import git
+from loki.repository import git
+from loki.sandbox.child import SpawnSpec
+from loki.sandbox.tree import ProcessTree
 
 _WHEN = ("session:completed", "session:failed", "session:stopped", "input:requested", "provider:limited")
 PATIENCE = 15
@@ -16,7 +16,7 @@ PATIENCE = 15
 class Notifier:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._family = Family(f"{run.state.run}:notify")  # its own, so that a pause does not hold it up
+        self._family = ProcessTree(f"{run.state.run}:notify")  # its own, so that a pause does not hold it up
         self._calls: set[asyncio.Task[None]] = set()
 
     def on_event(self, type: EventType, line: bytes) -> None:
@@ -36,7 +36,7 @@ class Notifier:
         try:
             child = await self._family.spawn(
                 ["/bin/sh", "-c", command],
-                Place(self._run.branch.repo.root, git.environment()),
+                SpawnSpec(self._run.branch.repo.root, git.environment()),
                 merge_stderr=True,
             )
         except OSError:

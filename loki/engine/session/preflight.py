@@ -10,18 +10,18 @@ from loki.contract.settings import Settings
 from loki.contract.status import Provider, SessionStatus
 from loki.contract.text import some
 from loki.engine.launch import Launch
-from loki.engine.outside import health, observe
 from loki.engine.phases import delivery
 from loki.engine.session.terms import Terms
-from loki.engine.waiting import offload
-from loki.process.family import Family
+from loki.operations import health, observe
+from loki.repository.repo import Repo
+from loki.sandbox.tree import ProcessTree
 from loki.store import config
-from loki.store.home import Shelf
-from loki.workspace.repo import Repo
+from loki.store.home import RepoSessions
+from loki.waiting import offload
 
 
 async def verify(
-    launch: Launch, terms: Terms, shelf: Shelf, repo: Repo, family: Family, temp: Path
+    launch: Launch, terms: Terms, shelf: RepoSessions, repo: Repo, family: ProcessTree, temp: Path
 ) -> tuple[Provider, list[str]]:
     """The main provider, and what the user should know. The providers answer while git is asked."""
     notices, chosen = await asyncio.gather(
@@ -36,7 +36,7 @@ async def verify(
     return chosen[0], notices + chosen[1]
 
 
-def _inspect(launch: Launch, terms: Terms, shelf: Shelf, repo: Repo) -> list[str]:
+def _inspect(launch: Launch, terms: Terms, shelf: RepoSessions, repo: Repo) -> list[str]:
     _require_tools(terms.settings, repo)
     notices = config.near_misses()
     if missing := [path for path in terms.settings.sandbox.writable if not Path(path).expanduser().exists()]:
@@ -63,7 +63,7 @@ def _describe_base(launch: Launch, repo: Repo) -> list[str]:
     return [f"The base is HEAD ({head[:7]}), without your uncommitted changes to {some(left_out, 3)}."]
 
 
-def _compare_with_earlier(launch: Launch, shelf: Shelf, repo: Repo) -> list[str]:
+def _compare_with_earlier(launch: Launch, shelf: RepoSessions, repo: Repo) -> list[str]:
     """A second `start` of the same spec would pay for the same work again."""
     if launch.options.new or not launch.source or launch.plan_only:
         return []
@@ -100,7 +100,7 @@ def _require_tools(settings: Settings, repo: Repo) -> None:
 
 
 async def _choose_providers(
-    settings: Settings, named: set[Provider], family: Family, folder: Path
+    settings: Settings, named: set[Provider], family: ProcessTree, folder: Path
 ) -> tuple[Provider, list[str]]:
     """The main provider, and a line for each on who pays. Drops a fallback that is not ready."""
     needed = {*named, *filter(None, [settings.provider, settings.reviewer if settings.review else None])}

@@ -5,7 +5,7 @@ from loki.contract.text import some
 from loki.engine.records.facts import is_settled
 from loki.engine.records.ledger import Ledger
 from loki.engine.tasks.landing import complete
-from loki.workspace.branch import Branch
+from loki.repository.branch import Branch
 from loki.workspace.pool import Pool
 
 

@@ -19,22 +19,24 @@ from loki.engine.checks import baseline
 from loki.engine.checks.checker import Checker
 from loki.engine.halt import RESUME, Halt
 from loki.engine.launch import Launch
-from loki.engine.outside import observe
 from loki.engine.phases import delivery, testing
 from loki.engine.session import notify
 from loki.engine.session.bootstrap import Opened, bootstrap
 from loki.engine.session.control import STOPPED_BY_USER, Control
 from loki.engine.session.saver import Saver
 from loki.engine.tasks.scheduler import Scheduler
-from loki.engine.waiting import cancel, offload
-from loki.process.family import Family
+from loki.operations import observe
+from loki.sandbox.tree import ProcessTree
 from loki.store import lock
 from loki.store.failures import as_user_error
+from loki.waiting import cancel, offload
 
 _GIT_THREADS = 8
 
 
-async def supervise(launch: Launch, family: Family, marker: str, temp: Path, answer: Callable[[object], bool]) -> None:
+async def supervise(
+    launch: Launch, family: ProcessTree, marker: str, temp: Path, answer: Callable[[object], bool]
+) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_GIT_THREADS))
     with ExitStack() as held_open:
         try:

@@ -10,9 +10,9 @@ from loki.contract.status import PhaseStatus, Provider, SessionStatus, TaskStatu
 from loki.engine.launch import Launch
 from loki.engine.phases import delivery
 from loki.engine.records.ledger import Ledger
+from loki.repository.repo import Repo
 from loki.store import config
 from loki.store.state import Delivery
-from loki.workspace.repo import Repo
 
 
 @dataclass

@@ -6,8 +6,8 @@ from loki.engine.checks.checker import Checker, Trial
 from loki.engine.records.ledger import Ledger
 from loki.engine.run import Run
 from loki.files import remove
+from loki.repository.branch import Work
 from loki.store.state import TaskRecord
-from loki.workspace.branch import Work
 from loki.workspace.worktree import Worktree
 
 _NOTES_CHARS = 1500

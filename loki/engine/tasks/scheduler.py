@@ -11,8 +11,8 @@ from loki.engine.records.leftovers import leftovers
 from loki.engine.run import Run
 from loki.engine.tasks.task import TaskRun
 from loki.engine.tasks.train import Train
-from loki.engine.waiting import cancel, offload
 from loki.store.state import TaskRecord
+from loki.waiting import cancel, offload
 
 
 class Scheduler:

@@ -14,10 +14,10 @@ from loki.engine.tasks import attempts, weakening
 from loki.engine.tasks.attempts import Setback
 from loki.engine.tasks.landing import Landing
 from loki.engine.tasks.train import Conflict, Red, Train
-from loki.engine.waiting import offload
+from loki.repository.branch import Work
 from loki.store.state import TaskRecord
+from loki.waiting import offload
 from loki.workspace import artifacts, markers, submodules
-from loki.workspace.branch import Work
 from loki.workspace.worktree import Worktree
 
 _OUTPUT_CHARS = 4000
@@ -53,7 +53,7 @@ class TaskRun:
                     attempts.go_back(self._run, task, setback)
         finally:
             if worktree.record.lease:
-                await offload(worktree.take_back)
+                await offload(worktree.snapshot)
                 self._progress.feedback = briefing.interrupted(self._progress.feedback)
             saved = self._branch.saved.get(self._ref)
             task.work_ref = self._ref if saved else None
@@ -84,7 +84,7 @@ class TaskRun:
         base = self._work.base if self._work else self._run.state.tip
         await self._checker.prepare(worktree, self._work.commit if self._work else base, task)
         self._progress.finished_tree = None
-        await offload(worktree.lend, self._ref, base, self._work)
+        await offload(worktree.begin_turn, self._ref, base, self._work)
         offered = ledger.undelivered(task.id)
         provider = task.provider or self._run.state.session.provider
         job = Job(Role.WORKER, task.id, worktree, provider, self._progress, lambda: briefing.worker(ledger, task), task)
@@ -92,7 +92,7 @@ class TaskRun:
         self._progress.feedback = None
         text = ledger.secrets.excerpt(answer.text, _OUTPUT_CHARS).strip()
         task.output, task.activity = text or task.output, "saving its work"
-        work, changes = await offload(worktree.take_back)
+        work, changes = await offload(worktree.snapshot)
         self._work, self._ignored = work, worktree.ignored
 
         if unheard := ledger.undelivered(task.id):

@@ -7,9 +7,8 @@ from typing import Any, Protocol
 
 from loki.engine.checks.checker import Checker, Trial
 from loki.engine.run import Run
-from loki.engine.waiting import Signal, cancel, offload
-from loki.process.family import undisturbed
-from loki.workspace.branch import Work
+from loki.repository.branch import Work
+from loki.waiting import Signal, cancel, offload, undisturbed
 
 
 class Rider(Protocol):

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from loki.contract.text import some
-from loki.workspace.branch import Work
-from loki.workspace.git import Git
+from loki.repository.branch import Work
+from loki.repository.git import Git
 
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|specs?|__tests__)/.*\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|cs|php|sh|swift|exs|c|cc|cpp)$"

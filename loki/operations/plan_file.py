@@ -11,10 +11,10 @@ import yaml
 from loki.contract.errors import ErrorCode, Exit, LokiError, invalid
 from loki.contract.plan import MAX_SPEC_BYTES, Requirement, TaskFile, TaskSpec
 from loki.contract.replies import StartSessionResponse
-from loki.engine.outside import housekeeping, observe, remote
-from loki.engine.outside.starting import Starter
 from loki.files import remove
-from loki.store.home import Shelf
+from loki.operations import housekeeping, observe, remote
+from loki.operations.starting import Starter
+from loki.store.home import RepoSessions
 from loki.store.secrets import Secrets
 from loki.store.state import State
 
@@ -72,7 +72,7 @@ def dump(file: TaskFile, as_json: bool) -> str:
 
 def _from_planner(starter: Starter, path: Path, on_start: Callable[[StartSessionResponse], object] | None) -> TaskFile:
     started = starter.start(path, None, plan_only=True)
-    files = Shelf.of(starter.repo.git_dir).find(started.session_id)
+    files = RepoSessions.of(starter.repo.git_dir).find(started.session_id)
     try:
         if on_start:
             on_start(started)

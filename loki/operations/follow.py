@@ -11,8 +11,8 @@ from loki.contract.errors import invalid
 from loki.contract.event_types import EventType
 from loki.contract.events import Event
 from loki.contract.text import one_line
-from loki.engine.outside import observe
 from loki.engine.records.facts import CHECKS, PLANNER, REVIEWER, find_task
+from loki.operations import observe
 from loki.store import lines
 from loki.store.events import offset_after
 from loki.store.home import SessionFiles

@@ -32,7 +32,7 @@ def fork_guarded() -> tuple[str, str]:
     while os.wait()[0] != supervisor:
         pass
     if _has_children() or not adopts:
-        from loki.process.owner import adopted, end_now
+        from loki.sandbox.owner import adopted, end_now
 
         end_now(f"{run}:", [] if disowned else adopted(os.getpid()))
         _has_children()

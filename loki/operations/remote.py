@@ -49,12 +49,12 @@ def taken_over(files: SessionFiles) -> Iterator["Ledger | None"]:
 
 def reopen(files: SessionFiles) -> "Ledger":
     """For the holder of the lock. If the last supervisor died, whatever it left running is ended first."""
-    from loki.engine.outside import observe
     from loki.engine.records.ledger import Ledger
+    from loki.operations import observe
 
     stored = state.load(files.state)
     if died := not stored.session.status.ended:
-        from loki.process import owner
+        from loki.sandbox import owner
 
         owner.end_now(f"{stored.run}:")
         observe.mark_dead(files, stored)

@@ -13,8 +13,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import IO
 
-from loki.workspace.git import GitError
-from loki.workspace.repo import Repo
+from loki.repository.git import GitError
+from loki.repository.repo import Repo
 
 
 class _Service:

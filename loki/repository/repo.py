@@ -7,7 +7,7 @@ from pathlib import Path
 
 from loki.contract.errors import conflict, invalid
 from loki.contract.text import some
-from loki.workspace.git import Git, GitError
+from loki.repository.git import Git, GitError
 
 OLDEST_GIT = (2, 38)  # the first with `merge-tree --write-tree`
 _SIGNING_PATIENCE = 10

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from loki.process import fence
+from loki.sandbox import fence
 
 MAX_LINE_BYTES = 32_000_000
 STOP_GRACE = 3.0
@@ -18,7 +18,7 @@ _CHUNK = 65536
 
 
 @dataclass(frozen=True)
-class Place:
+class SpawnSpec:
     """Where a child runs, and what it may write. `writable` is None without a fence."""
 
     cwd: Path
@@ -50,7 +50,7 @@ class Child:
         self._stdout = asyncio.StreamReader()
         self._stderr = _Tail(self._hear)
 
-    async def start(self, argv: Sequence[str], place: Place, merge_stderr: bool) -> None:
+    async def start(self, argv: Sequence[str], place: SpawnSpec, merge_stderr: bool) -> None:
         loop = asyncio.get_running_loop()
         spawned: asyncio.Future[subprocess.Popen[bytes]] = asyncio.Future()
 

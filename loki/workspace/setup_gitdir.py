@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from loki.files import remove
-from loki.workspace.git import Git
+from loki.repository.git import Git
 
 _SHARED = ("objects", "refs", "packed-refs", "reftable", "shallow", "info")
 

@@ -7,10 +7,10 @@ from loki.contract.report import Report
 from loki.contract.status import SessionStatus, TaskStatus
 from loki.contract.text import count, one_line, some
 from loki.engine.halt import RESUME
-from loki.engine.outside import observe
+from loki.operations import observe
+from loki.repository.git import Git
 from loki.store.home import SessionFiles
 from loki.store.state import State
-from loki.workspace.git import Git
 
 if TYPE_CHECKING:
     from loki.contract.conversation import ContextResponse

@@ -1,10 +1,8 @@
 """Waiting, without polling, for a condition or for a blocking call."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import ParamSpec, TypeVar
-
-from loki.process.family import undisturbed
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -24,6 +22,22 @@ class Signal:
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
             await self.wait()
+
+
+async def undisturbed(work: Awaitable[T]) -> T:
+    """Let `work` finish even if the caller is cancelled meanwhile; the cancellation follows it."""
+    task = asyncio.ensure_future(work)
+    cancelled = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        if not task.cancelled():
+            task.exception()  # it counts as seen
+        raise cancelled
+    return task.result()
 
 
 async def offload(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from loki.process import caches
+from loki.sandbox import caches
 
 _SANDBOX_EXEC = "/usr/bin/sandbox-exec"
 _REFUSAL = re.compile(r"^.{0,300}(?:(?i:permission denied|operation not permitted)|\bEACCES\b|\bEPERM\b).{0,300}", re.M)

@@ -13,14 +13,14 @@ from loki.contract.settings import Settings
 from loki.contract.status import Provider, SessionStatus
 from loki.contract.text import one_line
 from loki.engine.launch import Launch
-from loki.engine.outside import observe, scaffold, spawn
+from loki.operations import observe, scaffold, spawn
+from loki.repository.repo import Repo
 from loki.spec.reading import read as read_spec
 from loki.store import channel
 from loki.store.conversation import Conversation
 from loki.store.events import last_id
 from loki.store.home import SessionFiles
 from loki.store.state import Source, State
-from loki.workspace.repo import Repo
 
 
 class Starter:
@@ -141,7 +141,7 @@ class Starter:
     def _launch(self, **order: Any) -> StartSessionResponse:
         launch = Launch(root=self.repo.root, git_dir=self.repo.git_dir, options=self.options, flags=self.flags, **order)
         if self.options.dry_run:
-            from loki.engine.outside.preview import preview
+            from loki.operations.preview import preview
 
             found = preview(launch)
             return _no_session(SessionStatus.STOPPED, found.summary, found.notices, found)

@@ -9,16 +9,16 @@ from loki.contract.replies import ActionResponse, CleanResponse, DiffResponse
 from loki.contract.session import Session
 from loki.contract.status import SessionStatus
 from loki.contract.text import count, some
-from loki.engine.outside import observe, remote
 from loki.files import remove
-from loki.store.home import SessionFiles, Shelf
+from loki.operations import observe, remote
+from loki.repository.branch import Branch
+from loki.repository.repo import Repo
+from loki.store.home import RepoSessions, SessionFiles
 from loki.store.state import State
 from loki.workspace import artifacts
-from loki.workspace.branch import Branch
-from loki.workspace.repo import Repo
 
 
-def sessions(shelves: list[Shelf]) -> list[Session]:
+def sessions(shelves: list[RepoSessions]) -> list[Session]:
     """One that cannot be read is left out here; `status` on it says why."""
     found = []
     for files in (files for shelf in shelves for files in shelf.sessions()):

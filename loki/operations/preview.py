@@ -9,18 +9,18 @@ from loki.contract.plan import Preview, Reading, TaskFile
 from loki.contract.status import TaskStatus
 from loki.contract.text import count, some
 from loki.engine.launch import Launch
-from loki.engine.outside import observe
 from loki.engine.records import orders
 from loki.engine.records.board import Board
 from loki.engine.records.facts import record_of, request_task
 from loki.engine.records.ledger import Ledger
 from loki.engine.records.order import Order
+from loki.operations import observe
+from loki.repository.repo import Repo
 from loki.spec import detect
 from loki.store import config
 from loki.store.home import SessionFiles, private
 from loki.store.secrets import Secrets
 from loki.store.state import Delivery, TaskRecord
-from loki.workspace.repo import Repo
 
 
 @dataclass

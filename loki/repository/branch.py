@@ -5,9 +5,9 @@ from pathlib import Path
 
 from loki.contract.errors import conflict
 from loki.files import safe_name
-from loki.workspace.git import GitError
-from loki.workspace.repo import Repo
-from loki.workspace.writer import Writer
+from loki.repository.git import GitError
+from loki.repository.repo import Repo
+from loki.repository.writer import Writer
 
 
 @dataclass(frozen=True)

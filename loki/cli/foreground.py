@@ -22,7 +22,7 @@ _LAUNCH_PATIENCE = 2
 
 
 @dataclass
-class Attendant:
+class Foreground:
     client: Client
     as_json: bool = False
     verbose: bool = False
@@ -54,7 +54,7 @@ class Attendant:
 
     def _follow(self, started: StartSessionResponse) -> bool:
         """False if the user has detached."""
-        for module in ("loki.views.report", "loki.engine.outside.report"):  # while there is time to spare
+        for module in ("loki.views.report", "loki.operations.report"):  # while there is time to spare
             import_module(module)
         if self.has_live_view():
             return self.live(started.session_id, started.notices, owner=True)

@@ -4,38 +4,20 @@ import asyncio
 import itertools
 import os
 import signal
-from collections.abc import Awaitable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 
-from loki.process import guard, owner
-from loki.process.child import STOP_GRACE, Child, Place
-from loki.process.clock import Clock
-
-T = TypeVar("T")
-
-
-async def undisturbed(work: Awaitable[T]) -> T:
-    """Let `work` finish even if the caller is cancelled meanwhile; the cancellation follows it."""
-    task = asyncio.ensure_future(work)
-    cancelled = None
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError as error:
-            cancelled = error
-    if cancelled:
-        if not task.cancelled():
-            task.exception()  # it counts as seen
-        raise cancelled
-    return task.result()
+from loki.sandbox import guard, owner
+from loki.sandbox.child import STOP_GRACE, Child, SpawnSpec
+from loki.sandbox.clock import Clock
+from loki.waiting import undisturbed
 
 
-class Family:
+class ProcessTree:
     def __init__(self, run: str, guard_pid: int | None = None) -> None:
         self.clock = Clock()
         self._prefix = f"{run}:"
@@ -46,7 +28,7 @@ class Family:
         self._children: dict[str, Child] = {}
         self._frozen: set[psutil.Process] = set()
 
-    async def spawn(self, argv: Sequence[str], place: Place, label: str = "", merge_stderr: bool = False) -> Child:
+    async def spawn(self, argv: Sequence[str], place: SpawnSpec, label: str = "", merge_stderr: bool = False) -> Child:
         """Raises OSError if the program cannot be started."""
         await self.clock.ticking.wait()
         marker = f"{self._prefix}{next(self._numbers)}:"

@@ -13,23 +13,23 @@ from loki.contract.replies import HealthResponse, ProviderFlags, ProviderHealth,
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
 from loki.contract.text import one_line
-from loki.process import fence
-from loki.process.child import Child, Place
-from loki.process.family import Family
+from loki.repository import git
+from loki.repository.repo import OLDEST_GIT, Repo
+from loki.sandbox import fence
+from loki.sandbox.child import Child, SpawnSpec
+from loki.sandbox.tree import ProcessTree
 from loki.store import config, lock
-from loki.store.home import Shelf, config_file
+from loki.store.home import RepoSessions, config_file
 from loki.store.secrets import Secrets
-from loki.workspace import git
-from loki.workspace.repo import OLDEST_GIT, Repo
 
 _PATIENCE = 30
 
 
-async def probe(provider: Provider, settings: Settings, family: Family, folder: Path) -> ProviderHealth:
+async def probe(provider: Provider, settings: Settings, family: ProcessTree, folder: Path) -> ProviderHealth:
     children: list[Child] = []
 
     async def spawn(argv: Sequence[str], env: Mapping[str, str] | None = None) -> Child:
-        place = Place(folder, {**git.environment(), "TMPDIR": str(folder), **(env or {})})
+        place = SpawnSpec(folder, {**git.environment(), "TMPDIR": str(folder), **(env or {})})
         children.append(child := await family.spawn(argv, place))
         return child
 
@@ -78,7 +78,7 @@ def examine(cwd: Path, uptime: float) -> HealthResponse:
     wanted = list(dict.fromkeys([*candidates(settings), *filter(None, [settings.provider])]))
 
     async def probe_all() -> list[ProviderHealth]:
-        family = Family(os.urandom(6).hex())
+        family = ProcessTree(os.urandom(6).hex())
         with tempfile.TemporaryDirectory(prefix="loki-") as folder:
             return await asyncio.gather(*(probe(each, settings, family, Path(folder)) for each in wanted))
 
@@ -92,7 +92,7 @@ def examine(cwd: Path, uptime: float) -> HealthResponse:
         version=__version__,
         uptime=round(uptime, 3),
         providers=ProviderFlags(**{name: name in ready for name in ProviderFlags.model_fields}),
-        active_session=lock.live_session(Shelf.of(repo.git_dir)),
+        active_session=lock.live_session(RepoSessions.of(repo.git_dir)),
         details=details,
         tools=tools,
     )

@@ -1,0 +1,1 @@
+"""The user's repository and the session's branch in it. Every call here blocks."""
