@@ -145,7 +145,7 @@ class Exchange(Agent):
             reply = await self.call("session/prompt", {"sessionId": self._session, "prompt": prompt})
         finally:
             self._flush()
-        self._closed.add(_tokens(pick(dict, reply, "usage")) or Usage(input_tokens=self.estimate))
+        self._closed += _tokens(pick(dict, reply, "usage")) or Usage(input_tokens=self.estimate)
         self.estimate = 0
         self.report()
         reason = pick(str, reply, "stopReason")
@@ -157,10 +157,8 @@ class Exchange(Agent):
             raise Failed(Failure(FailureKind.OTHER, f"{self.title} stopped early: {reason or 'it gave no reason'}."))
 
     def report(self) -> None:
-        usage = Usage(input_tokens=self.estimate)
-        usage.add(self._closed)
-        usage.unpriced_tokens = usage.tokens
-        self.listener.spent(usage)
+        usage = self._closed + Usage(input_tokens=self.estimate)
+        self.listener.spent(usage.model_copy(update={"unpriced_tokens": usage.tokens}))
 
     def stray(self, line: str) -> None:
         self.listener.output(line)

@@ -292,12 +292,11 @@ class _Meter:
     def count(self, reply: str, usage: Json) -> Usage:
         """Several events repeat the counts of one reply, some of them with stale values."""
         known = self._replies.setdefault(reply, {})
-        self._open.add(_tokens([known], _TOKENS), -1)
+        self._open = self._open - _tokens([known], _TOKENS)
         known.update({key: max(known.get(key, 0), amount(usage, key) or 0) for key in _TOKENS})
-        self._open.add(_tokens([known], _TOKENS))
+        self._open = self._open + _tokens([known], _TOKENS)
         spent = self._open.model_copy(update={"unpriced_tokens": self._open.tokens})
-        spent.add(self._closed)
-        return spent
+        return spent + self._closed
 
     def price(self, result: Json) -> Usage:
         models = list(pick(dict, result, "model_usage_since_last_result").values())
@@ -309,14 +308,14 @@ class _Meter:
         )
         total = amount(result, "total_cost_usd")
         if models:
-            spent.cost_usd = sum(amount(model, "costUSD") or 0 for model in models)
+            spent = spent.model_copy(update={"cost_usd": sum(amount(model, "costUSD") or 0 for model in models)})
         elif total is not None and self._total is not None:
-            spent.cost_usd = max(total - self._total, 0)
+            spent = spent.model_copy(update={"cost_usd": max(total - self._total, 0)})
         else:
-            spent.unpriced_tokens = spent.tokens
+            spent = spent.model_copy(update={"unpriced_tokens": spent.tokens})
         self._total, self._open, self._replies = total, Usage(), {}
-        self._closed.add(spent)
-        return self._closed.model_copy()
+        self._closed = self._closed + spent
+        return self._closed
 
 
 def _tokens(reports: list[object], keys: tuple[str, ...]) -> Usage:

@@ -245,7 +245,7 @@ class _Exchange(Connection):
         counts = [int(amount(total, key) or 0) for key in _TOKENS]
         sent, cached, output = (max(new - old, 0) for new, old in zip(counts, self._counted, strict=True))
         self._counted = counts  # an overflow of the context sets them back to 0
-        self._usage.add(Usage(input_tokens=max(sent - cached, 0), cached_tokens=cached, output_tokens=output))
+        self._usage += Usage(input_tokens=max(sent - cached, 0), cached_tokens=cached, output_tokens=output)
         self._remember()
         self._listener.spent(self._usage.model_copy(update={"unpriced_tokens": self._usage.tokens}))
 
