@@ -1,6 +1,7 @@
 """Text from users, specs and agents, made fit to store and show."""
 
 import re
+import shlex
 
 _ESCAPES = re.compile(
     r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?"  # operating system commands: titles, links, the clipboard
@@ -28,6 +29,11 @@ def clip(text: str, limit: int) -> str:
         return text
     head = limit // 4
     return f"{text[:head]}\n[… {len(text) - limit} characters left out …]\n{text[head - limit :]}"
+
+
+def command_line(*words: str) -> str:
+    """Return a command that a hint can show and the user can paste: each word is quoted for the shell if it must be."""
+    return shlex.join(map(plain, words))
 
 
 def count(number: int, noun: str) -> str:
