@@ -10,6 +10,8 @@ from loki.contract.status import Provider
 
 MAX_TASKS = 5000
 MAX_SPEC_BYTES = 5_000_000
+CONTEXT = "Where this task stands in the list:"
+"""In an imported task's description, what follows this line is its surroundings and no part of what it asks for."""
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00]*$")]
 Id = Annotated[

@@ -7,10 +7,11 @@ that sequence, so no cycle can arise.
 import re
 from itertools import groupby
 
-from loki.contract.plan import TaskFile, TaskSpec
+from loki.contract import graph
+from loki.contract.plan import CONTEXT, TaskFile, TaskSpec
 from loki.contract.text import some
-from loki.spec import graph, test_first
-from loki.spec.items import CONTEXT, Allowance, Imported, Item, Listing, paragraphs
+from loki.spec import test_first
+from loki.spec.items import Allowance, Imported, Item, Listing, paragraphs
 from loki.spec.source import Fault, require_few
 
 _EDGES_PER_TASK = 10

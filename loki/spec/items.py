@@ -1,6 +1,5 @@
 """What the readers of all formats have in common."""
 
-import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
@@ -8,7 +7,6 @@ from loki.contract.plan import TaskFile
 from loki.contract.text import one_line, plain
 from loki.spec.source import Fault
 
-CONTEXT = "Where this task stands in the list:"
 MAX_DEPENDENCIES = 250_000
 
 
@@ -104,8 +102,3 @@ def fill_ids(given: Sequence[str | None]) -> list[str]:
 
 def finished_line(item: Item) -> str:
     return f"- [x] {item.id} {one_line(item.title, 120)}"
-
-
-def essence(description: str) -> str:
-    """What a description asks for: without its surroundings, and whichever of its boxes are ticked."""
-    return " ".join(re.sub(r"- \[.\] ", "- ", description.partition(CONTEXT)[0]).split())

@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from loki.contract import graph
 from loki.contract.plan import MAX_SPEC_BYTES, TaskFile
 from loki.contract.validation import explain, first_problem
-from loki.spec import graph, source
+from loki.spec import source
 from loki.spec.documents import Document
 from loki.spec.items import Imported, fill_ids, headline, paragraphs
 from loki.spec.source import Fault

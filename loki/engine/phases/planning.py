@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, field_validator
 
+from loki.contract import graph
 from loki.contract.base import Model
 from loki.contract.plan import MAX_TASKS, Id, Requirement, TaskFile, TaskSpec, Words
 from loki.contract.status import Role
@@ -12,7 +13,6 @@ from loki.engine.agents.consult import consult
 from loki.engine.agents.crew import Agents
 from loki.engine.records import replan
 from loki.engine.run import Run
-from loki.spec import graph
 
 
 class PlannedTask(Model):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from loki.contract import graph
 from loki.contract.base import now
 from loki.contract.errors import conflict, invalid
 from loki.contract.replies import ActionResponse, InjectInputResponse, StartSessionResponse
@@ -13,7 +14,6 @@ from loki.engine.records.board import Board
 from loki.engine.records.facts import BY_USER, is_settled
 from loki.engine.records.ledger import Ledger
 from loki.engine.records.leftovers import leftovers
-from loki.spec import graph
 from loki.store.state import TaskRecord
 
 

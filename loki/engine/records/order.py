@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from graphlib import TopologicalSorter
 
+from loki.contract import graph
 from loki.contract.session import Task
-from loki.spec import graph
 
 
 class Order:

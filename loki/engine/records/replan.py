@@ -1,18 +1,18 @@
 """Brings a session's tasks in line with an edited spec. Landed work stays."""
 
+import re
 from collections.abc import Callable, Hashable
 from difflib import SequenceMatcher
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from loki.contract.plan import TaskFile
+from loki.contract.plan import CONTEXT, TaskFile
 from loki.contract.status import TaskStatus
 from loki.contract.text import some
 from loki.engine.records.board import Board
 from loki.engine.records.commands import Commands
 from loki.engine.records.facts import DROPPED, record_of
 from loki.engine.records.ledger import Ledger
-from loki.spec.items import essence
 from loki.store import config
 from loki.store.state import TaskRecord
 
@@ -64,7 +64,7 @@ def apply(ledger: Ledger, board: Board, file: TaskFile) -> str:
 
 
 def _words(task: TaskRecord) -> tuple[str, str]:
-    return task.title, essence(task.description)
+    return task.title, " ".join(re.sub(r"- \[.\] ", "- ", task.description.partition(CONTEXT)[0]).split())
 
 
 def _take_over(task: TaskRecord, new: TaskRecord, differs: bool) -> None:
