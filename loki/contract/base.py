@@ -5,12 +5,13 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
+from pydantic.fields import FieldInfo
 
 EXPERIMENTAL = "x-experimental"
 
 
 class Model(BaseModel):
-    """Snake case in Python, camel case in JSON."""
+    """A public type. Its fields are snake case in Python and camel case in JSON."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -22,7 +23,7 @@ class Model(BaseModel):
 
 
 class Input(Model):
-    """Something a user wrote: an unknown key is a mistake, not an extension."""
+    """A type that users write. An unknown key in it is a mistake, not an extension."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -35,6 +36,11 @@ def absent(description: str, *, experimental: bool = False) -> Any:
         exclude_if=lambda value: value is None,
         json_schema_extra={EXPERIMENTAL: True} if experimental else None,
     )
+
+
+def is_experimental(field: FieldInfo) -> bool:
+    extra = field.json_schema_extra
+    return isinstance(extra, dict) and bool(extra.get(EXPERIMENTAL))
 
 
 def now() -> datetime:

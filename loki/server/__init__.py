@@ -1,1 +1,1 @@
-"""The HTTP API: the registry's operations as routes, carried out by the `Client`. Needs the extra `serve`."""
+"""The HTTP API: the registry's operations as routes, carried out by the gateway. Needs the extra `serve`."""

@@ -21,33 +21,40 @@ _OPEN_PATHS = [operation.path for operation in OPERATIONS if not operation.needs
 
 
 def find_token() -> tuple[bytes, Path | None]:
-    """The user's own, or the one that is kept for them, with its file."""
-    if given := os.environ.get("LOKI_API_TOKEN", "").strip():
+    """Return the user's own token, or else the one that Loki keeps for them and its file."""
+    given = os.environ.get("LOKI_API_TOKEN", "").strip()
+    if given:
         return os.fsencode(given), None
     path = private(state_home()) / "api-token"
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as new, suppress(FileExistsError):
         print(secrets.token_urlsafe(32), file=new, flush=True)
         os.link(new.name, path)  # whole or not at all, and never over the token of another server
     path.chmod(0o600)
-    if not (token := path.read_bytes().strip()):
+    token = path.read_bytes().strip()
+    if not token:
         raise invalid(f"{path} is empty.", "Delete it, and Loki makes a new token.")
     return token, path
 
 
 def origin_of(text: str) -> str:
-    """As a browser sends it."""
-    if not re.fullmatch(r"[a-z][a-z0-9+.-]*://[^/\s*]+", origin := text.lower().removesuffix("/")):
+    """Spell an origin as a browser sends it."""
+    origin = text.lower().removesuffix("/")
+    if not re.fullmatch(r"[a-z][a-z0-9+.-]*://[^/\s*]+", origin):
         raise invalid(f"`{one_line(text, 80)}` is not an origin.", "Give one such as `http://localhost:5173`.")
     return origin
 
 
 class Access:
+    """Decides from a request's headers whether it is let in."""
+
     def __init__(self, token: bytes, host: str, origins: Collection[str]) -> None:
-        self._token, self.origins = token, origins
+        self.origins = origins
+        self._token = token
         self._names = {"localhost", "127.0.0.1", "::1", host.lower()}
 
     def has_token(self, request: HTTPConnection) -> bool:
-        scheme, _, given = request.headers.get("authorization", "").encode("latin-1").partition(b" ")
+        header = request.headers.get("authorization", "").encode("latin-1")
+        scheme, _, given = header.partition(b" ")
         return scheme.lower() == b"bearer" and secrets.compare_digest(given.strip(), self._token)
 
     def require_token(self, request: HTTPConnection) -> None:
@@ -56,21 +63,28 @@ class Access:
             raise LokiError(ErrorCode.UNAUTHORIZED, "The token is missing or wrong.", next_step)
 
     def require_own_site(self, request: HTTPConnection) -> None:
-        """A web page can point a name of its own at this machine. The port is free, for the sake of tunnels."""
-        host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
-        if re.sub(r":\d+$", "", host).strip("[]") not in (*self._names, request.scope["server"][0]):
+        """Refuse a foreign `Host`, since a web page can point a name of its own at this machine, and a foreign page.
+
+        Any port passes, so that tunnels work.
+        """
+        host = request.headers.get("host", "").lower()
+        name = re.sub(r":\d+$", "", host).strip("[]")
+        own_address = request.scope["server"][0]
+        if name not in self._names and name != own_address:
             cause = f"`{one_line(host, 80)}` is not a name of this server."
             raise LokiError(ErrorCode.FORBIDDEN, cause, "Use the address that `loki serve` prints.")
+        origin = request.headers.get("origin")
         if origin is not None and origin.lower() not in (f"http://{host}", *self.origins):
             cause = f"Pages from `{one_line(origin, 80)}` may not call this server."
             raise LokiError(ErrorCode.FORBIDDEN, cause, "Admit them with `loki serve --origin URL`.")
 
 
-class Guard:
+class Checkpoint:
     """Middleware that lets a request through unless `check` raises."""
 
     def __init__(self, app: ASGIApp, check: Callable[[HTTPConnection], None]) -> None:
-        self._app, self._check = app, check
+        self._app = app
+        self._check = check
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:

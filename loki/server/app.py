@@ -1,18 +1,18 @@
-"""The routes: one for each operation of the registry."""
+"""The application: a route for each operation of the registry, behind the checks of who may call."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
 
-from fastapi import FastAPI
 from pydantic.alias_generators import to_snake
+from starlette import types as asgi
+from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from starlette.types import Receive, Send
 
 from loki.contract import export
 from loki.contract.base import Input
@@ -21,54 +21,56 @@ from loki.contract.http import LATEST, EventsRequest
 from loki.contract.operations import OPERATIONS, Operation
 from loki.contract.replies import HealthResponse
 from loki.contract.text import one_line
+from loki.gateway.messages import Caller
+from loki.gateway.scope import Scope
+from loki.gateway.service import Service
+from loki.gateway.threads import in_thread
 from loki.server import wire
-from loki.server.access import Access, Guard
-from loki.server.scope import Scope
-from loki.server.service import Service
+from loki.server.access import Access, Checkpoint
 from loki.server.stream import Streams
-from loki.server.threads import in_thread
 
-Handler = Callable[[Request], Awaitable[Response]]
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
-def create(scope: Scope, access: Access, closing: asyncio.Event) -> FastAPI:
-    """Once `closing` is set, whoever still waits is told so."""
-    app = FastAPI(
-        openapi_url=None,  # the registry's document is served instead
-        redirect_slashes=False,
+def create(scope: Scope, access: Access, closing: asyncio.Event) -> Starlette:
+    """Build the application. Once `closing` is set, callers who still wait are told that the server is stopping."""
+    operations = _Operations(scope, access)
+    handlers: dict[str, dict[str, Handler]] = {f"/{export.OPENAPI}": {"GET": _openapi_document}}
+    for operation in OPERATIONS:
+        path = operation.path.replace("{taskId}", "{taskId:path}")  # a task id may hold slashes
+        handlers.setdefault(path, {})[operation.method] = partial(operations.handle, operation)
+    app = Starlette(
+        routes=[Route(path, _Endpoint(by_method, closing)) for path, by_method in handlers.items()],
         exception_handlers={404: _no_route, Exception: _bug},
         middleware=[
-            Middleware(Guard, access.require_own_site),
+            Middleware(Checkpoint, access.require_own_site),
             Middleware(CORSMiddleware, allow_origins=list(access.origins), allow_methods=["*"], allow_headers=["*"]),
-            Middleware(Guard, access.require_token),
+            Middleware(Checkpoint, access.require_token),
         ],
     )
-    routes = _Routes(scope, access)
-    handlers: dict[str, dict[str, Handler]] = {f"/{export.OPENAPI}": {"GET": _document}}
-    for operation in OPERATIONS:
-        path = operation.path.replace("{taskId}", "{taskId:path}")  # it may hold slashes
-        handlers.setdefault(path, {})[operation.method] = partial(routes.handle, operation)
-    for path, by_method in handlers.items():
-        app.router.routes.append(Route(path, _Endpoint(by_method, closing)))
+    app.router.redirect_slashes = False
     return app
 
 
 class _Endpoint:
-    """All methods of one path, and the place where errors meet the caller."""
+    """All methods of one path. This is where errors meet the caller."""
 
     def __init__(self, handlers: dict[str, Handler], closing: asyncio.Event) -> None:
-        self._handlers, self._closing = handlers, closing
+        self._handlers = handlers
+        self._closing = closing
 
-    async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
-        response = await self._respond(Request(scope, receive))
+    async def __call__(self, scope: asgi.Scope, receive: asgi.Receive, send: asgi.Send) -> None:
+        request = Request(scope, receive)
+        method = "GET" if request.method == "HEAD" else request.method
+        if method in self._handlers:
+            response = await self._respond(self._handlers[method], request)
+        else:
+            response = self._not_allowed(method)
         await response(scope, receive, send)
 
-    async def _respond(self, request: Request) -> Response:
-        if not (handler := self._handlers.get("GET" if request.method == "HEAD" else request.method)):
-            allowed = ", ".join(self._handlers)
-            error = LokiError(ErrorCode.METHOD_NOT_ALLOWED, f"This path takes no {request.method}.", f"Use {allowed}.")
-            return wire.failure(error, {"Allow": allowed})
-        work, closed = asyncio.ensure_future(handler(request)), asyncio.ensure_future(self._closing.wait())
+    async def _respond(self, handler: Handler, request: Request) -> Response:
+        work = asyncio.create_task(handler(request))
+        closed = asyncio.create_task(self._closing.wait())
         try:
             await asyncio.wait([work, closed], return_when=asyncio.FIRST_COMPLETED)
             if not work.done():
@@ -80,40 +82,57 @@ class _Endpoint:
             work.cancel()
             closed.cancel()
 
+    def _not_allowed(self, method: str) -> Response:
+        allowed = ", ".join(self._handlers)
+        error = LokiError(ErrorCode.METHOD_NOT_ALLOWED, f"This path takes no {method}.", f"Use {allowed}.")
+        response = wire.failure(error)
+        response.headers["Allow"] = allowed
+        return response
 
-class _Routes:
+
+class _Operations:
+    """Answers the request for any operation."""
+
     def __init__(self, scope: Scope, access: Access) -> None:
-        self._scope, self._access = scope, access
-        self._service, self._streams = Service(scope), Streams(scope.shelf)
+        self._scope = scope
+        self._access = access
+        self._service = Service(scope)
+        self._streams = Streams(scope)
 
     async def handle(self, operation: Operation, request: Request) -> Response:
-        experimental, given = wire.opted_in(request), await wire.given(operation, request)
-        params = await in_thread(lambda: self._parameters(operation, given, request.path_params, experimental))
+        caller = wire.caller_of(request)
+        caller.require_operation(operation)
+        values = await wire.values_of(request, operation)
+        params = await in_thread(self._parameters, operation, caller, values, request.path_params)
         if isinstance(params, EventsRequest):
-            return await self._streams.open(params, request.headers.get("last-event-id", ""), experimental)
-        result = await self._service.call(operation.name, {name: value for name, value in params if value is not None})
+            return await self._streams.open(params, request.headers.get("last-event-id", ""), caller)
+        result = await self._service.call(operation, params)
         if isinstance(result, HealthResponse) and not self._access.has_token(request):
-            result.details, result.tools = [], []  # they name logins and paths
-        return wire.reply(await in_thread(lambda: wire.encode(result, experimental)))
+            result = result.model_copy(update={"details": [], "tools": []})  # they name logins and paths
+        return wire.reply(await in_thread(caller.encode, result))
 
-    def _parameters(
-        self, operation: Operation, given: dict[str, Any], path: dict[str, str], experimental: bool
-    ) -> Input:
-        """With the whole id of a session in scope. What the path says need not be repeated, and cannot be overruled."""
-        said = {name: [given.pop(key) for key in (name, to_snake(name)) if key in given] for name in path}
-        params = wire.parameters(operation, given | path, experimental)
-        whole = dict(path)
-        if (prefix := getattr(params, "session_id", None)) is not None:
-            whole["sessionId"] = self._scope.session(None if path.get("sessionId") == LATEST else prefix).id
-            params = params.model_copy(update={"session_id": whole["sessionId"]})
-        for name, values in said.items():
-            if any(value not in (None, path[name], whole[name]) for value in values):
+    def _parameters(self, operation: Operation, caller: Caller, values: dict[str, Any], path: dict[str, str]) -> Input:
+        """Join the values and the path. What the path says need not be repeated, and cannot be overruled."""
+        repeated = []
+        for name in path:
+            for key in (name, to_snake(name)):
+                if key in values:
+                    repeated.append((name, values.pop(key)))
+        params = caller.parameters(operation, values | path, from_text=operation.method == "GET")
+
+        resolved = dict(path)
+        if "sessionId" in path:
+            prefix = None if path["sessionId"] == LATEST else path["sessionId"]
+            resolved["sessionId"] = self._scope.session(prefix).id
+            params = params.model_copy(update={"session_id": resolved["sessionId"]})
+        for name, value in repeated:
+            if value not in (None, path[name], resolved[name]):
                 raise invalid(f"`{name}` differs from the one in the path.", "Give the same, or leave it out.")
         return params
 
 
-async def _document(request: Request) -> Response:
-    archive = await in_thread(lambda: export.load(wire.opted_in(request)))
+async def _openapi_document(request: Request) -> Response:
+    archive = await in_thread(export.load, wire.caller_of(request).experimental)
     return wire.reply(archive["json"][export.OPENAPI].encode())
 
 

@@ -1,41 +1,36 @@
-"""From a request to an operation's parameters, and from a result or an error to a response."""
+"""From an HTTP request to JSON values, and from JSON or an error to an HTTP response."""
 
 import codecs
-from collections.abc import Iterator
 from typing import Any, get_origin
 
-from pydantic import BaseModel, ValidationError
-from pydantic.alias_generators import to_camel
 from pydantic_core import from_json, to_json
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from loki.contract.base import EXPERIMENTAL, Input
 from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.http import OPT_IN, STATUSES
 from loki.contract.operations import Operation
 from loki.contract.text import one_line
-from loki.contract.validation import explain
+from loki.gateway.messages import Caller
 from loki.store.failures import as_user_error
 
 MAX_BODY_BYTES = 1024 * 1024
 
 
-def opted_in(request: Request) -> bool:
-    return request.headers.get(OPT_IN, "").lower() == "true"
+def caller_of(request: Request) -> Caller:
+    opted_in = request.headers.get(OPT_IN, "").lower() == "true"
+    return Caller(experimental=opted_in, how_to_opt_in=f"Send `{OPT_IN}: true` to use it.")
 
 
-async def given(operation: Operation, request: Request) -> dict[str, Any]:
-    """The query of a GET, or the body of anything else. No body is an empty object."""
-    if operation.experimental and not opted_in(request):
-        raise _experimental(operation.id)
+async def values_of(request: Request, operation: Operation) -> dict[str, Any]:
+    """Read the query of a GET, or the body of any other method. No body counts as an empty object."""
     if operation.method == "GET":
-        return _query(operation, request)
+        return _query(request, operation)
     if request.query_params:
         raise invalid(f"{operation.method} takes no query string.", "Put the parameters in the JSON body.")
-    body = (await _body(request)).removeprefix(codecs.BOM_UTF8)
+    body = await _body(request)
     try:
-        values = from_json(body.strip() or b"{}", allow_inf_nan=False)
+        values = from_json(body.removeprefix(codecs.BOM_UTF8).strip() or b"{}", allow_inf_nan=False)
     except ValueError as error:
         raise invalid(f"The body is not JSON: {error}.", "Send a JSON object in UTF-8.") from None
     if not isinstance(values, dict):
@@ -43,79 +38,50 @@ async def given(operation: Operation, request: Request) -> dict[str, Any]:
     return values
 
 
-def parameters(operation: Operation, values: dict[str, Any], experimental: bool) -> Input:
-    model = operation.params
-    try:
-        if operation.method == "GET":
-            params = model.model_validate(values)
-        else:
-            params = model.model_validate_json(to_json(values), strict=True)
-    except ValidationError as error:
-        cause = f"The request is not valid: {one_line(explain(error, model), 1000)}."
-        raise invalid(cause, f"See `{model.__name__}` in `loki schema json`.") from None
-    if not experimental and (marked := next(_marked(params), None)):
-        raise _experimental(to_camel(marked[1]))
-    return params
+def reply(body: bytes, status: int = 200) -> Response:
+    return Response(body, status, {"Cache-Control": "no-store"}, "application/json")
 
 
-def encode(result: object, experimental: bool) -> bytes:
-    if not experimental:
-        for model, name in _marked(result):
-            setattr(model, name, None)
-    return to_json(result)
-
-
-def reply(body: bytes, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(body, status, {"Cache-Control": "no-store", **(headers or {})}, "application/json")
-
-
-def failure(error: Exception, headers: dict[str, str] | None = None) -> Response:
+def failure(error: Exception) -> Response:
     known = as_user_error(error)
+    response = reply(to_json(known.error), STATUSES[known.code])
     if known.code is ErrorCode.UNAUTHORIZED:
-        headers = {"WWW-Authenticate": "Bearer"}
-    return reply(to_json(known.error), STATUSES[known.code], headers)
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
 
 
-def _query(operation: Operation, request: Request) -> dict[str, Any]:
-    """A list is a repeated parameter, or one with commas."""
-    fields = operation.params.model_fields
-    lists = [field.alias for field in fields.values() if get_origin(field.annotation) is list]
+def _query(request: Request, operation: Operation) -> dict[str, Any]:
+    """In a query, a list is a repeated parameter or one with commas."""
+    fields = operation.params.model_fields.values()
+    lists = [field.alias for field in fields if get_origin(field.annotation) is list]
     values: dict[str, Any] = {}
     for name, value in request.query_params.multi_items():
         if name in lists:
             values.setdefault(name, []).extend(value.split(","))
-        elif values.setdefault(name, value) != value:
+        elif name in values and values[name] != value:
             raise invalid(f"`{one_line(name, 40)}` is given twice.", "Give it once.")
+        else:
+            values[name] = value
     return values
 
 
 async def _body(request: Request) -> bytes:
-    body, announced = bytearray(), int(request.headers.get("content-length", 0))
-    chunks = request.stream()
+    """Read the body. One that is too large is refused before it has all come."""
+    _require_size(int(request.headers.get("content-length", 0)))
+    body = bytearray()
     try:
-        while max(announced, len(body)) <= MAX_BODY_BYTES:
-            if (chunk := await anext(chunks, None)) is None:
-                return bytes(body)
+        async for chunk in request.stream():
             body += chunk
+            _require_size(len(body))
     except ClientDisconnect:
         raise invalid("The body broke off.", "Send it again.") from None
-    cause = f"The body is larger than {MAX_BODY_BYTES:,} bytes."
-    raise LokiError(ErrorCode.BODY_TOO_LARGE, cause, "Put long text in a file and name the file.")
+    return bytes(body)
 
 
-def _marked(value: object) -> Iterator[tuple[BaseModel, str]]:
-    """The experimental fields that have a value, at any depth."""
-    if isinstance(value, list):
-        for each in value:
-            yield from _marked(each)
-    elif isinstance(value, BaseModel):
-        for name, field in type(value).model_fields.items():
-            inner, extra = getattr(value, name), field.json_schema_extra
-            if inner is not None and isinstance(extra, dict) and extra.get(EXPERIMENTAL):
-                yield value, name
-            elif isinstance(inner, list | BaseModel):
-                yield from _marked(inner)
-
-
-def _experimental(name: str) -> LokiError:
-    return LokiError(ErrorCode.FORBIDDEN, f"`{name}` is experimental.", f"Send `{OPT_IN}: true` to use it.")
+def _require_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise LokiError(
+            ErrorCode.BODY_TOO_LARGE,
+            f"The body is larger than {MAX_BODY_BYTES:,} bytes.",
+            "Put long text in a file and name the file.",
+        )

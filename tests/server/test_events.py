@@ -36,7 +36,7 @@ def test_a_reader_that_comes_and_goes_gets_each_event_once(tmp_path, seed):
     chance, shelf, logs, written, got = random.Random(seed), RepoSessions(tmp_path), {}, [], []
     request = EventsRequest(types=["session:reset"] if seed % 2 else [])
     cursor = Cursor(shelf, request, "")
-    place = str(cursor)
+    place = cursor.place()
     for _ in range(40):
         for _ in range(chance.randrange(8)):
             if not logs or chance.random() < 0.1:

@@ -10,6 +10,7 @@ import pytest
 from loki import Client
 from loki.contract.operations import OPERATIONS
 from loki.contract.session import AgentSummary
+from loki.gateway.messages import Caller
 from loki.server import wire
 from tests.kit.project import Project, replaced_environment
 from tests.server.rig import EXPERIMENTAL, Server
@@ -153,13 +154,14 @@ def test_another_repository_s_session_is_out_of_reach(server):
 def test_experimental_parts_are_left_out_of_replies(server):
     assert "editTask" not in server.http.get("/openapi.json").text
     assert "editTask" in server.http.get("/openapi.json", headers=EXPERIMENTAL).text
-    for opted_in in (False, True):
-        assert (b"processes" in wire.encode([AgentSummary(processes=[])], opted_in)) == opted_in
+    result = [AgentSummary(), AgentSummary(processes=[])]
+    assert b"processes" not in Caller(experimental=False, how_to_opt_in="").encode(result)
+    assert b"processes" in Caller(experimental=True, how_to_opt_in="").encode(result)
 
 
 def test_a_port_in_use_and_a_missing_extra_are_explained(server):
     taken = server.project.loki("serve", "--port", str(server.http.base_url.port))
     assert taken.returncode == 2 and "in use" in taken.stderr
-    without = "import sys; sys.modules['fastapi'] = None; from loki.__main__ import main; main()"
+    without = "import sys; sys.modules['uvicorn'] = None; from loki.__main__ import main; main()"
     done = subprocess.run([sys.executable, "-c", without, "serve"], capture_output=True, text=True)
     assert done.returncode == 2 and "[serve]" in done.stderr and "loki-orchestrator[" not in done.stderr
