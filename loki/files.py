@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from hashlib import sha256
 from pathlib import Path
 
 
@@ -10,7 +11,8 @@ def write_atomically(path: Path, data: bytes) -> None:
     """Write beside the file, sync, and rename: a reader or a crash finds the old content or the new."""
     beside = path.with_name(f".{path.name}.new")
     try:
-        with open(os.open(beside, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        descriptor = os.open(beside, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        with open(descriptor, "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
@@ -44,10 +46,9 @@ def open_up(folder: Path) -> None:
 
 
 def safe_name(text: str) -> str:
-    """A file or ref name for any task id. Ids that differ, if only in letter case, get different names."""
+    """Make a file or ref name for any task id. Ids that differ, if only in letter case, get different names."""
     if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", text):
         return text
-    from hashlib import sha256
-
-    readable = re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:40]
-    return f"{readable or 'task'}+{sha256(text.encode()).hexdigest()[:8]}"
+    readable = re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:40] or "task"
+    digest = sha256(text.encode()).hexdigest()[:8]
+    return f"{readable}+{digest}"

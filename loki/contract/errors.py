@@ -71,7 +71,9 @@ class LokiError(Exception):
 
     def __init__(self, code: ErrorCode, cause: str, next_step: str) -> None:
         super().__init__(f"{cause} {next_step}")
-        self.code, self.cause, self.next_step = code, cause, next_step
+        self.code = code
+        self.cause = cause
+        self.next_step = next_step
 
     @property
     def exit_code(self) -> Exit:
@@ -83,8 +85,10 @@ class LokiError(Exception):
 
 
 def invalid(cause: str, next_step: str) -> LokiError:
+    """Make the error for wrong usage, a wrong spec or wrong settings."""
     return LokiError(ErrorCode.VALIDATION_ERROR, cause, next_step)
 
 
 def conflict(cause: str, next_step: str) -> LokiError:
+    """Make the error for a command that the present state does not allow."""
     return LokiError(ErrorCode.CONFLICT, cause, next_step)

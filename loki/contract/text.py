@@ -19,8 +19,12 @@ def plain(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    line = " ".join(plain(text[: limit * 8]).split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    """Squeeze text into one plain line of at most `limit` characters."""
+    start = text[: limit * 8]  # enough to fill the line, however large the text is
+    line = " ".join(plain(start).split())
+    if len(line) <= limit:
+        return line
+    return line[: limit - 1] + "…"
 
 
 def clip(text: str, limit: int) -> str:
@@ -28,7 +32,8 @@ def clip(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     head = limit // 4
-    return f"{text[:head]}\n[… {len(text) - limit} characters left out …]\n{text[head - limit :]}"
+    tail = limit - head
+    return f"{text[:head]}\n[… {len(text) - limit} characters left out …]\n{text[-tail:]}"
 
 
 def command_line(*words: str) -> str:
@@ -37,18 +42,26 @@ def command_line(*words: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    """Put a number before its noun: `1 task`, `2 tasks`."""
+    ending = "" if number == 1 else "s"
+    return f"{number} {noun}{ending}"
 
 
 def some(names: list[str], limit: int = 8) -> str:
-    more = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return plain(", ".join(names[:limit])) + more
+    """List the first names, and count the rest: `a, b and 3 more`."""
+    listed = plain(", ".join(names[:limit]))
+    if len(names) <= limit:
+        return listed
+    return f"{listed} and {len(names) - limit} more"
 
 
 def duration(seconds: float) -> str:
+    """Spell a length of time in its two largest units: `2.5s`, `3m05s`, `1h20m`."""
     if seconds < 10:
         return f"{round(seconds, 1):g}s"
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
         return f"{minutes // 60}h{minutes % 60:02}m"
-    return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+    if minutes:
+        return f"{minutes}m{rest:02}s"
+    return f"{rest}s"

@@ -16,7 +16,16 @@ NOTICE = "This is a demo: the agent is scripted, and no model is called. Git, th
 
 def prepare(folder: Path | None) -> Path:
     """Make the project's folder, and set this process's environment so that none of the user's settings apply."""
-    folder = (folder or Path(tempfile.mkdtemp(prefix="loki-demo-")) / "wordstat").resolve()
+    if folder is None:
+        folder = Path(tempfile.mkdtemp(prefix="loki-demo-")) / "wordstat"
+    folder = folder.resolve()
+    _write_project(folder)
+    _use_scripted_agent()
+    Git(folder)("init", "-q", "--initial-branch=main")  # its own repository, even inside another
+    return folder
+
+
+def _write_project(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise invalid(f"{folder} is not an empty folder.", "Give a new one, or none.")
     try:
@@ -24,13 +33,16 @@ def prepare(folder: Path | None) -> Path:
         shutil.copyfile(_HERE / "prd.md", folder / "prd.md")
     except OSError as error:
         raise invalid(f"{folder} cannot be written: {error.strerror}.", "Give another folder, or none.") from None
-    for name in [name for name in os.environ if name.startswith("LOKI_") and name != "LOKI_HOME"]:
-        del os.environ[name]
+
+
+def _use_scripted_agent() -> None:
+    for name in list(os.environ):
+        if name.startswith("LOKI_") and name != "LOKI_HOME":
+            del os.environ[name]
+    python_folder = str(Path(sys.executable).parent)  # the project's checks call `python3`
     os.environ.update(
         LOKI_CONFIG=os.devnull,
         LOKI_PROVIDER="custom",
         LOKI_CUSTOM_COMMAND=json.dumps([sys.executable, "-I", str(_HERE / "agent.py")]),
-        PATH=os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath))),
+        PATH=python_folder + os.pathsep + os.environ.get("PATH", os.defpath),
     )
-    Git(folder)("init", "-q", "--initial-branch=main")  # its own repository, even inside another
-    return folder

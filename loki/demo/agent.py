@@ -7,37 +7,59 @@ import sys
 import time
 import tomllib
 from pathlib import Path
+from typing import Any
 
 STEP_SECONDS = 0.8
+SCRIPT = Path(__file__).with_name("script.toml")
+
+Script = dict[str, Any]
 
 
 def step(text: str) -> None:
-    print(text, flush=True)
+    print(f"(scripted) {text}", flush=True)
     time.sleep(STEP_SECONDS)
 
 
-def main() -> None:
-    script = tomllib.loads((Path(__file__).parent / "script.toml").read_text(encoding="utf-8"))
-    prompt, role = sys.stdin.read(), os.environ["LOKI_ROLE"]
-    if role == "planner":
-        step("(scripted) read prd.md")
-        step("(scripted) splitting the work")
-        print(json.dumps(script["plan"]))
-    elif role == "reviewer":
-        step("(scripted) read the code and its tests")
-        ids = re.findall(r"^- (\S+):", prompt.rpartition("<requirements>")[2], re.M)
-        evidence = {id: script["evidence"].get(id, "The scripted reviewer passes it unread.") for id in ids}
-        print(json.dumps({"requirements": [{"id": id, "met": True, "evidence": evidence[id]} for id in ids]}))
-    elif turns := script["work"].get(os.environ["LOKI_TASK_ID"]):
-        turn = turns[-1] if "<check_output>" in prompt else turns[0]
-        step(f"(scripted) {turn['first']}")
-        for name, text in turn["files"].items():
-            Path(name).parent.mkdir(exist_ok=True)
-            Path(name).write_text(text, encoding="utf-8")
-            step(f"(scripted) write {name}")
-        print(turn["notes"])
-    else:
+def plan(script: Script) -> None:
+    step("read prd.md")
+    step("splitting the work")
+    print(json.dumps(script["plan"]))
+
+
+def review(script: Script, prompt: str) -> None:
+    step("read the code and its tests")
+    asked = prompt.rpartition("<requirements>")[2]
+    rulings = []
+    for requirement in re.findall(r"^- (\S+):", asked, re.MULTILINE):
+        evidence = script["evidence"].get(requirement, "The scripted reviewer passes it unread.")
+        rulings.append({"id": requirement, "met": True, "evidence": evidence})
+    print(json.dumps({"requirements": rulings}))
+
+
+def work(script: Script, prompt: str) -> None:
+    turns = script["work"].get(os.environ["LOKI_TASK_ID"])
+    if not turns:
         print("QUESTION: The demo's agent knows only its script. Will you skip this task, or use a real provider?")
+        return
+    turn = turns[-1] if "<check_output>" in prompt else turns[0]
+    step(turn["first"])
+    for name, text in turn["files"].items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text, encoding="utf-8")
+        step(f"write {name}")
+    print(turn["notes"])
+
+
+def main() -> None:
+    script = tomllib.loads(SCRIPT.read_text(encoding="utf-8"))
+    prompt = sys.stdin.read()
+    match os.environ["LOKI_ROLE"]:
+        case "planner":
+            plan(script)
+        case "reviewer":
+            review(script, prompt)
+        case _:
+            work(script, prompt)
 
 
 if __name__ == "__main__":

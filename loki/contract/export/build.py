@@ -4,7 +4,7 @@ import gzip
 import json
 
 from loki.contract.export import BUNDLE, MARK, OPENAPI, Archive, archive_path, load, openapi, typescript
-from loki.contract.export.schemas import Schema, definitions, reachable
+from loki.contract.export.schemas import definitions, standalone
 from loki.contract.operations import OPERATIONS, Operation
 
 _HEAD = {"$schema": "https://json-schema.org/draft/2020-12/schema", "$comment": MARK}
@@ -17,7 +17,7 @@ def operations(experimental: bool) -> list[Operation]:
 def generate(experimental: bool) -> Archive:
     chosen = operations(experimental)
     named = definitions(chosen, experimental)
-    documents = {f"{name}.json": _alone(schema, named) for name, schema in named.items()}
+    documents = {f"{name}.json": {**_HEAD, **standalone(schema, named)} for name, schema in named.items()}
     documents[BUNDLE] = {**_HEAD, "title": "Loki", "$defs": named}
     documents[OPENAPI] = openapi.document(chosen, named)
     return {
@@ -27,13 +27,9 @@ def generate(experimental: bool) -> Archive:
 
 
 def write_archives() -> None:
-    """An archive that is up to date is left alone, since its bytes depend on the version of zlib."""
+    """Write both archives. One that is up to date is left alone, since its bytes depend on the version of zlib."""
     for experimental in (False, True):
-        path, archive = archive_path(experimental), generate(experimental)
+        path = archive_path(experimental)
+        archive = generate(experimental)
         if not path.exists() or load(experimental) != archive:
             path.write_bytes(gzip.compress(json.dumps(archive).encode(), mtime=0))
-
-
-def _alone(schema: Schema, named: dict[str, Schema]) -> Schema:
-    used = reachable([schema], named)
-    return {**_HEAD, **schema, **({"$defs": used} if used else {})}

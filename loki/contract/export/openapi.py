@@ -1,7 +1,7 @@
 """The OpenAPI document of the HTTP API."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from loki.contract.base import EXPERIMENTAL
 from loki.contract.export import MARK
@@ -9,18 +9,16 @@ from loki.contract.export.schemas import DEFS, Schema, reachable, ref, result_of
 from loki.contract.http import LATEST, OPT_IN, STATUSES
 from loki.contract.operations import Operation
 
+_ERROR_STATUSES = list(dict.fromkeys(STATUSES.values()))
+_ABOUT_PATH_FIELDS = {"sessionId": f"An id, a unique prefix of one, or `{LATEST}`."}
+
 
 def document(operations: Sequence[Operation], named: dict[str, Schema]) -> Schema:
     paths: dict[str, Schema] = {}
     for operation in operations:
-        paths.setdefault(operation.path, {})[operation.method.lower()] = _route(operation, named)
-    errors = {
-        f"Error{status}": {
-            "description": ", ".join(code for code in STATUSES if STATUSES[code] == status),
-            "content": {"application/json": {"schema": ref("ApiError")}},
-        }
-        for status in STATUSES.values()
-    }
+        methods = paths.setdefault(operation.path, {})
+        methods[operation.method.lower()] = _route(operation, named[operation.params.__name__])
+    errors = {f"Error{status}": _error_response(status) for status in _ERROR_STATUSES}
     whole = {
         "x-comment": MARK,
         "openapi": "3.1.0",
@@ -33,54 +31,85 @@ def document(operations: Sequence[Operation], named: dict[str, Schema]) -> Schem
             "schemas": reachable([paths, errors], named),
         },
     }
-    moved: Schema = json.loads(json.dumps(whole).replace(DEFS, "#/components/schemas/"))
-    return moved
+    with_own_references: Schema = json.loads(json.dumps(whole).replace(DEFS, "#/components/schemas/"))
+    return with_own_references
 
 
-def _route(operation: Operation, named: dict[str, Schema]) -> Schema:
-    params = named[operation.params.__name__]
-    fields, in_path = params["properties"], operation.path_fields
-    required = [name for name in params.get("required", []) if name not in in_path]
-    about = {"sessionId": f"An id, a unique prefix of one, or `{LATEST}`."}
-    parameters = [
-        _parameter(name, "path", True, {"type": "string", "minLength": 1}, about.get(name)) for name in in_path
-    ]
-    route: Schema = {"operationId": operation.id, "summary": operation.summary, "parameters": parameters}
-    if operation.method == "GET":
-        parameters += [
-            _parameter(name, "query", name in required, _never_null(field), field.get("description"))
-            for name, field in fields.items()
-            if name not in in_path
-        ]
-    else:
-        body = {**params, "required": required} if in_path else ref(operation.params.__name__)
-        route["requestBody"] = {"required": bool(required), "content": {"application/json": {"schema": body}}}
-    if operation.experimental or any(field.get(EXPERIMENTAL) for field in fields.values()):
-        parameters.append(_parameter(OPT_IN, "header", operation.experimental, {"type": "string", "enum": ["true"]}))
+def _error_response(status: int) -> Schema:
+    codes = [code for code in STATUSES if STATUSES[code] == status]
+    return {"description": ", ".join(codes), "content": _json(ref("ApiError"))}
+
+
+def _route(operation: Operation, params: Schema) -> Schema:
+    route: Schema = {
+        "operationId": operation.id,
+        "summary": operation.summary,
+        "parameters": [*_path_parameters(operation), *_query(operation, params), *_headers(operation, params)],
+    }
+    if operation.method != "GET":
+        route["requestBody"] = _body(operation, params)
     if operation.experimental:
         route[EXPERIMENTAL] = True
     if not operation.needs_token:
         route["security"] = []
-    content = {"application/json": {"schema": result_of(operation)}}
-    if operation.streams:
-        parameters.append(_parameter("Last-Event-ID", "header", False, {"type": "string"}, "The `id:` to go on after."))
-        data = {"type": "string", "contentMediaType": "application/json", "contentSchema": result_of(operation)}
-        content = {"text/event-stream": {"schema": {"type": "object", "properties": {"data": data}}}}
-    route["responses"] = {"200": {"description": "Done.", "content": content}} | {
-        str(status): {"$ref": f"#/components/responses/Error{status}"} for status in STATUSES.values()
-    }
+    route["responses"] = {"200": {"description": "Done.", "content": _content(operation)}}
+    for status in _ERROR_STATUSES:
+        route["responses"][str(status)] = {"$ref": f"#/components/responses/Error{status}"}
     return route
 
 
-def _parameter(name: str, place: str, required: bool, schema: Schema, about: str | None = None) -> Schema:
-    return {"name": name, "in": place, "required": required, "schema": schema} | (
-        {"description": about} if about else {}
-    )
+def _path_parameters(operation: Operation) -> Iterator[Schema]:
+    for name in operation.path_fields:
+        schema = {"type": "string", "minLength": 1}
+        yield _parameter(name, "path", schema, required=True, about=_ABOUT_PATH_FIELDS.get(name))
+
+
+def _query(operation: Operation, params: Schema) -> Iterator[Schema]:
+    if operation.method != "GET":
+        return
+    for name, field in params["properties"].items():
+        if name not in operation.path_fields:
+            required = name in params.get("required", [])
+            yield _parameter(name, "query", _never_null(field), required=required, about=field.get("description"))
+
+
+def _headers(operation: Operation, params: Schema) -> Iterator[Schema]:
+    has_experimental_field = any(field.get(EXPERIMENTAL) for field in params["properties"].values())
+    if operation.experimental or has_experimental_field:
+        yield _parameter(OPT_IN, "header", {"type": "string", "enum": ["true"]}, required=operation.experimental)
+    if operation.streams:
+        about = "The `id:` to go on after."
+        yield _parameter("Last-Event-ID", "header", {"type": "string"}, required=False, about=about)
+
+
+def _body(operation: Operation, params: Schema) -> Schema:
+    """Describe a request's body, which need not repeat what the path says."""
+    required = [name for name in params.get("required", []) if name not in operation.path_fields]
+    schema = {**params, "required": required} if operation.path_fields else ref(operation.params.__name__)
+    return {"required": bool(required), "content": _json(schema)}
+
+
+def _content(operation: Operation) -> Schema:
+    if not operation.streams:
+        return _json(result_of(operation))
+    data = {"type": "string", "contentMediaType": "application/json", "contentSchema": result_of(operation)}
+    return {"text/event-stream": {"schema": {"type": "object", "properties": {"data": data}}}}
+
+
+def _json(schema: Schema) -> Schema:
+    return {"application/json": {"schema": schema}}
+
+
+def _parameter(name: str, place: str, schema: Schema, *, required: bool, about: str | None = None) -> Schema:
+    parameter = {"name": name, "in": place, "required": required, "schema": schema}
+    if about:
+        parameter["description"] = about
+    return parameter
 
 
 def _never_null(field: Schema) -> Schema:
-    """A query string has no null: the parameter is left out instead."""
+    """Adapt a field's schema to a query string, which has no null: the parameter is left out instead."""
     if "anyOf" not in field:
         return {key: value for key, value in field.items() if key != "description"}
-    (kind,) = (each for each in field["anyOf"] if each != {"type": "null"})
+    (kind,) = (choice for choice in field["anyOf"] if choice != {"type": "null"})
     return dict(kind)

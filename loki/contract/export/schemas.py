@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, get_args, get_origin
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, JsonSchemaValue
 from pydantic_core import core_schema
 
@@ -24,23 +24,37 @@ _BESIDE_OPERATIONS = (ApiError, TaskFile, Settings, replies.InitResponse, replie
 
 
 def definitions(operations: Sequence[Operation], experimental: bool) -> dict[str, Schema]:
-    """Every type by name. Without `experimental`, marked fields go, and with them the types that only they use."""
-    types = [*_BESIDE_OPERATIONS, *(each for op in operations for each in (op.params, op.result))]
-    roots: list[Any] = [*_ALIASES.values(), *types]
-    schemas, shared = TypeAdapter.json_schemas(
-        [(number, _mode(each), TypeAdapter(each)) for number, each in enumerate(roots)], schema_generator=_Generator
-    )
-    aliases = dict(zip(_ALIASES, schemas.values(), strict=False))
+    """Return every type's schema by name.
+
+    Without `experimental`, marked fields are left out, and with them the types that only they use.
+    """
+    roots: list[Any] = [*_ALIASES.values(), *_BESIDE_OPERATIONS]
+    for operation in operations:
+        roots += [operation.params, operation.result]
+    inputs = [(number, _mode(root), TypeAdapter(root)) for number, root in enumerate(roots)]
+    root_schemas, shared = TypeAdapter.json_schemas(inputs, schema_generator=_Generator)
+
+    aliases = dict(zip(_ALIASES, root_schemas.values(), strict=False))  # they come first among the roots
     named: dict[str, Schema] = {**shared["$defs"], **aliases, "ApiRequest": _request_union(operations)}
     for schema in named.values():
         fields = schema.get("properties", {})
-        for name in [name for name, field in fields.items() if field.get(EXPERIMENTAL) and not experimental]:
-            del fields[name]
-        for field in fields.values():
-            if field.get("items") == aliases["Event"]:
+        for name, field in list(fields.items()):
+            if field.get(EXPERIMENTAL) and not experimental:
+                del fields[name]
+            elif field.get("items") == aliases["Event"]:
                 field["items"] = ref("Event")
-    used = reachable([*schemas.values(), *map(ref, [*aliases, "ApiRequest"])], named)
+
+    unreferenced = [ref(name) for name in (*aliases, "ApiRequest")]
+    used = reachable([*root_schemas.values(), *unreferenced], named)
     return {name: {"title": name, **schema} for name, schema in used.items()}
+
+
+def standalone(schema: Schema, named: dict[str, Schema]) -> Schema:
+    """Return a schema together with the definitions that it refers to."""
+    used = reachable([schema], named)
+    if not used:
+        return dict(schema)
+    return {**schema, "$defs": used}
 
 
 def ref(name: str) -> Schema:
@@ -52,50 +66,62 @@ def name_of(reference: Schema) -> str:
 
 
 def result_of(operation: Operation) -> Schema:
-    def of(kind: Any) -> Schema:
-        if get_origin(kind) is list:
-            return {"type": "array", "items": of(get_args(kind)[0])}
-        return {"type": "string"} if kind is str else ref("Event" if kind is Event else kind.__name__)
-
-    return of(operation.result)
+    return _schema_of(operation.result)
 
 
 def reachable(start: Iterable[Schema], named: dict[str, Schema]) -> dict[str, Schema]:
-    """The types that these schemas refer to, directly or not, in order of name."""
+    """Find the types that these schemas refer to, directly or not, in order of name."""
     found: dict[str, Schema] = {}
     waiting = list(start)
     while waiting:
-        references = [part for part in _parts(waiting.pop()) if part.get("$ref", "").startswith(DEFS)]
-        for name in set(map(name_of, references)) - found.keys():
-            found[name] = named[name]
-            waiting.append(named[name])
+        for part in _objects_in(waiting.pop()):
+            if not part.get("$ref", "").startswith(DEFS):
+                continue
+            name = name_of(part)
+            if name not in found:
+                found[name] = named[name]
+                waiting.append(named[name])
     return dict(sorted(found.items()))
 
 
-def _parts(value: Any) -> Iterator[Schema]:
+def _schema_of(result: Any) -> Schema:
+    if get_origin(result) is list:
+        return {"type": "array", "items": _schema_of(get_args(result)[0])}
+    if result is str:
+        return {"type": "string"}
+    if result is Event:
+        return ref("Event")
+    return ref(result.__name__)
+
+
+def _objects_in(value: Any) -> Iterator[Schema]:
+    """Yield every JSON object within a value, the outer ones first."""
     if isinstance(value, dict):
         yield value
-    if isinstance(value, dict | list):
-        for each in list(value.values() if isinstance(value, dict) else value):
-            yield from _parts(each)
+        yield from _objects_in(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _objects_in(item)
 
 
 def _mode(kind: Any) -> JsonSchemaMode:
-    return "validation" if Input in getattr(kind, "__mro__", ()) else "serialization"
+    is_input = isinstance(kind, type) and issubclass(kind, Input)
+    return "validation" if is_input else "serialization"
 
 
 def _request_union(operations: Sequence[Operation]) -> Schema:
-    arms = [
-        {
+    choices = []
+    for operation in operations:
+        choice: Schema = {
             "type": "object",
-            "properties": {"operation": {"const": op.id}, "params": ref(op.params.__name__)},
+            "properties": {"operation": {"const": operation.id}, "params": ref(operation.params.__name__)},
             "required": ["operation", "params"],
             "additionalProperties": False,
-            **({EXPERIMENTAL: True} if op.experimental else {}),
         }
-        for op in operations
-    ]
-    return {"description": "Any operation with its parameters.", "oneOf": arms}
+        if operation.experimental:
+            choice[EXPERIMENTAL] = True
+        choices.append(choice)
+    return {"description": "Any operation with its parameters.", "oneOf": choices}
 
 
 class _Generator(GenerateJsonSchema):
@@ -103,21 +129,31 @@ class _Generator(GenerateJsonSchema):
         return False
 
     def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
-        """Without `discriminator`, which is OpenAPI's keyword and which strict validators refuse."""
+        """Leave out `discriminator`, which is OpenAPI's keyword and which strict validators refuse."""
         return {"oneOf": super().tagged_union_schema(schema)["oneOf"]}
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        result, model = super().model_schema(schema), schema["cls"]
+        result = super().model_schema(schema)
+        model = schema["cls"]
         if self.mode == "serialization":
-            for name, field in model.model_fields.items():
-                own = result["properties"][field.alias or name]
-                own.pop("default", None)
-                if field.exclude_if:  # left out, never null
-                    own.update(own.pop("anyOf")[0])
-            present = {field.alias or name for name, field in model.model_fields.items() if not field.exclude_if}
-            result["required"] = [name for name in result["properties"] if name in present]
+            _describe_as_written(result, model)
         if model.model_config.get("coerce_numbers_to_str"):
-            for part in _parts(result):
+            for part in _objects_in(result):
                 if part.get("type") == "string":
                     part["type"] = ["string", "number"]
         return result
+
+
+def _describe_as_written(schema: Schema, model: type[BaseModel]) -> None:
+    """In a reply every field is present, but for those that are left out instead of being null."""
+    required = []
+    for name, field in model.model_fields.items():
+        key = field.alias or name
+        field_schema = schema["properties"][key]
+        field_schema.pop("default", None)
+        if field.exclude_if:
+            not_null = field_schema.pop("anyOf")[0]
+            field_schema.update(not_null)
+        else:
+            required.append(key)
+    schema["required"] = required

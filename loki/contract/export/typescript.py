@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from loki.contract.base import EXPERIMENTAL
 from loki.contract.export import INDEX, MARK
@@ -15,84 +16,124 @@ _PRIMITIVES = {"string": "string", "integer": "number", "number": "number", "boo
 
 
 def files(operations: Sequence[Operation], named: dict[str, Schema], experimental: bool) -> dict[str, str]:
-    """A type's file repeats the types that it uses, so that it can be copied alone."""
-    texts = {
-        f"{name}.ts": "\n".join(_declaration(*each) for each in ({name: schema} | reachable([schema], named)).items())
-        for name, schema in named.items()
-    }
+    """Return the text of each file by its name."""
+    texts = {f"{name}.ts": _type_file(name, named) for name in named}
     texts["client.ts"] = _client(operations, named, experimental)
-    texts[INDEX] = "".join(_taken("export", name) for name in named) + 'export * from "./client.js";\n'
+    exports = [_type_statement("export", name) for name in named]
+    texts[INDEX] = "".join(exports) + 'export * from "./client.js";\n'
     return {name: f"// {MARK}\n\n{text}" for name, text in texts.items()}
 
 
-def _taken(verb: str, name: str) -> str:
+def _type_file(name: str, named: dict[str, Schema]) -> str:
+    """A type's file repeats the types that it uses, so that it can be copied alone."""
+    declared = {name: named[name]} | reachable([named[name]], named)
+    return "\n".join(_declaration(each, schema) for each, schema in declared.items())
+
+
+def _type_statement(verb: Literal["import", "export"], name: str) -> str:
     return f'{verb} type {{ {name} }} from "./{name}.js";\n'
 
 
 def _declaration(name: str, schema: Schema) -> str:
-    if fields := schema.get("properties"):
-        members = "".join(f"{_comment(fields[key], '  ')}  {_member(key, schema)};\n" for key in fields)
-        return f"{_comment(schema)}export interface {name} {{\n{members}}}\n"
-    arms = _arms(schema)
-    body = f" {' | '.join(arms)}"
+    fields = schema.get("properties")
+    if fields:
+        members = [f"{_comment(field, '  ')}  {_member(key, schema)};\n" for key, field in fields.items()]
+        return f"{_comment(schema)}export interface {name} {{\n{''.join(members)}}}\n"
+    body = f" {_type(schema)}"
     if len(body) > _WIDTH - len(name):
-        body = "".join(f"\n  | {arm}" for arm in arms)
+        body = "".join(f"\n  | {choice}" for choice in _choices(schema))
     return f"{_comment(schema)}export type {name} ={body};\n"
 
 
 def _member(key: str, schema: Schema) -> str:
-    return f"{key}{'?' * (key not in schema.get('required', []))}: {_type(schema['properties'][key])}"
+    optional = "" if key in schema.get("required", []) else "?"
+    return f"{key}{optional}: {_type(schema['properties'][key])}"
 
 
 def _type(schema: Schema) -> str:
-    return " | ".join(_arms(schema))
+    return " | ".join(_choices(schema))
 
 
-def _arms(schema: Schema) -> list[str]:
+def _choices(schema: Schema) -> list[str]:
+    """List the members of the union that a schema stands for. Most have only one."""
     if "$ref" in schema:
         return [name_of(schema)]
-    if "const" in schema or "enum" in schema:
-        return [json.dumps(value) for value in schema.get("enum") or [schema["const"]]]
-    if choices := schema.get("anyOf") or schema.get("oneOf"):
-        return list(dict.fromkeys(arm for choice in choices for arm in _arms(choice)))
+    if "enum" in schema:
+        return [json.dumps(value) for value in schema["enum"]]
+    if "const" in schema:
+        return [json.dumps(schema["const"])]
+    alternatives = schema.get("anyOf") or schema.get("oneOf")
+    if alternatives:
+        choices = []
+        for alternative in alternatives:
+            choices += _choices(alternative)
+        return list(dict.fromkeys(choices))
     kind = schema["type"]
     if kind == "array":
-        item = _arms(schema["items"])
-        return [f"{item[0]}[]" if len(item) == 1 else f"({' | '.join(item)})[]"]
-    if kind == "object" and schema.get("properties"):
-        return [f"{{ {'; '.join(_member(key, schema) for key in schema['properties'])} }}"]
+        return [_array(schema)]
     if kind == "object":
-        values = schema.get("additionalProperties", True)
-        return [f"Record<string, {'unknown' if values is True else _type(values) if values else 'never'}>"]
-    return [_PRIMITIVES[each] for each in (kind if isinstance(kind, list) else [kind])]
+        return [_object(schema)]
+    if isinstance(kind, list):
+        return [_PRIMITIVES[each] for each in kind]
+    return [_PRIMITIVES[kind]]
+
+
+def _array(schema: Schema) -> str:
+    item = _type(schema["items"])
+    is_union = len(_choices(schema["items"])) > 1
+    return f"({item})[]" if is_union else f"{item}[]"
+
+
+def _object(schema: Schema) -> str:
+    if schema.get("properties"):
+        members = "; ".join(_member(key, schema) for key in schema["properties"])
+        return f"{{ {members} }}"
+    values = schema.get("additionalProperties", True)
+    if values is True:
+        return "Record<string, unknown>"
+    if not values:
+        return "Record<string, never>"
+    return f"Record<string, {_type(values)}>"
 
 
 def _comment(schema: Schema, indent: str = "") -> str:
-    words = [*schema.get("description", "").split(), *["@experimental"] * schema.get(EXPERIMENTAL, False)]
-    return f"{indent}/** {' '.join(words).replace('*/', '* /')} */\n" if words else ""
+    words = schema.get("description", "").split()
+    if schema.get(EXPERIMENTAL):
+        words.append("@experimental")
+    if not words:
+        return ""
+    text = " ".join(words).replace("*/", "* /")
+    return f"{indent}/** {text} */\n"
 
 
 def _client(operations: Sequence[Operation], named: dict[str, Schema], experimental: bool) -> str:
     used = {"ApiError", "ApiRequest"}
-    routes, methods = [], []
-    for op in operations:
-        params, result = op.params.__name__, _type(result_of(op))
-        used |= {params, result.removesuffix("[]")} & named.keys()
-        default = "" if named[params].get("required") else " = {}"
-        kind, call = ("AsyncGenerator", "stream") if op.streams else ("Promise", "json")
-        routes.append(f'  {op.id}: ["{op.method}", "{op.path}"],\n')
-        methods.append(
-            _comment({"description": op.summary, EXPERIMENTAL: op.experimental}, "  ")
-            + f"  {op.id}(params: {params}{default}, signal?: AbortSignal): {kind}<{result}> {{\n"
-            + f'    return this.{call}({{ operation: "{op.id}", params }}, signal);\n  }}\n\n'
-        )
-    text = Path(__file__).with_name("client.ts.in").read_text(encoding="utf-8")
-    for slot, filling in {
-        "@IMPORTS\n": "".join(_taken("import", name) for name in sorted(used)),
-        "@ROUTES\n": "".join(routes),
-        "@METHODS\n": "".join(methods),
+    for operation in operations:
+        used.add(operation.params.__name__)
+        used.add(_type(result_of(operation)).removesuffix("[]"))
+    fillings = {
+        "@IMPORTS\n": "".join(_type_statement("import", name) for name in sorted(used) if name in named),
+        "@ROUTES\n": "".join(f'  {each.id}: ["{each.method}", "{each.path}"],\n' for each in operations),
+        "@METHODS\n": "".join(_method(operation, named) for operation in operations),
         "@LATEST": json.dumps(LATEST),
         "@HEADERS": json.dumps({OPT_IN: "true"} if experimental else {}),
-    }.items():
+    }
+    text = Path(__file__).with_name("client.ts.in").read_text(encoding="utf-8")
+    for slot, filling in fillings.items():
         text = text.replace(slot, filling)
     return text
+
+
+def _method(operation: Operation, named: dict[str, Schema]) -> str:
+    comment = _comment({"description": operation.summary, EXPERIMENTAL: operation.experimental}, "  ")
+    params = operation.params.__name__
+    default = "" if named[params].get("required") else " = {}"
+    wrapper = "AsyncGenerator" if operation.streams else "Promise"
+    transport = "stream" if operation.streams else "json"
+    result = _type(result_of(operation))
+    return (
+        f"{comment}"
+        f"  {operation.id}(params: {params}{default}, signal?: AbortSignal): {wrapper}<{result}> {{\n"
+        f'    return this.{transport}({{ operation: "{operation.id}", params }}, signal);\n'
+        "  }\n\n"
+    )
