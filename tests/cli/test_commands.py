@@ -150,7 +150,7 @@ def test_a_bug_goes_to_a_log_without_secrets(project, loki, monkeypatch):
     done = loki("status", "--json")
     assert (done.returncode, done.json["code"], done.stderr) == (70, "INTERNAL_ERROR", "")
     log = Path(re.search(r"/\S+\.log", done.json["error"])[0]).read_text()
-    assert "Traceback" in log and "hunter2" not in log
+    assert "Traceback" in log and "[secret:SERVICE_TOKEN]" in log and "hunter2" not in log
 
 
 def test_flags_become_options():
@@ -216,6 +216,7 @@ def test_resume_and_prompt_have_a_dry_run_that_changes_nothing(project, loki):
     tasks = ["a", {"id": "b", "check": "false"}, {"id": "c", "dependsOn": ["b"]}]
     project.run(tasks, attempts=1, checks=["true"])
     before = stored()
+    assert before
     assert would("resume") == ("import", ["b", "c"], 1, ["true"])
     assert would("prompt", "more", "--check", "make") == ("import", ["prompt-1"], 1, ["make"])
     project.task_file(["a", "new"])

@@ -43,7 +43,7 @@ def test_one_session_lands_tasks_from_all_three_and_another_provider_reviews(pro
     assert {request.provider for request in model.requests if "sonnet" in request.model} == {"claude"}
     review = model.requests[-1]
     assert review.provider == "codex" and "refused-1" in review.latest
-    assert all(each.met for each in project.client.report().requirements)
+    assert {each.id: each.met for each in project.client.report().requirements} == {"a": True, "b": True, "c": True}
     assert [path.read_bytes() for path in files] == settings and not (project.home / ".codex/auth.json").exists()
 
     shown = " ".join((done.stdout + done.stderr).split())

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-from contextlib import suppress
 
 import pytest
 
@@ -83,15 +82,17 @@ def test_notify_gets_a_question_and_the_end_and_a_broken_one_does_no_harm(projec
     }
 
 
-def test_a_note_during_deployment_is_heard_or_refused(project):
+def test_a_note_during_deployment_is_heard(project):
     project.write({"loki.toml": f"""deploy.command = 'touch "$SCRATCH/up"; {wait_for("go")}'"""})
     project.agent(f"{reviewer('true')}\n{WRITE_OWN_FILE}")
     project.start(["a"], review=True, deploy=True)
     project.marked("up")
-    with suppress(LokiError):
-        project.client.inject("use Postgres")
+    project.client.inject("use Postgres")
     project.mark("go")
-    assert all(note.receipts for note in project.client.wait().notes), project.client.report().unproved
+    status = project.client.wait()
+    assert status.session.exit_code == 0
+    assert [note.receipts for note in status.notes] == [{"(reviewer)": "delivered"}]
+    assert "use Postgres" in project.prompts("reviewer")[-1]
 
 
 def test_merge_delivers_only_the_commit_that_was_tested(project):
@@ -102,8 +103,10 @@ def test_merge_delivers_only_the_commit_that_was_tested(project):
     project.commit({"broken": ""})
     project.git("switch", "-q", "main")
     project.mark("go")
-    status = project.client.wait()
-    assert not (project.root / "broken").exists(), status.session.status
+    session = project.client.wait().session
+    assert session.exit_code == 1
+    assert "`test ! -e broken` failed" in session.reason
+    assert not (project.root / "broken").exists()
 
 
 def test_an_agents_edit_of_the_settings_is_never_merged_unread(project):

@@ -112,7 +112,7 @@ def test_a_repository_cannot_widen_it(project, text):
 @pytest.mark.parametrize("pattern", ["../home/.gitconfig", "/etc/passwd", "."])
 def test_copy_stays_inside_the_checkout(project, pattern):
     project.write({"loki.toml": f'copy = ["{pattern}"]'})
-    with pytest.raises(LokiError, match="copy"):
+    with pytest.raises(LokiError, match="a path inside the checkout"):
         project.start(["a"])
 
 

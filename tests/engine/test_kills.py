@@ -178,4 +178,5 @@ def test_clean_does_not_claim_what_it_could_not_remove(project):
     project.git("config", "filter.strict.required", "true")
     project.run(["a"])
     reply = project.client.clean()
-    assert not reply.cleaned or not list(project.home.glob("loki/**/a.txt")), reply.message
+    assert reply.cleaned == [], reply.message
+    assert len(list(project.home.glob("loki/**/a.txt"))) == 1

@@ -32,12 +32,12 @@ def test_order_is_priority_then_longest_path_then_file(project):
 
 def test_a_red_check_goes_back_with_its_output(project):
     project.agent('echo "try $LOKI_ATTEMPT" > value.txt')
-    check = "seq 100000; grep 'try 2' value.txt || { echo the value is wrong; exit 1; }"
+    check = "seq 100000; grep 'try 2' value.txt || { echo the value is $((6 * 7)); exit 1; }"
     status = project.run([{"id": "a", "check": check}])
     task = project.client.task("a")
     assert status.session.exit_code == 0
     assert [attempt.outcome for attempt in task.history] == ["check-failed", "landed"]
-    assert "the value is wrong" in project.prompts("a")[1].split("<check_output>")[1]
+    assert "the value is 42" in project.prompts("a")[1].split("<check_output>")[1]
     assert len(project.prompts("a")[1]) < 12_000
     assert project.show("value.txt") == "try 2"
 

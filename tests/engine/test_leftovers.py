@@ -18,7 +18,9 @@ def test_work_that_relies_on_a_hand_made_node_modules_does_not_complete(project)
     project.commit({"tests/fixtures/package.json": "{}\n"})
     fixture = "tests/fixtures/node_modules/dep/index.js"
     project.agent(f"mkdir -p $(dirname {fixture}); echo 1 > {fixture}; {WRITE_OWN_FILE}")
-    assert project.run([{"id": "a", "check": f"test -e {fixture}"}], attempts=1).session.exit_code == 1
+    session = project.run([{"id": "a", "check": f"test -e {fixture}"}], attempts=1).session
+    assert session.exit_code == 1
+    assert f"`test -e {fixture}` failed" in session.reason
 
 
 def test_a_setup_that_was_cut_short_runs_again(project):
@@ -49,6 +51,7 @@ def test_an_agents_ignored_files_survive_a_question(project):
     project.run(["a"], attempts=1)
     project.client.inject("that one", task_id="a")
     assert project.resume().session.exit_code == 0
+    assert project.show("report.txt") == "rows"
 
 
 @pytest.mark.parametrize(
@@ -65,26 +68,28 @@ def test_an_edit_to_a_file_that_setup_left_does_not_sway_a_check(project, file):
 
 @pytest.mark.parametrize("path", ["dep/guard.js", "dep", "link"])
 def test_what_is_deleted_from_an_install_does_not_sway_a_check(project, path):
-    project.agent(f"rm -r node_modules/{path}; {WRITE_OWN_FILE}")
+    project.agent(f"rm -r node_modules/{path} && {WRITE_OWN_FILE}")
     setup = "mkdir -p node_modules/dep; cd node_modules; touch .lock dep/guard.js; ln -s dep link"
     project.run([{"id": "a", "check": f"test ! -e node_modules/{path}"}], setup=setup, attempts=1)
-    assert project.statuses()["a"] == "failed"
+    assert f"`test ! -e node_modules/{path}` failed" in project.client.task("a").error
 
 
 def test_a_patch_to_an_install_does_not_reach_the_files_that_it_was_linked_to(project):
     shared = project.home / ".cache/dep.js"
     shared.parent.mkdir(exist_ok=True)
     shared.write_text("plain")
-    project.agent(f"echo patched >> node_modules/dep.js; {WRITE_OWN_FILE}")
+    project.agent(f"echo patched >> node_modules/dep.js && {WRITE_OWN_FILE}")
     setup = f"mkdir node_modules; ln {shared} node_modules"
     project.run([{"id": "a", "check": "grep -q patched node_modules/dep.js"}], setup=setup, attempts=1)
     assert (project.statuses()["a"], shared.read_text()) == ("failed", "plain")
+    assert "`grep -q patched node_modules/dep.js` failed" in project.client.task("a").error
 
 
 def test_what_tools_cache_in_an_install_costs_no_new_setup(project):
     project.commit({".gitignore": "node_modules/\n"})
     project.agent(f"(cd node_modules; mkdir -p .vite; date | tee .vite/a .lock; echo run > .bin/dep); {WRITE_OWN_FILE}")
     project.run(["a", "b"], setup="mkdir -p node_modules/.bin; echo run > node_modules/.bin/dep", jobs=1)
+    assert project.landed() == ["a", "b"]
     assert [event.data.task_id for event in project.client.events(types=["check"])] == [None, None]  # base, result
 
 

@@ -131,6 +131,7 @@ def test_a_merge_keeps_staged_and_unstaged_edits_to_other_files(project):
     project.write({"main.py": "staged", "later.txt": "unstaged"})
     project.git("add", "main.py")
     project.client.merge()
+    assert (project.root / "a.txt").exists()
     assert project.git("status", "--porcelain").split() == ["M", "later.txt", "M", "main.py"]
     assert "Nothing to merge" in project.client.merge().message
 
@@ -153,10 +154,11 @@ def add_submodule(project):
 
 def test_a_commit_inside_a_submodule_does_not_land_as_a_dangling_pointer(project):
     add_submodule(project)
-    project.agent("cd lib; echo fix >> main.py; git commit -qam fix")
-    status = project.run(["a"], checks=["true"], attempts=1)
-    pointer = project.git("rev-parse", f"{project.branch}:lib")
-    assert pointer == project.git("rev-parse", "HEAD:lib"), status.session.status
+    project.agent("cd lib; echo fix >> main.py; git commit -qam fix && mark committed")
+    project.run(["a"], checks=["true"], attempts=1)
+    assert (project.scratch / "committed").exists()
+    assert "submodule lib" in project.client.task("a").error
+    assert project.git("rev-parse", f"{project.branch}:lib") == project.git("rev-parse", "HEAD:lib")
 
 
 def test_a_new_file_in_a_submodule_is_not_dropped_in_silence(project):
@@ -164,6 +166,7 @@ def test_a_new_file_in_a_submodule_is_not_dropped_in_silence(project):
     project.agent(f"echo new > lib/new.py; {WRITE_OWN_FILE}")
     project.run(["a"], checks=["true"], attempts=1)
     assert project.statuses() == {"a": "failed"}
+    assert "submodule lib" in project.client.task("a").error
 
 
 def test_rewriting_line_ends_is_no_work(project):
@@ -171,6 +174,7 @@ def test_rewriting_line_ends_is_no_work(project):
     project.agent("""echo "print('hello')" > main.py; echo Done""")
     project.run(["a"], attempts=1)
     assert project.statuses() == {"a": "failed"}, project.git("show", "--stat", project.branch)
+    assert [attempt.outcome for attempt in project.client.task("a").history] == ["no-change"]
 
 
 def test_safecrlf_does_not_wedge_the_session(project):
@@ -185,13 +189,15 @@ def test_merge_ignores_the_users_merge_options(project):
     project.run(["a"])
     message = project.client.merge().message
     assert project.git("rev-parse", "HEAD") == project.git("rev-parse", project.branch), message
+    assert (project.root / "a.txt").exists()
 
 
 def test_the_executable_bit_survives_where_git_ignores_modes(project):
     project.git("config", "core.fileMode", "false")
     project.agent("echo true > run.sh; chmod +x run.sh")
     project.run([{"id": "a", "check": "./run.sh"}], attempts=1)
-    assert project.statuses()["a"] == "failed" or "100755" in project.git("ls-tree", project.branch, "run.sh")
+    assert project.statuses() == {"a": "completed"}
+    assert project.git("ls-tree", project.branch, "run.sh").startswith("100755")
 
 
 @pytest.mark.skipif(not os.path.exists("/usr/bin/git-lfs"), reason="needs Git LFS")

@@ -28,8 +28,8 @@ def test_a_child_that_holds_stdout_does_not_hold_the_task(project):
 
 def test_a_check_that_never_ends_times_out(project):
     project.setenv(LOKI_CHECK_TIMEOUT="0.3")
-    project.run([{"id": "a", "check": "echo waiting; sleep 600"}], attempts=1)
-    assert "timed out" in project.client.task("a").error and "waiting" in project.client.task("a").error
+    project.run([{"id": "a", "check": "echo waiting $((6 * 7)); sleep 600"}], attempts=1)
+    assert "timed out" in project.client.task("a").error and "waiting 42" in project.client.task("a").error
 
 
 def test_floods_and_broken_text_do_no_harm(project):

@@ -69,6 +69,7 @@ def test_pause_freezes_every_process_and_its_time_does_not_count(project):
     assert project.client.pause().status == "paused"
     assert "already" in project.client.pause().message
     agents = project.processes("LOKI_TASK_ID")
+    assert agents
     until(lambda: all(each.status() in (psutil.STATUS_STOPPED, psutil.STATUS_DISK_SLEEP) for each in agents))
     assert "paused" in project.client.inject("while paused", wait=True).message
     project.mark("go")
@@ -195,6 +196,7 @@ def test_a_hint_reopens_a_failed_task_and_a_loose_note_answers_no_question(proje
 
 def test_resuming_a_completed_session_changes_nothing(project):
     before = project.run(["a"])
+    assert before.session.status == "completed"
     assert project.resume() == before
 
 

@@ -49,10 +49,10 @@ def test_any_junit_file_counts_and_a_fixed_test_must_stay_fixed(project):
 
 def test_a_check_that_stays_red_gets_a_repair_task(project):
     project.agent(f"[ $name = repair-1 ] && touch fixed; {WRITE_OWN_FILE}")
-    status = project.run(["a"], checks=["echo still broken; test -e fixed"])
+    status = project.run(["a"], checks=["echo broken $((6 * 7)) times; test -e fixed"])
     assert status.session.exit_code == 0 and not status.warnings
     assert "fails on the base" in next(project.client.events(types=["session:warned"])).data.message
-    assert project.landed() == ["a", "repair-1"] and "still broken" in project.prompts("repair-1")[0]
+    assert project.landed() == ["a", "repair-1"] and "broken 42 times" in project.prompts("repair-1")[0]
 
 
 def test_a_check_gates_from_the_moment_it_first_passes(project):
@@ -141,7 +141,8 @@ def test_a_check_given_on_resume_does_not_excuse_what_the_session_broke(project)
     project.run(["a", "b"], checks=["true"])
     project.client.skip("b")
     status = project.resume(checks=[PYTEST])
-    assert status.session.exit_code != 0, status.warnings
+    assert status.session.exit_code == 6, status.warnings  # the agent of the repair asks too
+    assert "test_x" in project.prompts("repair-1")[0]
 
 
 @pytest.mark.parametrize("check", [f"{PYTEST} -x", f"{PYTEST} test_a.py && {PYTEST} test_b.py"], ids=["x", "chain"])
@@ -155,7 +156,9 @@ def test_an_old_failure_does_not_hide_the_tests_after_it(project, check):
     )
     project.agent("echo 'X = 22' > lib.py")
     status = project.run(["a"], checks=[check], attempts=1)
-    assert status.session.exit_code != 0, status.warnings
+    assert status.session.exit_code == 1, status.warnings
+    last = project.client.tasks()[-1]  # the task itself, or the repair that it has left to do
+    assert f"`{check}` failed" in last.error + last.description
 
 
 def test_weakening_held_tests_is_noticed(project):
@@ -165,12 +168,13 @@ def test_weakening_held_tests_is_noticed(project):
         *) rm -f test_new.py; echo later > notes.txt;;
     esac""")
     project.run([{"id": "tests", "landsWithNext": True}, {"id": "code", "dependsOn": ["tests"]}], checks=[PYTEST])
-    assert "test_new.py" in project.files() or project.client.task("code").flags, project.statuses()
+    assert any("deletes tests from test_new.py" in flag for flag in project.client.task("code").flags)
 
 
 def test_a_check_does_not_see_what_an_earlier_check_rewrote(project):
     project.agent("echo BROKEN >> main.py; echo x > a.txt")
     project.run(["a"], checks=["sed -i /BROKEN/d main.py", "python main.py"], attempts=1)
+    assert "`python main.py` failed" in project.client.task("a").error
     assert "BROKEN" not in project.show("main.py")
 
 
@@ -181,16 +185,16 @@ def test_a_check_that_could_not_run_is_mended_by_a_commit(project):
 
 
 @pytest.mark.parametrize(
-    ("body", "status"),
+    ("body", "outcome"),
     [
-        ("raise KeyboardInterrupt", "failed"),
-        ('__import__("pytest").exit("why " * 30)', "failed"),
-        ('print("\\n!!! a banner !!!")', "completed"),
+        ("raise KeyboardInterrupt", "check-failed"),
+        ('__import__("pytest").exit("why " * 30)', "check-failed"),
+        ('print("\\n!!! a banner !!!")', "landed"),
     ],
 )
-def test_a_run_that_breaks_off_after_an_old_failure_is_not_excused(project, body, status):
+def test_a_run_that_breaks_off_after_an_old_failure_is_not_excused(project, body, outcome):
     suite = "import lib\ndef test_old():\n    assert False\ndef test_x():\n    lib.run()\n"
     project.commit({"lib.py": "def run(): pass\n", "test_lib.py": suite})
     project.agent(f"printf %s 'def run(): {body}' > lib.py")
     project.run(["a"], checks=[f"{PYTEST} -s"], attempts=1)
-    assert project.statuses() == {"a": status}
+    assert [attempt.outcome for attempt in project.client.task("a").history] == [outcome]

@@ -1,9 +1,10 @@
 """Whatever the input, a reader gives a graph that can run or a clear refusal."""
 
 import json
-from graphlib import TopologicalSorter
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -75,7 +76,9 @@ def test_any_list_keeps_its_open_items_and_closes_each_test_first_group(rows):
         entries.append({"id": f"T{n:02}", "title": title, "dependencies": needs, "completed": state == "x"})
     for data, name in (("\n".join(lines), "t.md"), (json.dumps({"tasks": entries}), "t.json")):
         if (tasks := check(data.encode(), name)) is None:
-            continue  # the stated dependencies have a cycle
+            with pytest.raises(CycleError):  # the only reason to refuse such a list
+                TopologicalSorter({each["id"]: each["dependencies"] for each in entries}).prepare()
+            continue
         assert list(tasks) == [each["id"] for each in entries if not each["completed"]]
         for each in entries:
             assert each["completed"] or set(each["dependencies"]) & set(tasks) <= set(tasks[each["id"]].depends_on)

@@ -62,6 +62,7 @@ def test_any_id_gives_its_own_valid_ref():
 
 
 def test_no_escape_survives():
+    assert plain("a\x1b[31m é\x1b]0;title\x07\tb\r\n") == "a é\tb\n"
     dice = random.Random(1)
     for _ in range(2000):
         assert plain("".join(dice.choices(AWKWARD, k=8))).isprintable()

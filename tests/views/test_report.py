@@ -51,7 +51,9 @@ def test_text_stays_text_in_markdown(odd):
 
     found, usual = tokens(odd), tokens("plain")
     assert [each.type for each in found] == [each.type for each in usual]
-    assert all(odd in mine.content for mine, theirs in zip(found, usual, strict=True) if "plain" in theirs.content)
+    shown = [mine.content for mine, theirs in zip(found, usual, strict=True) if "plain" in theirs.content]
+    assert shown
+    assert all(odd in content for content in shown)
 
 
 def test_a_pull_request_mentions_nobody_and_closes_nothing():
