@@ -20,7 +20,7 @@ def setting_rows(table, prefix=""):
             yield from setting_rows(field.annotation, f"[{name}] ")
             continue
         default = field.get_default(call_default_factory=True)
-        shown = "" if default in (None, []) else str(default).lower()
+        shown = "" if default in (None, [], {}) else str(default).lower()
         if field.annotation is float:  # a duration
             shown = f"{default // 60}m" if default % 60 == 0 else f"{default}s"
         yield f"| `{prefix}{field.alias or name}` | {shown} | {field.description} |"

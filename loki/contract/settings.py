@@ -35,11 +35,27 @@ def _inside(pattern: str) -> str:
     return pattern
 
 
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("expected a variable's name: letters, digits and underscores")
+    if "LOKI_" in name or name in ("HOME", "PWD", "TMPDIR"):
+        raise ValueError("Loki sets this variable itself")
+    return name
+
+
+def _number_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
 Duration = Annotated[float, Field(gt=0, le=1e8), BeforeValidator(seconds, json_schema_input_type=float | str)]
 Command = Annotated[str, Field(pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
 _ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=list[str] | str)
 Commands = Annotated[list[Command], _ONE_OR_MORE]
 Providers = Annotated[list[Provider], BeforeValidator(_listed, json_schema_input_type=list[Provider] | Provider)]
+VariableName = Annotated[str, AfterValidator(_variable_name)]
+VariableValue = Annotated[
+    str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_number_as_text, json_schema_input_type=str | int)
+]
 Jobs = Annotated[int, Field(ge=1, le=256)]
 Attempts = Annotated[int, Field(ge=1, le=100)]
 
@@ -62,8 +78,13 @@ class MonitorSettings(Table):
 
 
 class SandboxSettings(Table):
-    enabled: bool = Field(default=True, description="The write fence around agents, setup and checks.")
+    enabled: bool = Field(default=True, description="The fence around agents, setup and checks.")
+    fence: Literal["auto", "bubblewrap", "landlock", "seatbelt"] = Field(
+        default="auto", description="`bubblewrap`, `landlock` or `seatbelt`; `auto` takes the first that works."
+    )
     writable: Commands = Field(default_factory=list, description="Further paths they may write to.")
+    readable: Commands = Field(default_factory=list, description="Credentials they may read, such as `~/.aws`.")
+    env: Commands = Field(default_factory=list, description="Withheld variables they get, such as `AWS_*`.")
 
 
 class CustomSettings(Table):
@@ -94,6 +115,10 @@ class Settings(Table):
     check_timeout: Duration = Field(default=1200, description="How long a check, setup or deployment may take.")
     check_jobs: Jobs | None = Field(default=None, description="Checks at once; `jobs`, if left out.")
     setup: Command | None = Field(default=None, description="Installs dependencies in a worktree.")
+    teardown: Command | None = Field(default=None, description="Undoes what `setup` made outside a worktree.")
+    env: dict[VariableName, VariableValue] = Field(
+        default_factory=dict, description="Variables for agents, setup and checks. `$LOKI_SLOT` is filled in."
+    )
     copy_files: Annotated[list[Annotated[Command, AfterValidator(_inside)]], _ONE_OR_MORE] = Field(
         default_factory=list, alias="copy", description="Ignored files that worktrees need, such as `.env`."
     )

@@ -1,1 +1,1 @@
-"""Spawns, freezes and ends process trees, inside the write fence."""
+"""Starts, freezes and ends process trees, and keeps them inside the fence."""

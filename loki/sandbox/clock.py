@@ -10,11 +10,12 @@ class Clock:
     def __init__(self) -> None:
         self.ticking = asyncio.Event()
         self.ticking.set()
-        self._lost = 0.0
+        self._time_paused = 0.0
         self._paused_at = 0.0
 
     def now(self) -> float:
-        return (time.monotonic() if self.ticking.is_set() else self._paused_at) - self._lost
+        moment = time.monotonic() if self.ticking.is_set() else self._paused_at
+        return moment - self._time_paused
 
     def pause(self) -> None:
         if self.ticking.is_set():
@@ -23,14 +24,15 @@ class Clock:
 
     def resume(self) -> None:
         if not self.ticking.is_set():
-            self._lost += time.monotonic() - self._paused_at
+            self._time_paused += time.monotonic() - self._paused_at
             self.ticking.set()
 
     async def until(self, future: "asyncio.Future[Any]", deadline: Callable[[], float]) -> bool:
-        """Wait for `future`. False if the deadline, which may move meanwhile, comes first."""
+        """Wait for `future`. Returns False if the deadline, which may move meanwhile, comes first."""
         while not future.done():
             await self.ticking.wait()
-            if (left := deadline() - self.now()) <= 0:
+            left = deadline() - self.now()
+            if left <= 0:
                 return False
             await asyncio.wait([future], timeout=left)
         return True

@@ -1,4 +1,4 @@
-"""Tells which processes are ours, and signals them.
+"""Tells which processes are ours, and signals them. Every function here blocks.
 
 Agent CLIs start each command in a new OS session, so a process group is not enough. A process is ours
 if its environment holds our marker or it descends from one of ours. psutil compares the creation time
@@ -8,7 +8,8 @@ before each signal, so a reused pid is never hit.
 import os
 import signal
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
 import psutil
@@ -17,52 +18,64 @@ MARKER = "LOKI_OWNER"
 """A variable whose name ends in this is a marker, so that an adapter can copy it past a CLI's filter."""
 
 _TRUST_SECONDS = 2.0  # far less than pids take to come round again
+_CLOCK_SLACK_SECONDS = 2.0  # a process's creation time is only as exact as the time of boot
 _POLL_SECONDS = 0.005
+_KILL_SECONDS = 5.0
 
 
 class Census:
-    """Lists processes by marker. It remembers for a moment which are strangers, so bursts are cheap."""
+    """Lists processes by marker. It remembers for a moment which are strangers, so that bursts are cheap."""
 
-    def __init__(self, family: str) -> None:
-        self.adopted_from: Callable[[psutil.Process], str] = lambda process: ""
-        """The marker that an unmarked process counts as having."""
-        self._family = family
-        self._born = time.time()
+    def __init__(self, run_prefix: str, infer_marker: Callable[[psutil.Process], str] = lambda _: "") -> None:
+        """`infer_marker` gives the marker that a process without one counts as having."""
+        self._run_prefix = run_prefix
+        self._infer_marker = infer_marker
+        self._created_at = time.time()
         self._markers: dict[int, str] = {}
-        self._read_at = 0.0
+        self._forgotten_at = 0.0
 
-    def find(self, prefix: str, roots: Iterable[int] = ()) -> list[psutil.Process]:
+    def find(self, prefix: str, roots: Collection[int] = ()) -> list[psutil.Process]:
         """The live processes whose marker starts with `prefix`, the roots, and all their descendants."""
-        if time.monotonic() - self._read_at > _TRUST_SECONDS:
-            self._markers, self._read_at = {}, time.monotonic()
         found: list[psutil.Process] = []
-        unmarked: dict[int, list[psutil.Process]] = {}
-        ours = set(roots)
-        for pid in psutil.pids():
-            known = self._markers.get(pid)
-            if known is not None and pid not in ours and not known.startswith(prefix):
-                continue
+        others_by_parent: dict[int, list[psutil.Process]] = defaultdict(list)
+        for pid in self._candidates(prefix, roots):
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 with process.oneshot():
                     if process.status() == psutil.STATUS_ZOMBIE:
                         continue
-                    marker = self._marker(process) or self.adopted_from(process)
-                    if pid in ours or marker.startswith(prefix):
+                    if pid in roots or self._marker(process).startswith(prefix):
                         found.append(process)
                     else:
-                        unmarked.setdefault(process.ppid(), []).append(process)
-        for process in found:  # grows as it goes
-            found += unmarked.pop(process.pid, [])
+                        others_by_parent[process.ppid()].append(process)
+        for process in found:  # the list grows, and so the loop reaches every generation
+            found += others_by_parent.pop(process.pid, [])
         return [process for process in found if process.pid != os.getpid()]
 
+    def _candidates(self, prefix: str, roots: Collection[int]) -> Iterator[int]:
+        """All pids but those that are known to be someone else's."""
+        if time.monotonic() - self._forgotten_at > _TRUST_SECONDS:
+            self._markers = {}
+            self._forgotten_at = time.monotonic()
+        for pid in psutil.pids():
+            known = self._markers.get(pid)
+            if known is None or known.startswith(prefix) or pid in roots:
+                yield pid
+
     def _marker(self, process: psutil.Process) -> str:
-        marker = ""
-        with suppress(psutil.AccessDenied, psutil.NoSuchProcess):
-            marker = next((value for name, value in process.environ().items() if name.endswith(MARKER)), "")
-        if marker.startswith(self._family) or process.create_time() < self._born - 2:
+        marker = _marker_in_environment(process)
+        is_older_than_us = process.create_time() < self._created_at - _CLOCK_SLACK_SECONDS
+        if marker.startswith(self._run_prefix) or is_older_than_us:
             self._markers[process.pid] = marker
-        return marker
+        return marker or self._infer_marker(process)
+
+
+def _marker_in_environment(process: psutil.Process) -> str:
+    with suppress(psutil.AccessDenied, psutil.NoSuchProcess):
+        for name, value in process.environ().items():
+            if name.endswith(MARKER):
+                return value
+    return ""
 
 
 def adopted(guard: int) -> list[int]:
@@ -72,50 +85,78 @@ def adopted(guard: int) -> list[int]:
     return [child.pid for child in psutil.Process(guard).children() if child.pid != os.getpid()]
 
 
-def send(processes: Iterable[psutil.Process], *signals: signal.Signals) -> None:
+def in_sessions(leaders: Collection[int]) -> list[int]:
+    """The processes in the OS sessions that these have started."""
+    members = []
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if os.getsid(pid) in leaders:
+                members.append(pid)
+    return members
+
+
+def send(processes: Iterable[psutil.Process], sign: signal.Signals) -> None:
     for process in processes:
         with suppress(psutil.Error):  # one that has gone already is routine
-            for each in signals:
-                process.send_signal(each)
+            process.send_signal(sign)
 
 
-def freeze(census: Census, prefix: str, roots: Iterable[int] = ()) -> set[psutil.Process]:
+def freeze(census: Census, prefix: str, roots: Collection[int] = ()) -> set[psutil.Process]:
     """Stop them all. It goes round until nothing is new, since one may fork before it stops."""
     frozen: set[psutil.Process] = set()
-    while new := set(census.find(prefix, roots)) - frozen:
+    while True:
+        new = set(census.find(prefix, roots)) - frozen
+        if not new:
+            return frozen
         send(new, signal.SIGSTOP)
         frozen |= new
-    return frozen
 
 
-def ending(census: Census, prefix: str, roots: Iterable[int], grace: float) -> Iterator[float]:
-    """Ask, allow the grace period, then force. Yields how long to sleep, so any kind of caller can wait."""
-    asked = census.find(prefix, roots)
-    if not asked:
+def ending(
+    census: Census, prefix: str, roots: Collection[int], grace: float, wrappers: Collection[int] = ()
+) -> Iterator[float]:
+    """Ask, allow the grace period, then force. Yields how long to sleep, so that any kind of caller can wait.
+
+    A fence's wrapper and the wrapper's helper are not asked: they pass no signal on, and leave after their command.
+    """
+    found = census.find(prefix, roots)
+    if not found:
         return
-    if grace:
-        send(asked, signal.SIGTERM, signal.SIGCONT)
-        yield from _outwait(asked, grace)
-    while left := freeze(census, prefix, [process.pid for process in asked if _alive(process)]):
+    asked = [process for process in found if not _is_part_of_a_fence(process, wrappers)]
+    if grace and asked:
+        send(asked, signal.SIGTERM)
+        send(found, signal.SIGCONT)
+        yield from _outwait(found, grace)
+    while True:
+        left = freeze(census, prefix, [process.pid for process in found if _is_alive(process)])
+        if not left:
+            return
         send(left, signal.SIGKILL)
-        yield from _outwait(left, 5)
-        if any(map(_alive, left)):
+        yield from _outwait(left, _KILL_SECONDS)
+        if any(_is_alive(process) for process in left):
             return  # stuck in the kernel, or not ours to signal
 
 
-def end_now(prefix: str, roots: Iterable[int] = ()) -> None:
+def end_now(prefix: str, roots: Collection[int] = ()) -> None:
     for pause in ending(Census(prefix), prefix, roots, grace=0):
         time.sleep(pause)
+
+
+def _is_part_of_a_fence(process: psutil.Process, wrappers: Collection[int]) -> bool:
+    try:
+        return process.pid in wrappers or process.ppid() in wrappers
+    except psutil.Error:
+        return False
 
 
 def _outwait(processes: Iterable[psutil.Process], seconds: float) -> Iterator[float]:
     deadline = time.monotonic() + seconds
     for process in processes:
-        while _alive(process) and time.monotonic() < deadline:
+        while _is_alive(process) and time.monotonic() < deadline:
             yield _POLL_SECONDS
 
 
-def _alive(process: psutil.Process) -> bool:
+def _is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

@@ -4,26 +4,34 @@ import asyncio
 import itertools
 import os
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
 from loki.sandbox import guard, owner
-from loki.sandbox.child import STOP_GRACE, Child, SpawnSpec
+from loki.sandbox.child import STOP_GRACE, Child
 from loki.sandbox.clock import Clock
+from loki.sandbox.spawning import SpawnSpec
 from loki.waiting import undisturbed
+
+T = TypeVar("T")
 
 
 class ProcessTree:
     def __init__(self, run: str, guard_pid: int | None = None) -> None:
+        """`run` is the guard's marker, which may be followed by a colon and the name of a part of the run."""
         self.clock = Clock()
         self._prefix = f"{run}:"
         self._guard = guard_pid
-        self._census = owner.Census(self._prefix)
-        self._census.adopted_from = self._adopted_from
+        self._sessions = guard.sessions_folder(run.partition(":")[0])
+        self._census = owner.Census(self._prefix, self._infer_marker)
+        # One thread does all the scans, in order. In the shared pool a stop would wait behind slow git work.
+        self._scanner = ThreadPoolExecutor(1)
         self._numbers = itertools.count(1)
         self._children: dict[str, Child] = {}
         self._frozen: set[psutil.Process] = set()
@@ -32,23 +40,9 @@ class ProcessTree:
         """Raises OSError if the program cannot be started."""
         await self.clock.ticking.wait()
         marker = f"{self._prefix}{next(self._numbers)}:"
-        names = [owner.MARKER, *(name for name in place.env if name.endswith(owner.MARKER))]
-        place = replace(place, env={**place.env, **dict.fromkeys(names, marker)})
-
-        def ending(grace: float) -> Iterator[float]:
-            return owner.ending(self._census, marker, _roots([child]), grace)
-
-        child = Child(label, marker, self.clock.now, ending)
-
-        async def start() -> None:
-            await child.start(argv, place, merge_stderr)
-            self._children[marker] = child
-            child.gone.add_done_callback(lambda _: self._children.pop(marker))
-            if not self.clock.ticking.is_set():
-                self.freeze()
-
+        child = Child(_marked(place, marker), label, marker, self.clock.now, self._end_child)
         try:
-            await undisturbed(start())
+            await undisturbed(self._start(child, argv, merge_stderr))
         except asyncio.CancelledError:
             if marker in self._children:
                 await undisturbed(child.end())
@@ -65,8 +59,9 @@ class ProcessTree:
         self.clock.resume()
 
     async def end(self) -> None:
-        for pause in owner.ending(self._census, self._prefix, self._all_roots(), STOP_GRACE):
-            await asyncio.sleep(pause)
+        roots = await self._scan(self._all_roots)
+        wrappers = _wrappers(self._live_children())
+        await self._step_through(owner.ending(self._census, self._prefix, roots, STOP_GRACE, wrappers))
 
     async def disown_orphans(self) -> None:
         """From here on an unmarked orphan is the user's, such as a server that a deployment starts."""
@@ -75,28 +70,79 @@ class ProcessTree:
             os.kill(os.getppid(), guard.DISOWN)
         self._guard = None
 
-    def use(self) -> Iterator[tuple[str, float, int]]:
+    def use(self) -> list[tuple[str, float, int]]:
         """The label, CPU seconds and resident bytes of each labelled child's tree."""
-        for marker, child in self._children.items():
-            if child.label:
-                cpu, memory = 0.0, 0
-                for process in self._census.find(marker, _roots([child])):
-                    with suppress(psutil.Error):
-                        cpu += sum(process.cpu_times()[:4])
-                        memory += process.memory_info().rss
-                yield child.label, cpu, memory
+        return [self._use_of(child) for child in self._live_children() if child.label]
 
-    def _adopted_from(self, process: psutil.Process) -> str:
-        """A server that sets its process title loses its marker. As an orphan, its folder tells whose it is."""
-        if process.ppid() != self._guard or process.pid == os.getpid():
+    async def _start(self, child: Child, argv: Sequence[str], merge_stderr: bool) -> None:
+        await child.start(argv, merge_stderr)
+        self._children[child.marker] = child
+        child.gone.add_done_callback(lambda _: self._children.pop(child.marker))
+        if self._guard and not guard.ADOPTS:
+            self._tell_guard_of(child)
+        if not self.clock.ticking.is_set():
+            self.freeze()
+
+    def _tell_guard_of(self, child: Child) -> None:
+        record = self._sessions / str(child.pid)
+        self._sessions.mkdir(mode=0o700, parents=True, exist_ok=True)
+        record.touch()
+        child.gone.add_done_callback(lambda _: record.unlink(missing_ok=True))
+
+    async def _end_child(self, child: Child, grace: float) -> None:
+        ending = owner.ending(self._census, child.marker, _roots([child]), grace, _wrappers([child]))
+        await self._step_through(ending)
+
+    async def _step_through(self, ending: Iterator[float]) -> None:
+        while pause := await self._scan(lambda: next(ending, 0.0)):
+            await asyncio.sleep(pause)
+
+    def _scan(self, work: Callable[[], T]) -> "asyncio.Future[T]":
+        return asyncio.get_running_loop().run_in_executor(self._scanner, work)
+
+    def _use_of(self, child: Child) -> tuple[str, float, int]:
+        cpu_seconds = 0.0
+        memory_bytes = 0
+        for process in self._census.find(child.marker, _roots([child])):
+            with suppress(psutil.Error):
+                times = process.cpu_times()
+                cpu_seconds += times.user + times.system + times.children_user + times.children_system
+                memory_bytes += process.memory_info().rss
+        return child.label, cpu_seconds, memory_bytes
+
+    def _infer_marker(self, process: psutil.Process) -> str:
+        """A server that sets its process title loses its marker. Its OS session or its folder tells whose it is."""
+        if not self._guard or process.pid == os.getpid():
             return ""
-        folder = Path(process.cwd())
-        return next((marker for marker, child in self._children.items() if folder.is_relative_to(child.cwd)), "")
+        children = self._live_children()
+        session = os.getsid(process.pid)
+        parents = [child for child in children if child.pid == session]
+        if not parents and process.ppid() == self._guard:
+            folder = Path(process.cwd())
+            parents = [child for child in children if folder.is_relative_to(child.cwd)]
+        return parents[0].marker if parents else ""
+
+    def _live_children(self) -> list[Child]:
+        """A copy, which the scanning thread can go through while the event loop starts and ends children."""
+        return list(self._children.values())
 
     def _all_roots(self) -> list[int]:
         """Our children, and the orphans that the guard has adopted."""
-        return _roots(list(self._children.values())) + (owner.adopted(self._guard) if self._guard else [])
+        orphans = owner.adopted(self._guard) if self._guard else []
+        return _roots(self._live_children()) + orphans
+
+
+def _marked(spec: SpawnSpec, marker: str) -> SpawnSpec:
+    env = {**spec.env, owner.MARKER: marker}
+    for name in spec.env:
+        if name.endswith(owner.MARKER):
+            env[name] = marker
+    return replace(spec, env=env)
 
 
 def _roots(children: list[Child]) -> list[int]:
     return [child.pid for child in children if not child.exited.done()]
+
+
+def _wrappers(children: list[Child]) -> list[int]:
+    return _roots([child for child in children if child.spec.fence and child.spec.fence.wraps])

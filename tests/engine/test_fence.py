@@ -116,11 +116,6 @@ def test_copy_stays_inside_the_checkout(project, pattern):
         project.start(["a"])
 
 
-def test_the_macos_profile_quotes_its_paths(tmp_path):
-    profile = fence.seatbelt_profile([tmp_path / 'a "b" é'])
-    assert "(deny file-write*)" in profile and f'(subpath "{tmp_path.resolve()}/a \\"b\\" é")' in profile
-
-
 @pytest.mark.slow
 def test_pip_and_npm_install_inside_it(project):
     """From local packages, so that no registry is needed."""

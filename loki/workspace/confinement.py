@@ -1,0 +1,161 @@
+"""Decides what a process in a worktree gets: its variables, its slot, and what the fence lets it reach."""
+
+import os
+import threading
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from string import Template
+
+from loki.contract.settings import Settings
+from loki.contract.text import some
+from loki.sandbox import caches, credentials, fence, slots
+from loki.sandbox.rules import Access, Rules, lies_in
+from loki.sandbox.spawning import SpawnSpec
+from loki.store.home import config_file, private, state_home
+from loki.workspace import logins
+from loki.workspace.environment import Environment, git_settings
+
+
+class Purpose(Enum):
+    WORKER = auto()
+    READER = auto()
+    """An agent that may not change the worktree."""
+    SETUP = auto()
+    """`setup` or `teardown`, which may use the logins for private packages."""
+    CHECK = auto()
+
+
+@dataclass(frozen=True)
+class Place:
+    """A worktree, as far as its processes are concerned."""
+
+    name: str
+    path: Path
+    git_dir: Path
+    private: Path
+    """A writable folder beside the worktree, which lasts as long as the worktree does."""
+
+
+class Confinement:
+    """One for each run. Its methods use the disk, so call them off the event loop."""
+
+    def __init__(self, checkout: Path, git_dir: Path, settings: Settings, temp: Path) -> None:
+        self.fence = fence.choose(settings.sandbox.fence) if settings.sandbox.enabled else None
+        self.environment = Environment(checkout, git_dir)
+        self._settings = settings
+        self._temp = temp
+        self._git = logins.GitLogins(checkout)
+        self._package_variables = logins.variables_in_package_settings(checkout)
+        self._npm_settings = logins.npm_settings()
+        self._docker_settings = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker") / "config.json"
+        self._hidden = [*credentials.hidden_paths(), self._docker_settings]
+        self._allowed = Access(
+            variables=settings.sandbox.env,
+            readable=[Path(path).expanduser() for path in settings.sandbox.readable],
+            writable=[Path(path).expanduser() for path in settings.sandbox.writable],
+        )
+        self._own = [checkout, git_dir, state_home(), config_file()]
+        self._caches = caches.folders(self._own) if self.fence else []
+        self._slots: dict[str, slots.Slot] = {}
+        self._taking_a_slot = threading.Lock()
+
+    def spec(self, place: Place, purpose: Purpose, session_id: str, needs: Access | None = None) -> SpawnSpec:
+        """`needs` is what this process gets beyond the default."""
+        access = self._allowed + (needs or Access())
+        if purpose is Purpose.SETUP:
+            access += credentials.package_access(self._package_variables)
+            access += Access(readable=[self._docker_settings, *filter(None, [self._npm_settings])])
+        env = self._without_credentials(place, access)
+        env |= self._without_logins(env, place, access)
+        env |= self._own_variables(place, purpose, session_id)
+        for name, value in self._settings.env.items():
+            env[name] = Template(value).safe_substitute(env)
+        return SpawnSpec(place.path, env, fence=self.fence, rules=self._rules(place, purpose, access))
+
+    def unconfined(self, place: Place) -> SpawnSpec:
+        """For a command of the user's own, such as a deployment: no fence, all credentials, and no slot."""
+        return SpawnSpec(place.path, self.environment.within(place.path, private(place.private)))
+
+    def temp_for(self, name: str) -> Path:
+        return private(self._temp / name)
+
+    def slot(self, name: str, preferred: int | None = None) -> int:
+        """The number of that worktree's slot, which it keeps until `close`."""
+        return self._slot(name, preferred).number
+
+    def withheld_hint(self) -> str:
+        """Lines to add to the report of a command that has failed on the base, if anything is kept from it."""
+        names = credentials.withheld(os.environ, [*self._allowed.variables, *self._settings.env])
+        hint = ""
+        if names:
+            hint += f"\nThese variables are withheld: {some(names, 20)}."
+            hint += " Give each worktree its own in `[env]`, or list them under `[sandbox] env` in your config.toml."
+        rules = Rules(writable=self._allowed.writable, hidden=self._hidden, readable=self._allowed.readable)
+        paths = [str(path).replace(str(Path.home()), "~", 1) for path in rules.resolved().hidden]
+        if paths and self.fence:
+            hint += f"\nThese cannot be read unless you list them under `[sandbox] readable`: {some(paths, 20)}."
+        return hint
+
+    def close(self) -> None:
+        for slot in self._slots.values():
+            slot.release()
+        self._slots.clear()
+
+    def _slot(self, name: str, preferred: int | None = None) -> slots.Slot:
+        with self._taking_a_slot:
+            if name not in self._slots:
+                self._slots[name] = slots.take([preferred] if preferred else [])
+            return self._slots[name]
+
+    def _rules(self, place: Place, purpose: Purpose, access: Access) -> Rules:
+        writable = [*self._caches, self.temp_for(place.name), *access.writable]
+        if purpose is not Purpose.READER:
+            writable += [place.path, place.git_dir, private(place.private)]
+        return Rules(
+            writable=writable,
+            protected=access.protected,
+            hidden=self._hidden,
+            readable=access.readable,
+            visible=self._own,
+            tmp=self.temp_for(f"{place.name}.tmp"),
+        )
+
+    def _without_credentials(self, place: Place, access: Access) -> dict[str, str]:
+        env = self.environment.within(place.path, private(place.private))
+        for name in credentials.withheld(env, access.variables):
+            if name in self._package_variables:
+                env[name] = ""  # Yarn runs no command at all while its settings name a variable that is not set
+            else:
+                del env[name]
+        return env
+
+    def _without_logins(self, env: dict[str, str], place: Place, access: Access) -> dict[str, str]:
+        """A tool keeps its login where the file that usually holds it is let through."""
+        let_through = [*access.readable, *access.writable]
+        settings = list(self._git.always)
+        if not lies_in(Path.home() / ".git-credentials", let_through):
+            settings += self._git.without_helpers
+        variables = git_settings(env, settings) | {"GIT_TERMINAL_PROMPT": "0"}
+        temp = self.temp_for(place.name)
+        if self._npm_settings and not lies_in(self._npm_settings, let_through):
+            variables |= logins.npm_without_login(self._npm_settings, temp)
+        if os.path.exists(self._docker_settings) and not lies_in(self._docker_settings, let_through):
+            variables |= logins.docker_without_login(self._docker_settings, temp)
+        return variables
+
+    def _own_variables(self, place: Place, purpose: Purpose, session_id: str) -> dict[str, str]:
+        slot = self._slot(place.name)
+        temp = self.temp_for(place.name)
+        variables = {
+            "TMPDIR": str(temp),
+            "LOKI_SLOT": str(slot.number),
+            "PORT": str(slot.port),
+            "COMPOSE_PROJECT_NAME": f"loki-{session_id}-{place.name}",
+        }
+        if purpose is Purpose.CHECK:  # not for setup, where it would forbid pnpm and Yarn to update a lock file
+            variables["CI"] = "1"
+        if self.fence and not self.fence.replaces_tmp:  # Java does not read TMPDIR
+            inherited = os.environ.get("JAVA_TOOL_OPTIONS", "")
+            variables["JAVA_TOOL_OPTIONS"] = f'-Djava.io.tmpdir="{temp}" {inherited}'.strip()
+        return variables
