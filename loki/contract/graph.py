@@ -17,14 +17,15 @@ def problem(tasks: Graph) -> str | None:
 
 
 def locate(tasks: Graph) -> tuple[int, str] | None:
-    """The same, after the index of a task that is to blame."""
+    """The index of a task that keeps the graph from running, and what is wrong with it."""
     places: dict[str, int] = {}
     for place, (id, _) in enumerate(tasks):
         if places.setdefault(id, place) != place:
             return place, f"the id `{id}` is used twice"
     for place, (id, depends_on) in enumerate(tasks):
-        if (unknown := next((each for each in depends_on if each not in places), None)) is not None:
-            return place, f"task `{id}` depends on `{unknown}`, which is not a task"
+        for needed in depends_on:
+            if needed not in places:
+                return place, f"task `{id}` depends on `{needed}`, which is not a task"
     try:
         TopologicalSorter(dict(tasks)).prepare()
     except CycleError as error:
@@ -34,13 +35,15 @@ def locate(tasks: Graph) -> tuple[int, str] | None:
 
 
 def sequence(tasks: Graph, rank: Mapping[str, Any]) -> list[str]:
-    """Each id after those it depends on; of those that could come next, the one of the lowest rank."""
-    sorter, order = TopologicalSorter(dict(tasks)), []
+    """The ids, each after those it depends on. Of those that could come next, the lowest rank goes first."""
+    sorter = TopologicalSorter(dict(tasks))
+    order = []
     ready: list[tuple[Any, str]] = []
     sorter.prepare()
     while sorter.is_active():
         for id in sorter.get_ready():
             heapq.heappush(ready, (rank[id], id))
-        order.append(heapq.heappop(ready)[1])
-        sorter.done(order[-1])
+        _, first = heapq.heappop(ready)
+        order.append(first)
+        sorter.done(first)
     return order

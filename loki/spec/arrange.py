@@ -9,9 +9,8 @@ from itertools import groupby
 
 from loki.contract import graph
 from loki.contract.plan import CONTEXT, TaskFile, TaskSpec
-from loki.contract.text import some
 from loki.spec import test_first
-from loki.spec.items import Allowance, Imported, Item, Listing, paragraphs
+from loki.spec.items import Allowance, Imported, Item, Listing, named, paragraphs
 from loki.spec.source import Fault, require_few
 
 _EDGES_PER_TASK = 10
@@ -30,20 +29,27 @@ def arrange(listing: Listing) -> Imported:
     if listing.ordered:
         _keep_order(todo, needs)
     flagged = test_first.link(todo, groups, needs)
-    tasks = [
-        TaskSpec(
-            id=item.id,
-            title=item.title,
-            description=paragraphs(item.body, item.context and f"{CONTEXT}\n{item.context}"),
-            depends_on=list(needs[item.id]),
-            priority=item.priority,
-            lands_with_next=item.id in flagged,
-        )
-        for item in listing.items
-        if item.open
-    ]
-    done, notices = sum(item.done for item in items), [*listing.notices, *_oddities(listing, flagged)]
-    return Imported(listing.kind, TaskFile(tasks=tasks), listing.background, done, notices, listing.tagged)
+    tasks = [_task(item, list(needs[item.id]), item.id in flagged) for item in listing.items if item.open]
+    return Imported(
+        listing.kind,
+        TaskFile(tasks=tasks),
+        listing.background,
+        done=sum(item.done for item in items),
+        notices=[*listing.notices, *_oddities(listing, flagged)],
+        tagged=listing.tagged,
+    )
+
+
+def _task(item: Item, depends_on: list[str], lands_with_next: bool) -> TaskSpec:
+    context = f"{CONTEXT}\n{item.context}" if item.context else ""
+    return TaskSpec(
+        id=item.id,
+        title=item.title,
+        description=paragraphs(item.body, context),
+        depends_on=depends_on,
+        priority=item.priority,
+        lands_with_next=lands_with_next,
+    )
 
 
 def _sequence(items: list[Item]) -> list[Item]:
@@ -54,21 +60,22 @@ def _sequence(items: list[Item]) -> list[Item]:
             item.needs = [id for id in item.needs if id in places]
     needs = [(item.id, item.needs) for item in items]
     if found := graph.locate(needs):
-        raise Fault(found[1], items[found[0]].line())
+        place, cause = found
+        raise Fault(cause, items[place].line(), "Correct the file, or have a planner read it with `--plan`.")
     return [items[places[id]] for id in graph.sequence(needs, places)]
 
 
 def _stated(items: list[Item]) -> Needs:
-    """To need a finished item is to need the open ones that it needs."""
+    """The dependencies that the author states. To need a finished item is to need the open ones that it needs."""
     needs: Needs = {}
     stands_for: Needs = {}
     allowance = Allowance()
     for item in items:
-        own = needs[item.id] = {}
+        needs[item.id] = {}
         for id in item.needs:
             allowance.spend(len(stands_for[id]))
-            own |= stands_for[id]
-        stands_for[item.id] = {item.id: None} if item.open else own
+            needs[item.id] |= stands_for[id]
+        stands_for[item.id] = {item.id: None} if item.open else needs[item.id]
     return needs
 
 
@@ -79,13 +86,19 @@ def _keep_order(todo: list[Item], needs: Needs) -> None:
         stage = list(group)
         # Between two wide stages one task serves as the gate, which saves an edge from each to each.
         gated = len(before) * len(stage) > _EDGES_PER_TASK * (len(before) + len(stage))
-        editor: dict[str, str] = {}
+        last_editor: dict[str, str] = {}
         earlier: dict[str, None] = {}
         for item in stage:
-            inside = [editor[name] for name in item.files if name in editor]
-            inside += [id for id in item.after if id in earlier]
-            needs[item.id] |= dict.fromkeys(inside or ([stage[0].id] if gated and item is not stage[0] else before))
-            editor |= dict.fromkeys(item.files, item.id)
+            neighbours = [last_editor[name] for name in item.files if name in last_editor]
+            neighbours += [id for id in item.after if id in earlier]
+            if neighbours:
+                awaited = neighbours
+            elif gated and item is not stage[0]:
+                awaited = [stage[0].id]
+            else:
+                awaited = before
+            needs[item.id] |= dict.fromkeys(awaited)
+            last_editor |= dict.fromkeys(item.files, item.id)
             earlier[item.id] = None
         before = list(earlier)
 
@@ -93,22 +106,21 @@ def _keep_order(todo: list[Item], needs: Needs) -> None:
 def _oddities(listing: Listing, flagged: set[str]) -> list[str]:
     places = {item.id: place for place, item in enumerate(listing.items)}
     todo = [item for item in listing.items if item.open]
-    found = {
-        "Left out as finished, though a subtask is still open": [
-            item for item in listing.items if item.done and not all(item.steps)
-        ],
-        "Left out as cancelled": [item for item in listing.items if item.cancelled],
-        "Still open, and so run, though every subtask is finished": [
-            item for item in todo if item.steps and all(item.steps)
-        ],
-        "Still open, and so run, though the text says deferred, skipped or the like": [
-            item for item in todo if _PARKED.search(item.title)
-        ],
-        "Moved behind a later task that it depends on": [
-            item for item in todo if listing.ordered and any(places[id] > places[item.id] for id in item.needs)
-        ],
-        "Test-first, so while the checks are red the work passes on to the next task": [
-            item for item in todo if item.id in flagged
-        ],
-    }
-    return [f"{what}: {some([item.id for item in items])}." for what, items in found.items() if items]
+
+    def is_moved(item: Item) -> bool:
+        return listing.ordered and any(places[id] > places[item.id] for id in item.needs)
+
+    half_done = [item.id for item in listing.items if item.done and not all(item.steps)]
+    cancelled = [item.id for item in listing.items if item.cancelled]
+    steps_done = [item.id for item in todo if item.steps and all(item.steps)]
+    parked = [item.id for item in todo if _PARKED.search(item.title)]
+    moved = [item.id for item in todo if is_moved(item)]
+    red = [item.id for item in todo if item.id in flagged]
+    return [
+        *named("Left out as finished, though a subtask is still open", half_done),
+        *named("Left out as cancelled", cancelled),
+        *named("Still open, and so run, though every subtask is finished", steps_done),
+        *named("Still open, and so run, though the text says deferred, skipped or the like", parked),
+        *named("Moved behind a later task that it depends on", moved),
+        *named("Test-first, so while the checks are red the work passes on to the next task", red),
+    ]

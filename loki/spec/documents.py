@@ -1,98 +1,38 @@
-"""JSON and YAML as plain data that can say on which line each part stands.
+"""Tells JSON and YAML from Markdown, and has them parsed."""
 
-Numbers stay text, so that `1.10` and `010` remain the ids that the author wrote.
-"""
-
-import json
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
 
-from loki.spec.source import Fault, line_at
+from loki.spec import json_text
+from loki.spec.json_text import Document
+from loki.spec.source import Fault
 
-Route = tuple[str | int, ...]
-"""The keys and indexes that lead to a value."""
-
-_JSON = re.compile(r'\s*+(?:\{\s*+(?:["\'}]|\w+\s*:|/[/*]|\Z)|\[\s*+\{)')
+_JSON_GAP = r"(?:\s|//.*+|/\*(?s:.*?)\*/)*+"
+_JSON_START = re.compile(rf"{_JSON_GAP}(?:\{{{_JSON_GAP}(?:[\"'}}]|\w+\s*:|\Z)|\[{_JSON_GAP}\{{)")
 _COMMENTS = r"(?:[ \t]*+(?:#.*)?\n)*+"
 _YAML_START = re.compile(rf"{_COMMENTS}(?:---{_COMMENTS})?(?: *+- )? *+[\"']?[\w$-]+[\"']?:\s")
 _YAML_TASKS = re.compile(
     rf"^ *+[\"']?(?:tasks|userStories)[\"']?:{_COMMENTS}\s*+(?:\[\s*+[{{\]]|-\s++(?:\{{|[\"']?[a-z]\w*[\"']?:))", re.M
 )
 _MARKDOWN = re.compile(r"\S\s*\n---[ \t]*\n\s*\S|^```", re.M)
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{},:]|[^][{},:\s"]++')
-_ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f])|.)", re.I)
-
-
-@dataclass
-class Document:
-    value: Any
-    line: Callable[[Route], int | None]
-    """Where a value starts or, if it is missing, what should hold it."""
-    notices: list[str] = field(default_factory=list)
+_JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+JSON_SUFFIXES = (".json", ".jsonc", *_JSON_LINES_SUFFIXES)
+YAML_SUFFIXES = (".yaml", ".yml")
 
 
 def load(text: str, suffix: str) -> Document | None:
-    """None for anything else. The suffix only decides what a file of no clear shape was meant to be."""
-    is_json, named_yaml = bool(_JSON.match(text)), suffix in (".yaml", ".yml")
-    if is_json:
+    """None if the text is neither. The suffix only decides what a file of no clear shape was meant to be."""
+    is_lines = suffix in _JSON_LINES_SUFFIXES
+    if _JSON_START.match(text):
         try:
-            return _json(text)
+            return json_text.load(text, is_lines)
         except Fault:
-            if not named_yaml:
+            if suffix not in YAML_SUFFIXES:  # YAML has braces too
                 raise
-    if named_yaml or (_YAML_START.match(text) and _YAML_TASKS.search(text) and not _MARKDOWN.search(text)):
-        from loki.spec import yaml_text
+    looks_like_yaml = _YAML_START.match(text) and _YAML_TASKS.search(text) and not _MARKDOWN.search(text)
+    if suffix in YAML_SUFFIXES or looks_like_yaml:
+        from loki.spec import yaml_text  # slow to import, and most specs are not YAML
 
         return yaml_text.load(text)
-    return _json(text) if suffix == ".json" else None
-
-
-def _json(text: str) -> Document:
-    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            raise _repeated(text)
-        return found
-
-    def line(wanted: Route) -> int | None:
-        return line_at(text, max(offset for route, offset in _values(text) if route == wanted[: len(route)]))
-
-    try:
-        value = json.loads(text, object_pairs_hook=mapping, parse_int=str, parse_float=str, parse_constant=str)
-    except json.JSONDecodeError as error:
-        comma = text[: error.pos].rstrip().endswith(",") and text[error.pos : error.pos + 1] in ("]", "}")
-        cause = "illegal trailing comma" if comma else error.msg.lower().removesuffix(" at").removesuffix(" starting")
-        cause = "JSON cannot have comments" if text.startswith(("//", "/*"), error.pos) else cause
-        raise Fault(f"the JSON is broken at column {error.colno}: {cause}", error.lineno) from None
-    if half := next((each for each in _ESCAPE.finditer(text) if each[1]), None):
-        raise Fault("a `\\u` escape is only half of a character", line_at(text, half.start()))
-    return Document(value, line)
-
-
-def _repeated(text: str) -> Fault:
-    seen = set()
-    for route, offset in _values(text):
-        if route in seen:
-            return Fault(f"the key `{route[-1]}` is given twice", line_at(text, offset))
-        seen.add(route)
-    raise AssertionError("the parser saw a repeated key")
-
-
-def _values(text: str) -> Iterator[tuple[Route, int]]:
-    """The route and offset of each value in valid JSON."""
-    route: list[str | int] = []
-    last = ""
-    for match in _TOKEN.finditer(text):
-        token = match[0]
-        if token in ("]", "}"):
-            route.pop()
-        elif token == ",":
-            route[-1] = route[-1] + 1 if isinstance(route[-1], int) else ""
-        elif route and isinstance(route[-1], str) and last in ("{", ","):
-            route[-1] = json.loads(token)
-        elif token != ":":
-            yield tuple(route), match.start()
-            if token in ("[", "{"):
-                route.append(0 if token == "[" else "")
-        last = token
+    if suffix in JSON_SUFFIXES:
+        return json_text.load(text, is_lines)
+    return None

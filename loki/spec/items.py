@@ -4,10 +4,13 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from loki.contract.plan import TaskFile
-from loki.contract.text import one_line, plain
+from loki.contract.text import one_line, plain, some
 from loki.spec.source import Fault
 
 MAX_DEPENDENCIES = 250_000
+
+Section = tuple[tuple[int, str], ...]
+"""The headings above a place in a Markdown file, each with its line."""
 
 
 @dataclass(eq=False)
@@ -27,8 +30,7 @@ class Item:
     files: Sequence[str] = ()
     after: list[str] = field(default_factory=list)
     """Neighbours that it must not run beside."""
-    section: tuple[tuple[int, str], ...] = ()
-    """The headings above it, each with its line."""
+    section: Section = ()
     lead: str = ""
     """The prose that introduces it."""
     context: str = ""
@@ -56,6 +58,8 @@ class Listing:
 
 @dataclass
 class Imported:
+    """A list as tasks that can run."""
+
     kind: str
     plan: TaskFile
     background: str
@@ -65,7 +69,7 @@ class Imported:
 
 
 class Allowance:
-    """Ranges and finished items can multiply a few words into millions of dependencies."""
+    """Counts dependencies against their limit: ranges and finished items can turn a few words into millions."""
 
     def __init__(self) -> None:
         self._left = MAX_DEPENDENCIES
@@ -80,17 +84,25 @@ def paragraphs(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def named(what: str, names: list[str]) -> list[str]:
+    """A notice that lists the names, or no notice if there are none."""
+    return [f"{what}: {some(names)}."] if names else []
+
+
 def headline(text: str, limit: int = 200) -> tuple[str, str]:
     """A title of one line, and all that it leaves unsaid."""
     text = plain(text).strip()
     first, _, rest = text.partition("\n")
     title = one_line(first, limit)
-    return title, rest.strip("\n") if title == " ".join(first.split()) else text
+    if title != " ".join(first.split()):  # the title is cut short
+        return title, text
+    return title, rest.strip("\n")
 
 
 def fill_ids(given: Sequence[str | None]) -> list[str]:
     """An entry without an id gets its position. Finished entries count, so ticking one changes no id."""
-    taken, ids = set(given), []
+    taken = set(given)
+    ids = []
     for position, id in enumerate(given, 1):
         if not id:
             id = str(position)

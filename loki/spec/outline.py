@@ -1,100 +1,142 @@
 """Markdown as a tree of blocks, written out again in one form whatever its bullets and indentation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from textwrap import dedent, indent
 from typing import Literal
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block
 
-from loki.spec.source import BOX, BOX_LINE, BULLETS, Fault
+from loki.spec.source import BOX, BOX_LINE, OTHER_BULLETS, TICKS, Fault
 
 _DEEPEST = 100
 _BOX = re.compile(rf"{BOX}(?P<optional>\\?\*(?=\s))?\s*")
-_BULLET = re.compile(rf"^([ \t]*+)[{BULLETS[3:]}][^\S\n]+", re.M)
-_ODD_INDENT = re.compile(r"^[^\S\n]++", re.M)
+_OTHER_BULLET = re.compile(rf"^([ \t]*+)[{OTHER_BULLETS}][^\S\n]+", re.M)
+_INDENT = re.compile(r"^[^\S\n]++", re.M)
 _FRONT_MATTER = re.compile(r"---[ \t]*\n[\w-]+:.*\n(?:.*\n){0,200}?---[ \t]*\n")
-_TICKS = "xXхХ×✓✔✅☑☒"  # noqa: RUF001
 
 
 @dataclass(eq=False)
 class Block:
-    kind: Literal["heading", "text", "code", "item"]
+    kind: Literal["heading", "text", "code", "hidden", "item"]
+    """Front matter and comments are `hidden`."""
     line: int
     text: str = ""
-    """Of an item: its first paragraph, without the box."""
+    """An item's text is its first paragraph, without the box."""
     level: int = 0
     marker: str = "-"
-    done: bool | None = None
-    """None without a box."""
+    box: str | None = None
+    """The sign in an item's checkbox, which is "" for an empty one."""
     optional: bool = False
+    runs_on: bool = False
+    """Whether an item's text goes on at the margin, where it may as well be a label for the items below."""
     children: list["Block"] = field(default_factory=list)
+
+    @property
+    def done(self) -> bool:
+        return bool(self.box and self.box in TICKS)
 
     def walk(self) -> Iterator["Block"]:
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def head(self) -> str:
-        if self.kind != "item":
-            return f"{'#' * self.level} {self.text}" if self.level else self.text
-        box = {None: "", True: "[x] ", False: "[ ] "}[self.done] + "(optional) " * self.optional
-        return f"{self.marker} {box}{indent(self.text, '  ').lstrip()}".rstrip()
+    def boxes(self) -> list["Block"]:
+        """The checkbox items among this block and all that it holds."""
+        return [block for block in self.walk() if block.box is not None]
 
     def render(self) -> str:
-        return "\n".join(filter(None, (self.head(), indent(render(self.children), "  "))))
+        lines = [self._head(), indent(render(self.children), "  ")]
+        return "\n".join(filter(None, lines))
+
+    def _head(self) -> str:
+        if self.kind == "heading":
+            return f"{'#' * self.level} {self.text}"
+        if self.kind != "item":
+            return self.text
+        words = [self.marker]
+        if self.box is not None:
+            words.append("[x]" if self.done else "[ ]")
+        if self.optional:
+            words.append("(optional)")
+        words.append(indent(self.text, "  ").lstrip())
+        return " ".join(words).rstrip()
 
 
-def render(blocks: list[Block]) -> str:
+def walk(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield from block.walk()
+
+
+def render(blocks: Iterable[Block]) -> str:
     return join([block.render() for block in blocks])
 
 
 def join(parts: list[str]) -> str:
-    """Blank lines between blocks, but none between bullets."""
-    gaps = ["\n" if a.startswith("- ") and b.startswith("- ") else "\n\n" for a, b in pairwise(parts)]
-    return "".join(part + gap for part, gap in zip(parts, [*gaps, ""], strict=False))
+    """The parts with blank lines between them, but none between two bullets."""
+    joined = parts[:1]
+    for part in parts[1:]:
+        both_bullets = joined[-1].startswith("- ") and part.startswith("- ")
+        joined += ["\n" if both_bullets else "\n\n", part]
+    return "".join(joined)
 
 
 def parse(text: str) -> list[Block]:
-    lines, top = text.split("\n"), Block("item", 0)
+    lines = text.split("\n")
+    top = Block("item", 0)
     if front := _FRONT_MATTER.match(text):
-        top.children.append(Block("code", 1, front[0].strip()))
+        top.children.append(Block("hidden", 1, front[0].strip()))
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    # People nest by eye and type what they have for a bullet, so each box is first made a list item of one width.
-    text = _ODD_INDENT.sub(lambda spaces: re.sub(r"[^\t\u3000]", " ", spaces[0]).replace("\u3000", "  "), text)
-    text = _BULLET.sub(r"\1- ", BOX_LINE.sub(r"\g<indent>- ", text))
-    stack, level = [top], 0
-    for token in _parser().parse(text):
+    open_items = [top]
+    heading_level = 0
+    for token in _parser().parse(_with_plain_bullets(text)):
         start, end = token.map or (0, 0)
-        parent = stack[-1]
+        parent = open_items[-1]
         if token.level >= _DEEPEST - 2:
             raise Fault("it is nested too deeply", start + 1, "Flatten it.")
         if token.type == "list_item_open":
-            stack.append(Block("item", start + 1, marker=f"{token.info}." if token.info else "-"))
-            parent.children.append(stack[-1])
+            item = Block("item", start + 1, marker=f"{token.info}." if token.info else "-")
+            parent.children.append(item)
+            open_items.append(item)
         elif token.type == "list_item_close":
-            stack.pop()
-        elif token.type in ("heading_open", "heading_close"):
-            level = int(token.tag[1]) if token.nesting > 0 else 0
+            open_items.pop()
+        elif token.type == "heading_open":
+            heading_level = int(token.tag[1])
+        elif token.type == "heading_close":
+            heading_level = 0
         elif token.type in ("fence", "html_block"):
-            parent.children.append(Block("code", start + 1, _tidy("\n".join(lines[start:end]))))
+            source = _tidy("\n".join(lines[start:end]))
+            parent.children.append(Block("code" if token.type == "fence" else "hidden", start + 1, source))
         elif token.type == "inline":
             first, _, rest = token.content.partition("\n")
             words = f"{first.strip()}\n{_tidy(rest)}".strip()
-            if parent is top or parent.children or parent.text or parent.done is not None:
-                parent.children.append(Block("heading" if level else "text", start + 1, words, level))
+            if parent is top or parent.children or parent.text or parent.box is not None:
+                parent.children.append(Block("heading" if heading_level else "text", start + 1, words, heading_level))
             else:
-                _begin(parent, words)
+                _begin_item(parent, words)
+                parent.runs_on = any(not line[:1].isspace() for line in lines[start + 1 : end])
     return top.children
 
 
-def _begin(item: Block, words: str) -> None:
+def _with_plain_bullets(text: str) -> str:
+    """People nest by eye and type what they have for a bullet, so each box is made a list item of one width."""
+
+    def plain_indent(spaces: re.Match[str]) -> str:
+        return re.sub(r"[^\t]", " ", spaces[0].replace("\u3000", "  "))
+
+    text = _INDENT.sub(plain_indent, text)
+    text = BOX_LINE.sub(r"\g<indent>- ", text)
+    return _OTHER_BULLET.sub(r"\1- ", text)
+
+
+def _begin_item(item: Block, words: str) -> None:
+    item.text = words
     if box := _BOX.match(words):
-        item.done, item.optional = (box["state"] or box["sign"] or " ") in _TICKS, bool(box["optional"])
-    item.text = words[box.end() :] if box else words
+        item.box = box["state"] or (box["sign"] or "").replace("☐", "")
+        item.optional = bool(box["optional"])
+        item.text = words[box.end() :]
 
 
 def _tidy(text: str) -> str:
@@ -102,7 +144,7 @@ def _tidy(text: str) -> str:
 
 
 def _parser() -> MarkdownIt:
-    """Blocks only. Indentation alone makes no code, and of HTML only a comment hides what it holds."""
+    """A parser of blocks only. Indentation alone makes no code, and of HTML only a comment hides what it holds."""
 
     def comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         opens = state.src.startswith("<!--", state.bMarks[start] + state.tShift[start])

@@ -4,12 +4,11 @@ A flagged task whose checks are green simply lands, while a missed one blocks th
 """
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from loki.spec.items import Item
+from loki.spec.items import Item, Section
 
 _TEST = r"(?:\b(?:tests?|specs|pruebas?|testes?)\b|测试|測試|テスト|테스트|тест)"
 _ABOUT_TESTS = re.compile(rf"{_TEST}|\btest_|\btdd\b|^\W*red\b", re.I)
@@ -29,6 +28,7 @@ _FIRST = re.compile(
 _POLISH = re.compile(r"polish|clean-?up|documentation", re.I)
 _TAGS = re.compile(r"^(?:\[[^\]]*\]\s*)+")
 _FLAT_REACH = 5
+_LONGEST_FLAT_REACH = 20
 
 
 @dataclass
@@ -41,21 +41,26 @@ class Group:
 
 def groups(items: list[Item], ordered: bool) -> list[Group]:
     tests = _tests(items)
-    last_dependent = {id: place for place, item in enumerate(items) for id in item.needs}
+    open_tests = {item for item in tests if item.open}
+    last_dependent: dict[str, int] = {}
+    for place, item in enumerate(items):
+        last_dependent |= dict.fromkeys(item.needs, place)
     flat = len({item.section for item in items}) == 1
     found: list[Group] = []
     end = -1
     for place, item in enumerate(items):
-        if item in tests and item.open:
+        if item in open_tests:
             if place > end:
                 found.append(Group([], tests))
             end = max(end, place, last_dependent.get(item.id, 0))
-            after = place + 1
-            if ordered and after < len(items):
-                if items[after] in tests and items[after].open:
-                    end = max(end, after)
+            if ordered and place + 1 < len(items):
+                if items[place + 1] in open_tests:
+                    reach = place + 1
+                elif flat:
+                    reach = place + max(_FLAT_REACH, min(len(found[-1].members), _LONGEST_FLAT_REACH))
                 else:
-                    end = max(end, _reach(items, place, end, flat, len(found[-1].members)))
+                    reach = _end_of_story(items, place, end)
+                end = max(end, reach)
         if place <= end:
             found[-1].members.append(item)
     return found
@@ -77,33 +82,43 @@ def link(todo: list[Item], found: list[Group], needs: dict[str, dict[str, None]]
         closers |= {item.id: members[-1].id for item in members[:-1]}
     # A task outside the group must not be handed red work, so it waits for the group's end.
     for item in todo:
-        inside = {item.id, closers.get(item.id, "")}
-        ends = [closers[id] for id in needs[item.id] if id in closers and closers[id] not in inside]
+        own_group = {item.id, closers.get(item.id)}
+        ends = [closers[id] for id in needs[item.id] if id in closers and closers[id] not in own_group]
         needs[item.id] |= dict.fromkeys(ends)
     return set(closers)
 
 
 def _tests(items: list[Item]) -> set[Item]:
     """Items that write tests, and either say that these come first or stand right before an implementation."""
-    runs = [(is_test, list(run)) for is_test, run in groupby(items, _is_about_tests)]
+    runs = [list(run) for _, run in groupby(items, _is_about_tests)]
     found: set[Item] = set()
-    for place, (is_test, run) in enumerate(runs[:-1]):
-        if not is_test:
-            continue
-        last, following = run[-1], runs[place + 1][1][0]
-        if last.section == following.section:
-            opens = place == 0 or runs[place - 1][1][-1].section != last.section
-            leads = bool(opens or _BUILDS.search(_title(following)))
-        else:
-            leads = _heads_tests(_heading(last)) and bool(
-                _BUILDS.search(_heading(following)) or _BUILDS.search(_title(following))
-            )
-        for item in run:
-            plainly = _heads_tests(_heading(item)) or _WRITES_TESTS.search(_title(item))
-            said = (_title(item), item.body[:2000], item.lead, *(text for _, text in item.section[-2:]))
-            if (leads and plainly) or any(map(_says_first, said)):
-                found.add(item)
+    previous = None
+    for run, following in pairwise(runs):
+        if _is_about_tests(run[0]):
+            leads = _leads_to_code(previous, run[-1], following[0])
+            for item in run:
+                if (leads and _plainly_writes_tests(item)) or _is_said_to_come_first(item):
+                    found.add(item)
+        previous = run[-1]
     return found
+
+
+def _leads_to_code(previous: Item | None, last_test: Item, following: Item) -> bool:
+    """Whether a run of tests, which stands between `previous` and `following`, comes before the code that it tests."""
+    builds = bool(_BUILDS.search(_title(following)))
+    if last_test.section == following.section:
+        opens_its_section = previous is None or previous.section != last_test.section
+        return opens_its_section or builds
+    return _heads_tests(_heading(last_test)) and (builds or bool(_BUILDS.search(_heading(following))))
+
+
+def _plainly_writes_tests(item: Item) -> bool:
+    return _heads_tests(_heading(item)) or bool(_WRITES_TESTS.search(_title(item)))
+
+
+def _is_said_to_come_first(item: Item) -> bool:
+    headings = [text for _, text in item.section[-2:]]
+    return any(map(_says_first, [_title(item), item.body[:2000], item.lead, *headings]))
 
 
 def _is_about_tests(item: Item) -> bool:
@@ -115,9 +130,12 @@ def _is_about_tests(item: Item) -> bool:
 
 @lru_cache
 def _heads_tests(heading: str) -> bool:
-    """Not "Implementation (only after the tests fail)"."""
-    test, code = re.search(_TEST, heading, re.I), _BUILDS.search(heading)
-    return bool(test and not (code and code.start() < test.start()))
+    """Whether a heading is about tests, which "Implementation (only after the tests fail)" is not."""
+    test = re.search(_TEST, heading, re.I)
+    code = _BUILDS.search(heading)
+    if test and code:
+        return test.start() <= code.start()
+    return bool(test)
 
 
 @lru_cache
@@ -125,25 +143,25 @@ def _says_first(text: str) -> bool:
     return bool(_FIRST.search(text))
 
 
-def _reach(items: list[Item], place: int, known: int, flat: bool, before: int) -> int:
-    """The end of the story or phase that holds both the test at `place` and the item after it."""
-    if flat:
-        return min(place + max(_FLAT_REACH, min(before, 20)), len(items) - 1)
-    test, end = items[place].section, place + 1
-    scope = test[: _shared(test, items[end].section)]
-    if scope != test and not _heads_tests(_heading(items[place])):  # a stray test, not a phase of them
-        scope = items[end].section
-    end = max(end, known)
+def _end_of_story(items: list[Item], place: int, known_end: int) -> int:
+    """The last place in the story or phase that holds both the test at `place` and the item after it."""
+    test = items[place]
+    following = items[place + 1]
+    scope = _shared_headings(test.section, following.section)
+    if scope != test.section and not _heads_tests(_heading(test)):  # a stray test, not a phase of them
+        scope = following.section
+    end = max(place + 1, known_end)
     while end + 1 < len(items):
         section = items[end + 1].section
-        if section[: len(scope)] != scope or any(_POLISH.search(text) for _, text in section[len(scope) :]):
+        is_polish = any(_POLISH.search(text) for _, text in section[len(scope) :])
+        if section[: len(scope)] != scope or is_polish:
             break
         end += 1
     return end
 
 
-def _shared(one: Sequence[object], other: Sequence[object]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+def _shared_headings(one: Section, other: Section) -> Section:
+    return tuple(heading for heading in one if heading in other)
 
 
 def _title(item: Item) -> str:

@@ -10,7 +10,7 @@ import yaml
 
 from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.text import some
-from loki.spec.documents import Document, Route
+from loki.spec.json_text import Document, Route
 from loki.spec.source import Fault, line_at, require_few
 
 _DEEPEST = 50
@@ -24,15 +24,16 @@ def load(text: str) -> Document:
     try:
         return _Builder(text).document()
     except yaml.MarkedYAMLError as error:
-        marks = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
+        numbers = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark]
         lines = dict(enumerate(text.split("\n"), 1))
-        if lines.get(marks[0], "").startswith("\t"):  # YAML forbids it, but a tab for each level is not ambiguous
+        if lines.get(numbers[0], "").startswith("\t"):  # YAML forbids it, but a tab for each level is not ambiguous
             return load(re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text))
-        if odd := [mark for mark in marks if _ODD_SPACE.match(lines.get(mark, ""))]:
-            raise Fault("YAML has a tab or a no-break space for a space", odd[0], "Use plain spaces.") from None
-        context = f" ({error.context} from line {marks[-1]})" if error.context else ""
+        for number in numbers:
+            if _ODD_SPACE.match(lines.get(number, "")):
+                raise Fault("YAML has a tab or a no-break space for a space", number, "Use plain spaces.") from None
+        context = f" ({error.context} from line {numbers[-1]})" if error.context else ""
         step = "Correct the file. Text with a colon or a leading sign needs quotes."
-        raise Fault(f"the YAML is broken: {error.problem}{context}", marks[0], step) from None
+        raise Fault(f"the YAML is broken: {error.problem}{context}", numbers[0], step) from None
     except yaml.reader.ReaderError as error:
         raise Fault("YAML cannot hold control characters", line_at(text, text.find(chr(error.character)))) from None
 
@@ -42,6 +43,8 @@ def _line_of(event: Any) -> int:
 
 
 class _Builder:
+    """Builds plain data from the events of one text, and counts its size with the aliases expanded."""
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._events = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
@@ -53,18 +56,26 @@ class _Builder:
     def document(self) -> Document:
         value = None
         for event in self._events:
-            if isinstance(event, yaml.NodeEvent) and (found := self._value(event, ())) is not None:
-                if value is not None:
-                    raise Fault("a second YAML document starts here", self._lines[()], "Join the two.")
-                value = found
-        cut = f"YAML takes ` #` for the start of a comment, which ends the text on line {some(self._cut)}. {_QUOTE}"
-        return Document(value, self._line, [cut] * bool(self._cut))
+            found = self._value(event, ()) if isinstance(event, yaml.NodeEvent) else None
+            if found is None:
+                continue
+            if value is not None:
+                raise Fault("a second YAML document starts here", self._lines[()], "Join the two.")
+            value = found
+        document = Document(value, self._line)
+        if self._cut:
+            cause = f"YAML takes ` #` for the start of a comment, which ends the text on line {some(self._cut)}."
+            document.notices.append(f"{cause} {_QUOTE}")
+        return document
 
     def _line(self, route: Route) -> int | None:
-        return self._lines.get(route) or (self._line(route[:-1]) if route else None)
+        while route and route not in self._lines:
+            route = route[:-1]
+        return self._lines.get(route)
 
     def _value(self, event: Any, route: Route) -> Any:
-        line, before = _line_of(event), self._size
+        line = _line_of(event)
+        size_before = self._size
         self._lines[route] = line
         if len(route) > _DEEPEST:
             raise Fault("it is nested too deeply", line, "Flatten it.")
@@ -82,13 +93,20 @@ class _Builder:
         elif isinstance(event, yaml.MappingStartEvent):
             value = self._mapping(route)
         else:
-            value = []
-            while not isinstance(inner := next(self._events), yaml.SequenceEndEvent):
-                value.append(self._value(inner, (*route, len(value))))
-                require_few(len(value) if route in (("tasks",), ()) else 0)
+            value = self._sequence(route)
         if event.anchor:
-            self._anchors[event.anchor] = value, self._size - before
+            self._anchors[event.anchor] = (value, self._size - size_before)
         return value
+
+    def _sequence(self, route: Route) -> list[Any]:
+        values: list[Any] = []
+        for event in self._events:
+            if isinstance(event, yaml.SequenceEndEvent):
+                break
+            values.append(self._value(event, (*route, len(values))))
+            if route in ((), ("tasks",)):
+                require_few(len(values))
+        return values
 
     def _scalar(self, event: Any, line: int) -> str | None:
         if event.style or event.tag:
@@ -99,17 +117,22 @@ class _Builder:
 
     def _mapping(self, route: Route) -> dict[str, Any]:
         own: dict[str, Any] = {}
-        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+        for event in self._events:
+            if isinstance(event, yaml.MappingEndEvent):
+                break
             line = _line_of(event)
             if not isinstance(event, yaml.ScalarEvent):
                 raise Fault("a key must be text", line, _QUOTE)
-            if (key := event.value) in own:
+            key = event.value
+            if key in own:
                 raise Fault(f"the key `{key}` is given twice", line, "Remove one, or start the new task with `- `.")
             self._grow(len(key), line)
             own[key] = self._value(next(self._events), (*route, key))
             self._lines[*route, key] = line
         bases = own.pop("<<", [])
-        for base in bases if isinstance(bases, list) else [bases]:
+        if not isinstance(bases, list):
+            bases = [bases]
+        for base in bases:
             if not isinstance(base, dict):
                 raise Fault("`<<` can only merge a mapping", self._lines[*route, "<<"])
             own |= {key: value for key, value in base.items() if key not in own}

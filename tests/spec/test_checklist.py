@@ -30,10 +30,10 @@ Checkpoint: it sells.
 
 
 def test_a_checklist_keeps_its_words_and_its_order():
-    reading = read(SHOP)
+    reading = read(SHOP, mode="import")
     add, missing, pay = reading.plan.tasks
     assert reading.summary == "Read tasks.md as a Markdown checklist: 3 tasks to do, 1 already done."
-    assert graph(SHOP) == {"2": "", "3": "2", "4": "3"}
+    assert graph(SHOP, mode="import") == {"2": "", "3": "2", "4": "3"}
     assert (add.title, missing.title) == ("Add items to the basket, in a sentence that is wrapped", "404")
     assert body(add) == "- at most 99\n  - [x] of each"
     assert add.description.endswith("Shop > Basket\n\nKeep prices in cents.\n\nCheckpoint: it sells.")
@@ -65,7 +65,8 @@ def test_a_checklist_keeps_its_words_and_its_order():
     ids=lambda data: "",
 )
 def test_however_it_was_saved_the_result_is_the_same(data):
-    assert read(data, "TASKS.MD").model_dump(exclude={"summary"}) == read(SHOP).model_dump(exclude={"summary"})
+    saved = read(data, "TASKS.MD", mode="import")
+    assert saved.model_dump(exclude={"summary"}) == read(SHOP, mode="import").model_dump(exclude={"summary"})
 
 
 def test_boxes_in_code_comments_and_links_are_no_tasks():
@@ -85,10 +86,10 @@ def test_boxes_in_code_comments_and_links_are_no_tasks():
         - [ ] Folded
         - [ ] Also real
         """
-    found = tasks(text)
+    found = tasks(text, mode="import")
     assert [task.title for task in found.values()] == ["Real", "Folded", "Also real"]
     assert body(found["1"]) == "```md\n* [ ] sample\n```"
-    assert read(text).notices == ["Checkboxes in code or comments are not tasks: see line 5, 9."]
+    assert read(text, mode="import").notices == ["Checkboxes in code or comments are not tasks: see line 5, 9."]
 
 
 def test_a_plain_bullet_is_the_context_of_its_boxes():
@@ -149,7 +150,8 @@ def test_ids(lines, expected):
 
 
 def test_numbers_that_restart_under_each_heading_are_no_ids():
-    assert list(tasks("# A\n- [ ] 1. a\n- [ ] 2. b\n# B\n- [ ] 1. c\n- [ ] 2. d")) == ["1", "2", "3", "4"]
+    text = "# A\n- [ ] 1. a\n- [ ] 2. b\n# B\n- [ ] 1. c\n- [ ] 2. d"
+    assert list(tasks(text, mode="import")) == ["1", "2", "3", "4"]
 
 
 def test_subtasks_nest_by_number():
@@ -199,12 +201,9 @@ def test_a_range_and_a_dependency_on_a_later_task():
 
 
 def test_a_box_without_an_id_among_ids_is_not_lost():
-    assert list(tasks("- [ ] T001 a\n- [ ] T002 b\n- [ ] T003 c\n## Follow-ups\n- [ ] d")) == [
-        "T001",
-        "T002",
-        "T003",
-        "4",
-    ]
+    text = "- [ ] T001 a\n- [ ] T002 b\n- [ ] T003 c\n## Follow-ups\n- [ ] d"
+    assert read(text).text == text
+    assert list(tasks(text, mode="import")) == ["T001", "T002", "T003", "4"]
 
 
 @pytest.mark.parametrize(
