@@ -16,6 +16,7 @@ _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _RULE = re.compile(r"^([^\s:=#][^:=#\n]*)::?(?!:?=)(.*(?:\n+\t.*)*)", re.M)
 _VARIABLE = re.compile(r"^(?:export +|override +)?(\w+) *[:?+!]*= *(.*)", re.M)
 _REFERENCE = re.compile(r"\$[({](\w+)[)}]")
+_SHELL_CONSTANT = re.compile(r"""^[ \t]*(?:export +)?(\w+)=["']([\w ./-]*)["']$""", re.M)
 _FOLDER_FLAG = re.compile(r" (?:-C|--prefix|--dir|--cwd|--directory)[ =]([\w./-]+)")
 _DOES_NOTHING = re.compile(r"(?:echo|printf|true|exit|set|fi|done|esac)\b|[#:{}]|$")
 _CHECKING_PROGRAM = re.compile(r"check|lint|verify|\bci\b|run_?tests", re.I)
@@ -30,6 +31,8 @@ class Definition:
     """The text of each script, rule and variable that it reaches, by file and name."""
     commands: list[str] = field(default_factory=list)
     """The simple commands at the bottom, in the order in which they run."""
+    visited: list[tuple[str, str]] = field(default_factory=list)
+    """Every simple command on the way down, those that call a script included, after the folder that it runs in."""
     stretches: list[list[str]] = field(default_factory=list)
     """Runs of those commands that end at their first failure, even after `steps.keep_going`."""
 
@@ -44,9 +47,9 @@ class Definition:
         return True in known and all(known[known.index(True) :])
 
 
-def of(command: str, read: Read) -> Definition:
+def of(command: str, read: Read, folder: str = ".") -> Definition:
     walk = _Walk(read)
-    walk.chain(command, ".", top=True)
+    walk.chain(command, folder, top=True)
     return walk.found
 
 
@@ -75,6 +78,7 @@ class _Walk:
             return _join(folder, moved[1])
         if _DOES_NOTHING.match(command) or len(self.found.commands) >= _MOST_COMMANDS:
             return folder
+        self.found.visited.append((folder, command))
         flag = _FOLDER_FLAG.search(command)
         inner = _join(folder, flag[1]) if flag else folder
         bare = _FOLDER_FLAG.sub("", command)
@@ -151,7 +155,7 @@ class _Walk:
             text = self._read(path)
             if text and (path.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", text)):
                 if self._first_visit(path, "", text):
-                    self._stretch(text, folder)
+                    self._stretch(_with_constants(text), folder)
                 return True
             if text and _CHECKING_PROGRAM.search(path):
                 self._first_visit(path, "", text)
@@ -174,6 +178,15 @@ class _Makefile:
 
     def default_goal(self) -> list[str]:
         return [target for target in self.rules if not target.startswith(".")][:1]
+
+
+def _with_constants(script: str) -> str:
+    """A shell script with the first plain value of each variable in place of its uses, and without the assignments."""
+    values = {}
+    for name, value in reversed(_SHELL_CONSTANT.findall(script)):
+        values[name] = value
+    rest = _SHELL_CONSTANT.sub("", script)
+    return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda use: values.get(use[1] or use[2], use[0]), rest)
 
 
 def _simple_commands(text: str) -> list[str]:

@@ -29,7 +29,7 @@ _ADDED_OUTPUT = re.compile(
     r"=== (?:RUN|PAUSE|CONT|NAME) |\s*--- PASS: |\w+ \([\w.]+\) \.\.\. ok$|loki: step ended"
     r"|(?:-+ generated xml file:|Test results written to:|JSON report written to) .*results-"
 )
-_SELECTIVE = re.compile(r"\b(?:turbo|nx|lerna|wireit|bazel|gradlew?)\b| --(?:onlyChanged|changed|testmon|picked)")
+_SELECTIVE = re.compile(r"\b(?:turbo|nx|lerna|wireit|bazel)\b| --(?:onlyChanged|changed|testmon|picked)")
 _LONGEST_LINE = 2000
 _LARGEST_SCRIPT = 1_000_000
 
@@ -140,6 +140,8 @@ class Recorder:
         found = self._definition
         stretches = [[each for each in stretch if tools.called_by(each)] for stretch in found.stretches]
         if not self._keep_going:
+            if any(steps.to_the_end(command) != command for command in found.commands):
+                return True
             in_stretches = {each for stretch in found.stretches for each in stretch}
             stretches.append([each for each in found.commands if tools.called_by(each) or each not in in_stretches])
         return not all(map(self._reached_the_last, stretches))

@@ -16,6 +16,11 @@ STEP_ENDED = re.compile(r"loki: step ended with (\d+)$|g?make(?:\[\d+\])?: \[.*\
 PACKAGE_SCRIPT = re.compile(r"(?<![\w./-])(npm|pnpm|yarn|bun) +(?:(?:-\S+|run|run-script) +)*([\w:.-]+)")
 MAKE = re.compile(r"(?<![\w./-])(?:g?make|\$[({]MAKE[)}])(?=\s|$)")
 
+_GO_ON_FLAGS = {
+    r"cargo(?: \+\S+)? test": "--no-fail-fast",
+    r"mvnw?": "-Dmaven.test.failure.ignore",
+    r"gradlew?": "--continue",
+}
 _TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|&&|\|\||[<>]&|&>|.""", re.S)
 _NOT_A_CHAIN = {"||", ";", "\n", "&", "(", "`", "#", "'", '"'}
 
@@ -37,7 +42,7 @@ def keep_going(command: str, make_may_ignore: Callable[[str], bool] = lambda ste
     """Only a step that runs a known tool is passed over. After a failed `cd` or build, nothing may run."""
     rewritten = []
     for step in split(command):
-        whole = _to_the_end(step)
+        whole = to_the_end(step)
         if MAKE.search(step) and make_may_ignore(step):
             whole = MAKE.sub(r"\g<0> -i", whole, count=1)
         elif not tools.called_by(step):
@@ -47,17 +52,18 @@ def keep_going(command: str, make_may_ignore: Callable[[str], bool] = lambda ste
     return " && ".join(rewritten)
 
 
-def _to_the_end(step: str) -> str:
-    """Drop the flags that stop a runner at its first failure, and add the one that Cargo needs to go on."""
+def to_the_end(step: str) -> str:
+    """Drop the flags that stop a runner at its first failure, and add those that others need to go on."""
 
     def without_fail_fast(call: re.Match[str]) -> str:
         flags = r" (?:-x|--exitfirst|--maxfail[= ]\d+|--bail(?:[= ]\d+)?|--?failfast)(?=\s|$)"
         return re.sub(r" -([qvsl]*)x([qvsl]*)(?=\s|$)", r" -\1\2", re.sub(flags, "", call[0]))
 
     step = re.sub(r"\b(?:pytest|unittest|jest|vitest|go test)\b[^;&|\n]*", without_fail_fast, step)
-    if "--no-fail-fast" in step:
-        return step
-    return re.sub(r"\bcargo(?: \+\S+)? test\b", r"\g<0> --no-fail-fast", step)
+    for call, flag in _GO_ON_FLAGS.items():
+        if flag not in step:
+            step = re.sub(rf"(?<![\w.-])(?:{call})(?= |$)", rf"\g<0> {flag}", step)
+    return step
 
 
 if __name__ == "__main__":

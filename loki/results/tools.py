@@ -24,6 +24,8 @@ TOOLS = (
     Tool("mocha", r"mocha", True, (".mocharc*",)),
     Tool("go", r"go test", True),
     Tool("cargo", r"cargo(?: \+\S+)? (?:test|nextest)", True),
+    Tool("maven", r"mvnw?(?: \S+)*? (?:test|verify)", True),
+    Tool("gradle", r"gradlew?(?: \S+)*? (?:test|check)", True),
     Tool("phpunit", r"phpunit", True, ("phpunit.xml*",)),
     Tool("rspec", r"rspec", True, (".rspec",)),
     Tool("ruff", r"ruff", False, ("ruff.toml", ".ruff.toml")),
@@ -39,7 +41,10 @@ TOOLS = (
     Tool("clippy", r"cargo(?: \+\S+)? clippy", False, ("clippy.toml", ".clippy.toml")),
 )
 
-_INSTALLS = re.compile(r"\b(?:install|add)\b")
+_TEST_CODE = re.compile(
+    r"(?:(?:^|/)(?:tests?|spec|__tests__)/.*|(?:^|/)(?:test_[^/]*|tests?|conftest)|[._-](?:test|spec)|[a-z]Tests?)"
+    r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|[cf]s|php|sh|bats|swift|dart|exs|c|cc|cpp)$"
+)
 
 
 def called_by(command: str) -> Tool | None:
@@ -48,6 +53,16 @@ def called_by(command: str) -> Tool | None:
     for tool in TOOLS:
         if found := re.search(rf"(?<![\w.-])(?:{tool.call})(?![\w./:=-])", command):
             starts[found.start()] = tool
-    if not starts or _INSTALLS.search(command, 0, min(starts)):
+    if not starts or installs(command[: min(starts)]):
         return None
     return starts[min(starts)]
+
+
+def installs(command: str) -> bool:
+    """Whether the names that follow these words are packages, and not programs to start."""
+    return bool(re.search(r"\b(?:install|add)\b", command))
+
+
+def is_test_code(path: str) -> bool:
+    """Whether the file is named or placed as tests are."""
+    return bool(_TEST_CODE.search(path))

@@ -80,7 +80,7 @@ def test_cargo(replay):
     assert results.failed == {"shop src/lib.rs::tests::breaks"}
     assert results.skipped == {"shop src/lib.rs::tests::later"}
     assert results.whole
-    assert not replay("cargo-stopped", "cargo test").whole
+    assert not replay("cargo-stopped", "sh test.sh").whole
     quiet = replay("cargo-quiet", "cargo test -q --no-fail-fast")
     assert len(quiet.passed) == 4
     assert quiet.failed == {"tests::breaks"}

@@ -12,6 +12,21 @@ def package(test, lock=None, **more):
     return {"package.json": json.dumps({"scripts": {"test": test}, **more}), **({lock: ""} if lock else {})}
 
 
+def inside(folder, files):
+    return {f"{folder}/{name}": text for name, text in files.items()}
+
+
+def workflow(script, on="pull_request"):
+    return {".github/workflows/ci.yml": json.dumps({"on": [on], "jobs": {"a": {"steps": [{"run": script}]}}})}
+
+
+def write(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return root
+
+
 def locked(tool, table, lock='name = "pytest"'):
     return {**PYTEST, "pyproject.toml": table, f"{tool}.lock": lock}
 
@@ -43,6 +58,15 @@ def locked(tool, table, lock='name = "pytest"'):
         ({"Cargo.toml": "[package]", "Makefile": "test:"}, None, "cargo test"),
         ({"Cargo.toml": "[workspace]"}, None, "cargo test --workspace"),
         ({"go.mod": "module x"}, None, "go test ./..."),
+        ({"pom.xml": "", "build.gradle": ""}, None, "mvn -B test"),
+        ({"build.gradle.kts": "", "gradlew": "", "app/build.gradle": ""}, None, "sh gradlew --no-daemon test"),
+        ({"Shop.sln": "", "t/T.csproj": "xunit"}, None, "dotnet test Shop.sln"),
+        ({"src/A.csproj": "", "t/T.csproj": "Microsoft.NET.Test.Sdk"}, None, "cd t && dotnet test T.csproj"),
+        ({"Gemfile": "", "spec/models/a_spec.rb": ""}, "bundle install", "bundle exec rspec"),
+        ({"Gemfile": "", "test/a_test.rb": "", "bin/rails": ""}, "bundle install", "bin/rails test"),
+        ({"Gemfile": "gem 'jekyll'"}, None, None),
+        ({"composer.json": '{"a": 1}', "phpunit.xml": ""}, "composer install --no-interaction", "vendor/bin/phpunit"),
+        (workflow("node --test lib/"), None, "node --test lib/"),
         ({"Makefile": "lint test: build\n\ttrue"}, None, "make test"),
         ({"Makefile": "test := 1\n.PHONY: test"}, None, None),
         ({"package.json": "{", "pyproject.toml": "[", "Cargo.toml/x": "", "uv.lock": ""}, None, None),
@@ -54,7 +78,102 @@ def locked(tool, table, lock='name = "pytest"'):
     ],
 )
 def test_commands(tmp_path, files, setup, check):
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert detect.commands(tmp_path) == (setup, [check] if check else [])
+    assert detect.commands(write(tmp_path, files)) == (setup, [check] if check else [])
+
+
+NPM_WORKSPACE = {
+    "package.json": '{"workspaces": ["apps/*", "!apps/old"], "scripts": {"lint": "eslint ."}}',
+    "package-lock.json": "",
+    **inside("apps/shop", package("", scripts={"test": "jest", "typecheck": "tsc"})),
+    **inside("apps/old", package("jest")),
+    **inside("apps/web", package("playwright test")),
+}
+UV_WORKSPACE = {
+    "pyproject.toml": 'tool.uv.workspace.members = ["libs/*"]',
+    "uv.lock": 'name = "pytest"',
+    **inside("libs/a b", {**PYTEST, "pyproject.toml": "[project]"}),
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "started_in", "setup", "checks"),
+    [
+        (NPM_WORKSPACE, "", "npm ci", ["cd apps/shop && npm test", "npm run lint"]),
+        (NPM_WORKSPACE, "apps/shop/src", "npm ci", ["cd apps/shop && npm test", "cd apps/shop && npm run typecheck"]),
+        (NPM_WORKSPACE, "apps", "npm ci", ["cd apps/shop && npm test", "npm run lint"]),
+        (
+            {**package("pnpm -r test", "pnpm-lock.yaml"), "pnpm-workspace.yaml": "packages:\n  - 'p/*'\n"}
+            | inside("p/a", package("node --test")),
+            "p/a",
+            "pnpm install --frozen-lockfile",
+            ["cd p/a && pnpm test"],
+        ),
+        (UV_WORKSPACE, "", "uv sync --all-packages", ["cd 'libs/a b' && uv run python -m pytest"]),
+        (UV_WORKSPACE, "libs/a b", "uv sync --all-packages", ["cd 'libs/a b' && uv run python -m pytest"]),
+        (
+            inside("web", package("jest", "package-lock.json")) | inside("api", locked("uv", "[project]")),
+            "",
+            "(cd web && npm ci) && (cd api && uv sync)",
+            ["cd web && npm test", "cd api && uv run python -m pytest"],
+        ),
+        ({**package("jest"), "android/build.gradle": "", "examples/a/go.mod": ""}, "", None, ["npm test"]),
+        (
+            {**package("jest"), "api/go.mod": "", **workflow("cd api && go vet ./...")},
+            "",
+            None,
+            ["npm test", "cd api && go test ./...", "cd api && go vet ./..."],
+        ),
+        (
+            {"manage.py": "import django"},
+            "",
+            None,
+            ["python3 manage.py test --noinput", "python3 manage.py makemigrations --check --dry-run"],
+        ),
+    ],
+)
+def test_subfolders_and_workspaces(tmp_path, files, started_in, setup, checks):
+    assert detect.commands(write(tmp_path, files), started_in) == (setup, checks)
+
+
+HOOKS = "repos:\n- hooks:\n  - id: ruff-format\n  - {id: types, entry: uv run mypy src, pass_filenames: false}\n"
+SCRIPTS = {"test": "npm run lint && jest", "lint": "eslint .", "types": "tsc", "format": "prettier --write ."}
+
+
+@pytest.mark.parametrize(
+    ("files", "lints"),
+    [
+        ({"pyproject.toml": "[tool.ruff]\n[tool.mypy]"}, ["python3 -m ruff check --no-fix", "python3 -m mypy ."]),
+        ({"pyproject.toml": "[tool.ruff]", **workflow("pip install ruff\npytest")}, []),
+        ({"setup.py": "", **workflow("ruff check src --fix")}, ["python3 -m ruff check src --no-fix"]),
+        ({"setup.py": "", **workflow("flake8", on="release")}, []),
+        ({"setup.py": "", **workflow("mypy $(cat files)")}, []),
+        ({"setup.py": "", ".gitlab-ci.yml": "lint:\n  script: [black src]"}, ["python3 -m black src --check"]),
+        (
+            {"setup.py": "", ".pre-commit-config.yaml": HOOKS, **workflow("pre-commit run -a")},
+            ["python3 -m ruff format --check", "python3 -m mypy src"],
+        ),
+        ({"tox.ini": "[testenv]\ncommands =\n  flake8 {posargs:a}", **workflow("tox")}, ["python3 -m flake8 a"]),
+        ({"setup.py": "", "ci.sh": 'SRC="a b"\nmypy $SRC', **workflow("sh ci.sh")}, ["python3 -m mypy a b"]),
+        ({"pyproject.toml": "[tool.ruff]\n[tool.mypy]", "uv.lock": 'name = "mypy"'}, ["uv run mypy ."]),
+        (package("", scripts=SCRIPTS) | workflow("npm run lint\nnpm run types\nnpm run format"), ["npm run types"]),
+        (package("", scripts={"lint": "eslint --fix ."}), []),
+        ({"Cargo.toml": "[package]", **workflow("cargo clippy ${{ matrix.flags }}")}, ["cargo clippy"]),
+        ({"go.mod": "", ".github/workflows/a.yml": "a: &a [*a, {run: [1, {}]}\n", ".travis.yml": "- 1"}, []),
+    ],
+)
+def test_lint_and_type_checks(tmp_path, files, lints):
+    assert detect.find(write(tmp_path, files)).lints == lints
+
+
+def test_what_a_linter_needs_is_installed(tmp_path):
+    project = "dependency-groups = {t = ['pytest'], l = ['mypy']}\ntool.uv.default-groups = ['t']\ntool.mypy = {}"
+    files = locked("uv", project, lock='name = "pytest"\nname = "mypy"')
+    assert detect.find(write(tmp_path, files)).setup == "uv sync --group l"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("test/a_test.exs", True), ("src/CartTest.java", True), ("latest.py", False), ("examples/test_a.py", False)],
+)
+def test_has_tests(tmp_path, name, expected):
+    assert detect.has_tests(write(tmp_path, {name: ""})) == expected
