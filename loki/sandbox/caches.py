@@ -7,7 +7,7 @@ Each holds only what its tool can fetch or build again. Programs and settings be
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,6 +65,12 @@ def folders(protected: Iterable[Path]) -> list[Path]:
             _create(own_folders, own_files)
         found += own_folders + own_files
     return [path for path in found if os.path.exists(path)]
+
+
+def pnpm_store(writable: Sequence[Path]) -> Path | None:
+    """pnpm's usual store, if it is among these. Unless it is told, pnpm in a fence starts one in the worktree."""
+    store = Path(_variables()["PNPM_HOME"], "store").resolve()
+    return store if store in writable else None
 
 
 class _Finder:

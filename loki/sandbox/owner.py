@@ -19,7 +19,8 @@ MARKER = "LOKI_OWNER"
 
 _TRUST_SECONDS = 2.0  # far less than pids take to come round again
 _CLOCK_SLACK_SECONDS = 2.0  # a process's creation time is only as exact as the time of boot
-_POLL_SECONDS = 0.005
+_FIRST_POLL_SECONDS = 0.001
+_LONGEST_POLL_SECONDS = 0.016
 _KILL_SECONDS = 5.0
 
 
@@ -151,9 +152,11 @@ def _is_part_of_a_fence(process: psutil.Process, wrappers: Collection[int]) -> b
 
 def _outwait(processes: Iterable[psutil.Process], seconds: float) -> Iterator[float]:
     deadline = time.monotonic() + seconds
+    pause = _FIRST_POLL_SECONDS
     for process in processes:
         while _is_alive(process) and time.monotonic() < deadline:
-            yield _POLL_SECONDS
+            yield pause
+            pause = min(pause * 2, _LONGEST_POLL_SECONDS)
 
 
 def _is_alive(process: psutil.Process) -> bool:

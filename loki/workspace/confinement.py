@@ -57,6 +57,7 @@ class Confinement:
         )
         self._own = [checkout, git_dir, state_home(), config_file()]
         self._caches = caches.folders(self._own) if self.fence else []
+        self._pnpm_store = caches.pnpm_store(self._caches)
         self._slots: dict[str, slots.Slot] = {}
         self._taking_a_slot = threading.Lock()
 
@@ -69,6 +70,7 @@ class Confinement:
         env = self._without_credentials(place, access)
         env |= self._without_logins(env, place, access)
         env |= self._own_variables(place, purpose, session_id)
+        env |= self._directions(place)
         for name, value in self._settings.env.items():
             env[name] = Template(value).safe_substitute(env)
         return SpawnSpec(place.path, env, fence=self.fence, rules=self._rules(place, purpose, access))
@@ -146,16 +148,24 @@ class Confinement:
 
     def _own_variables(self, place: Place, purpose: Purpose, session_id: str) -> dict[str, str]:
         slot = self._slot(place.name)
-        temp = self.temp_for(place.name)
         variables = {
-            "TMPDIR": str(temp),
+            "TMPDIR": str(self.temp_for(place.name)),
             "LOKI_SLOT": str(slot.number),
             "PORT": str(slot.port),
             "COMPOSE_PROJECT_NAME": f"loki-{session_id}-{place.name}",
         }
         if purpose is Purpose.CHECK:  # not for setup, where it would forbid pnpm and Yarn to update a lock file
             variables["CI"] = "1"
+        return variables
+
+    def _directions(self, place: Place) -> dict[str, str]:
+        """Variables for the tools that would not find their way inside the fence."""
+        variables = {}
         if self.fence and not self.fence.replaces_tmp:  # Java does not read TMPDIR
             inherited = os.environ.get("JAVA_TOOL_OPTIONS", "")
-            variables["JAVA_TOOL_OPTIONS"] = f'-Djava.io.tmpdir="{temp}" {inherited}'.strip()
+            variables["JAVA_TOOL_OPTIONS"] = f'-Djava.io.tmpdir="{self.temp_for(place.name)}" {inherited}'.strip()
+        uses_npm = (place.path / "package-lock.json").exists() and not (place.path / "pnpm-lock.yaml").exists()
+        if self._pnpm_store and not uses_npm:  # npm would warn of the name that pnpm 10 reads
+            for name in ("npm_config_store_dir", "pnpm_config_store_dir"):
+                variables[name] = os.environ.get(name, str(self._pnpm_store))
         return variables
