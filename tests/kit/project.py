@@ -61,8 +61,9 @@ def until(condition, seconds=30, step=0.02):
 def system_tools(folder):
     """A folder of links to the system's programs, without any agent CLI that is installed among them."""
     folder.mkdir(exist_ok=True)
-    git = Path(shutil.which("git"))
-    for program in (git, *Path("/usr/bin").iterdir(), *Path("/bin").iterdir()):
+    # On macOS these come from Homebrew, and so lie elsewhere.
+    found = [shutil.which(name) for name in ("git", "git-lfs", "fish", "jq", "flock", "setsid")]
+    for program in (*map(Path, filter(None, found)), *Path("/usr/bin").iterdir(), *Path("/bin").iterdir()):
         if program.name not in AGENT_CLIS and not os.path.lexists(folder / program.name):
             (folder / program.name).symlink_to(program)
     return folder
