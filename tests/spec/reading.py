@@ -7,8 +7,8 @@ from textwrap import dedent
 import pytest
 
 from loki import LokiError
+from loki.contract.plan import CONTEXT
 from loki.spec import reading as spec
-from loki.spec.items import CONTEXT
 
 
 def read(content, name="tasks.md", **how):

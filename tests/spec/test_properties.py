@@ -74,7 +74,7 @@ def test_any_list_keeps_its_open_items_and_closes_each_test_first_group(rows):
         lines += ["## Phase"] * (other % 5 == 0)
         lines += [f"- [{state}] T{n:02} {'[P] ' * parallel}{title}", *(f"  - Depends on: {id}" for id in needs)]
         entries.append({"id": f"T{n:02}", "title": title, "dependencies": needs, "completed": state == "x"})
-    for data, name in (("\n".join(lines), "t.md"), (json.dumps({"tasks": entries}), "t.json")):
+    for data, name in (("\n".join(lines), "tasks.md"), (json.dumps({"tasks": entries}), "t.json")):
         if (tasks := check(data.encode(), name)) is None:
             with pytest.raises(CycleError):  # the only reason to refuse such a list
                 TopologicalSorter({each["id"]: each["dependencies"] for each in entries}).prepare()
