@@ -1,6 +1,8 @@
-"""Loki turns a spec into checked commits. `Client` is the door for Python programs."""
+"""Loki turns a spec into checked commits. Python programs drive it through `Client`."""
 
-TYPE_CHECKING = False  # importing `typing` would hold up the start of a supervisor
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 if TYPE_CHECKING:
     from loki.client import Client
     from loki.contract.errors import LokiError
@@ -8,12 +10,11 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["Client", "LokiError", "__version__"]
 
+_MODULES = {"Client": "loki.client", "LokiError": "loki.contract.errors"}
+
 
 def __getattr__(name: str) -> object:
-    """Import on first use, so that the guard process and Tab completion stay small."""
-    from importlib import import_module
-
-    homes = {"Client": "loki.client", "LokiError": "loki.contract.errors"}
-    if name not in homes:
-        raise AttributeError(name)
-    return getattr(import_module(homes[name]), name)
+    """Import a public name on its first use, so that the guard process, which needs neither, stays small."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'loki' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

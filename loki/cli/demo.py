@@ -1,7 +1,5 @@
 """`loki demo`."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +12,8 @@ from loki.client import Client
 from loki.contract.errors import Exit
 from loki.contract.replies import StartSessionResponse
 from loki.contract.requests import LocalOptions
+from loki.contract.text import command_line
+from loki.demo import NOTICE, prepare
 
 
 def demo(
@@ -29,17 +29,16 @@ def demo(
 
     $ loki demo
     """
-    from loki.demo import NOTICE, prepare
-
     client = Client(prepare(folder))
 
     def launch() -> StartSessionResponse:
         started = client.start(options=LocalOptions(merge=True, sandbox=not no_sandbox))
         return started.model_copy(update={"notices": [NOTICE]})
 
-    code = Foreground(client, as_json).run(launch, detach=False)
-    there = f"cd {shlex.quote(str(client.cwd))}"
+    foreground = Foreground(client, as_json)
+    code = foreground.run(launch, detach=False)
+    there = command_line("cd", str(client.cwd))
     if code == Exit.DONE and client.status().session.status.ended:
         there += " && python3 -m wordstat prd.md"
-    output.say(f"\nThe agent was scripted. The project is here:\n  {there}", sys.stderr if as_json else sys.stdout)
+    output.say(f"\nThe agent was scripted. The project is here:\n  {there}", foreground.for_people)
     return code

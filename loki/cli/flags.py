@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -15,22 +14,34 @@ from loki.cli.options import Json
 from loki.contract.errors import invalid
 from loki.contract.requests import LocalOptions
 from loki.contract.status import Provider
+from loki.contract.text import command_line
+from loki.contract.validation import explain
 
 Command = Callable[..., int | None]
 
+_FIELD_NAME = re.compile(r"^`(\w+)[^`]*`")  # as `explain` begins
+_NOT_SPELLED = ("dry_run", "as_json", "checks", "setup")  # a dry run has lines of its own for the last two
+
 
 def _option(group: str, spelling: str, help: str) -> Any:
-    """`spelling` is as the help shows it: `-j --jobs N`."""
+    """Declare an option of a group in the help, from a spelling such as `-j --jobs N`."""
     words = spelling.split()
     metavar = None if words[-1].startswith("-") else words.pop()
     return Option(*words, metavar=metavar, help=help, rich_help_panel=group)
 
 
-AGENTS, PROOF, LIMITS, SPEC, DELIVERY, RUN = "Agents", "Checks", "Limits", "The spec", "Delivery", "Options"
+RUN = "Options"
+AGENTS = "Agents"
+PROOF = "Checks"
+LIMITS = "Limits"
+SPEC = "The spec"
+DELIVERY = "Delivery"
 
 
 @dataclass
 class Flags:
+    """A field with the name of one in `LocalOptions` becomes that option."""
+
     detach: Annotated[bool, _option(RUN, "-d --detach", "Return at once; the session goes on.")] = False
     dry_run: Annotated[bool, _option(RUN, "--dry-run", "Show what would run, and run nothing.")] = False
     new: Annotated[bool, _option(RUN, "--new", "Begin again, though a session is unfinished.")] = False
@@ -64,51 +75,65 @@ class Flags:
     deploy: Annotated[bool, _option(DELIVERY, "--deploy", "Run the configured deploy command, then the probe.")] = False
 
     def options(self, replan: bool = False) -> LocalOptions:
-        if self.plan and self.import_:
-            raise invalid("`--plan` and `--import` contradict each other.", "Give one of them.")
         given = {name: value for name, value in vars(self).items() if name in LocalOptions.model_fields and value != []}
-        given |= {
-            "mode": "plan" if self.plan else "import" if self.import_ else None,
-            "review": False if self.no_review else None,
-            "sandbox": False if self.no_sandbox else None,
-            "replan": replan,
-            "budget": self.budget and self.budget.removeprefix("$"),
-        }
+        given["replan"] = replan
+        given["mode"] = self._mode()
+        if self.no_review:
+            given["review"] = False
+        if self.no_sandbox:
+            given["sandbox"] = False
+        if self.budget:
+            given["budget"] = self.budget.removeprefix("$")
         try:
             return LocalOptions(**given)
         except ValidationError as error:
-            from loki.contract.validation import explain
-
-            cause = re.sub(r"^`(\w+)[^`]*`", lambda found: f"`{_flag(found[1])}`", explain(error, LocalOptions))
+            cause = _FIELD_NAME.sub(lambda found: f"`{_flag(found[1])}`", explain(error, LocalOptions))
             raise invalid(f"{cause}.", "See `loki start --help`.") from None
 
+    def _mode(self) -> str | None:
+        if self.plan and self.import_:
+            raise invalid("`--plan` and `--import` contradict each other.", "Give one of them.")
+        if self.plan:
+            return "plan"
+        if self.import_:
+            return "import"
+        return None
+
     def spelled(self) -> str:
-        """Those that bear on a run, as they are typed. A dry run has lines of its own for the checks and the setup."""
+        """Spell the flags that bear on a run as they are typed, for a dry run to show."""
         words = []
         for name, value in vars(self).items():
-            if value and name not in ("dry_run", "as_json", "checks", "setup"):
-                for each in value if isinstance(value, list) else [value]:
-                    words += [_flag(name)] if each is True else [_flag(name), str(each)]
-        return shlex.join(words)
+            if not value or name in _NOT_SPELLED:
+                continue
+            if value is True:
+                words.append(_flag(name))
+                continue
+            for each in value if isinstance(value, list) else [value]:
+                words += [_flag(name), str(each)]
+        return command_line(*words)
 
 
 def _flag(field: str) -> str:
-    return "--check" if field == "checks" else "--" + field.rstrip("_").replace("_", "-")
+    if field == "checks":
+        return "--check"
+    return "--" + field.rstrip("_").replace("_", "-")
 
 
 def with_flags(*only: str, but: tuple[str, ...] = ()) -> Callable[[Command], Command]:
-    """Typer sees the command's first parameter as the fields of `Flags`: those named, or all `but` some."""
+    """Let Typer see a command's first parameter as the fields of `Flags`: those named, or all `but` some."""
+    fields = inspect.signature(Flags).parameters
+    names = only or [name for name in fields if name not in but]
+    shared = [field for name, field in fields.items() if name in names]
 
     def decorate(command: Command) -> Command:
-        fields = inspect.signature(Flags).parameters
-        shared = [each for name, each in fields.items() if name in (only or fields) and name not in but]
         _, *own = inspect.signature(command).parameters.values()
 
         @wraps(command)
         def gathered(**given: Any) -> int | None:
-            return command(Flags(**{each.name: given.pop(each.name) for each in shared}), **given)
+            flags = Flags(**{name: given.pop(name) for name in names})
+            return command(flags, **given)
 
-        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared)]
+        parameters = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in (*own, *shared)]
         gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         gathered.__annotations__ = {each.name: each.annotation for each in parameters}
         return gathered

@@ -1,24 +1,24 @@
-"""Stays with a session until it ends: the live view on a terminal, a line per change anywhere else."""
+"""Stays with a session until it ends: in the live view on a terminal, and with a line per change anywhere else."""
 
 import os
-import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TextIO
 
 from loki.cli import interrupts, output
 from loki.client import Client
 from loki.contract.errors import Exit
+from loki.contract.events import Event
 from loki.contract.replies import StartSessionResponse
-from loki.views import notices
-
-if TYPE_CHECKING:
-    from loki.contract.events import Event
+from loki.contract.status import SessionStatus
+from loki.views import dashboard, notices, report
 
 _LAUNCH_PATIENCE = 2
+"""The seconds for which an interrupt waits for a launch, which tells the id of the session to stop.
+
+A slower launch is abandoned: a supervisor whose answer nobody takes stops by itself.
+"""
 
 
 @dataclass
@@ -27,98 +27,104 @@ class Foreground:
     as_json: bool = False
     verbose: bool = False
 
+    @property
+    def for_people(self) -> TextIO:
+        """The stream for all that is not the command's JSON."""
+        return sys.stderr if self.as_json else sys.stdout
+
     def run(self, launch: Callable[[], StartSessionResponse], detach: bool, only_if_launched: bool = False) -> int:
-        """Launch a session and see it through. Ctrl-C and SIGTERM stop it. Returns the exit code."""
+        """Launch a session, see it through and return its exit code. Ctrl-C and SIGTERM stop it."""
         started = None
         try:
             with interrupts.unwrapped():
-                with _signals_held():
+                with interrupts.postponed(_LAUNCH_PATIENCE):
                     started = launch()
-                if not self._attend(started, detach or (only_if_launched and not started.launched)):
-                    return Exit.DONE if self.as_json or started.status.ended else self.leave()
+                if not started.session_id or (only_if_launched and not started.launched):
+                    detach = True
+                self._announce(started, detach)
+                if detach or not self._follow(started):
+                    return self._leave(started)
         except KeyboardInterrupt:
             if not started:
                 raise
             output.say("Stopping; all work is kept.", sys.stderr)
             self.client.stop(started.session_id)
-        return self.conclude(started.session_id)
+        return self._conclude(started.session_id)
 
-    def _attend(self, started: StartSessionResponse, detach: bool) -> bool:
-        """False if the session is left to itself."""
-        detach = detach or not started.session_id
-        said = started.notices + [started.message] * (not started.launched or detach or started.status.ended)
-        output.show(notices.plainly(said), sys.stderr if self.as_json else sys.stdout)
+    def show_status(self, session: str | None, watch: bool) -> None:
+        """Show a session's status and, with `watch`, its changes until it ends or the user leaves."""
+        # The events are opened first, so that none falls between the status and them.
+        events = self.client.events(session, follow=True, tail=0) if watch else ()
+        overview = self.client.overview(session)
+        found = overview.status.session
+        if not watch or found.status.ended or not self._has_live_view():
+            output.show(dashboard.snapshot(overview, output.columns()))
+            self._narrate(events)
+        elif self._show_live(found.id):
+            self._conclude(found.id, is_named=bool(session))
+
+    def wait(self, session: str | None) -> int:
+        """Wait for a session that runs already, and return its exit code."""
+        found = self.client.status(session).session
+        if not self._has_live_view():
+            if found.status is SessionStatus.PAUSED:
+                output.say("The session is paused; waiting for `loki resume` or `loki stop`.", sys.stderr)
+        elif not found.status.ended and not self._show_live(found.id):
+            return Exit.USER  # `loki wait && loki merge` must not go on
+        return self._conclude(found.id, is_named=bool(session))
+
+    def _announce(self, started: StartSessionResponse, detach: bool) -> None:
+        texts = list(started.notices)
+        if detach or not started.launched or started.status.ended:
+            texts.append(started.message)
+        output.show(notices.plainly(texts), self.for_people)
         if detach and self.as_json:
             output.json(started)
-        return not detach and self._follow(started)
 
     def _follow(self, started: StartSessionResponse) -> bool:
-        """False if the user has detached."""
-        for module in ("loki.views.report", "loki.operations.report"):  # while there is time to spare
-            import_module(module)
-        if self.has_live_view():
-            return self.live(started.session_id, started.notices, owner=True)
+        """Return True when the session has ended, and False when the user has detached."""
+        if self._has_live_view():
+            return self._show_live(started.session_id, started.notices, owns_session=True)
         if self.verbose or not self.as_json:
-            self.narrate(self.client.events(started.session_id, follow=True, after=started.after_event))
+            self._narrate(self.client.events(started.session_id, follow=True, after=started.after_event))
         self.client.wait(started.session_id)
         return True
 
-    def has_live_view(self) -> bool:
+    def _has_live_view(self) -> bool:
+        """Return whether the output is a screen of which this command is the foreground job."""
         if self.as_json or not output.is_screen():
             return False
-        with suppress(OSError):  # a terminal that is not ours has no foreground
+        try:
             return os.tcgetpgrp(sys.stdout.fileno()) == os.getpgrp()
-        return True
+        except OSError:  # a terminal that is not ours has no foreground
+            return True
 
-    def live(self, session_id: str, notices: Sequence[str] = (), owner: bool = False) -> bool:
-        """False if the user has detached."""
-        from loki.cli.live import Live
+    def _show_live(self, session_id: str, notices: Sequence[str] = (), owns_session: bool = False) -> bool:
+        """Return True when the session has ended, and False when the user has detached."""
+        from loki.cli.live.loop import LiveView  # a piped command loads neither Rich nor prompt_toolkit
 
-        return Live(self.client, session_id, notices, owner, self.verbose).run()
+        return LiveView(self.client, session_id, notices, owns_session, self.verbose).run()
 
-    def narrate(self, events: Iterable["Event"]) -> None:
-        """Until the session has ended, or the reader has gone."""
+    def _narrate(self, events: Iterable[Event]) -> None:
+        """Print a line for each event, until they end or the reader has gone."""
         for event in events:
             line = notices.event_line(event, self.verbose)
-            if line and not output.say(line, sys.stderr if self.as_json else sys.stdout):
+            if line and not output.say(line, self.for_people):
                 return
 
-    def leave(self) -> int:
-        output.tell("It goes on in the background: `loki status --watch` shows it, `loki stop` ends it.")
+    def _leave(self, started: StartSessionResponse) -> int:
+        if not self.as_json and not started.status.ended:
+            output.tell("It goes on in the background: `loki status --watch` shows it, `loki stop` ends it.")
         return Exit.DONE
 
-    def conclude(self, session_id: str, named: bool = False) -> int:
-        """Wait for the end, and say what came of it."""
+    def _conclude(self, session_id: str, is_named: bool = False) -> int:
+        """Wait for the session's end, say what came of it, and return its exit code."""
         status = self.client.wait(session_id)
         if self.as_json:
             output.json(status)
         else:
-            from loki.views.report import short
-
-            output.show(short(self.client.report(session_id), output.columns(), session_id if named else None))
-        return Exit.FAILED if status.session.exit_code is None else status.session.exit_code
-
-
-@contextmanager
-def _signals_held() -> Iterator[None]:
-    """A signal takes effect after the launch, when the session's id is known.
-
-    A launch that takes too long for that is abandoned: a supervisor whose answer nobody takes stops by itself.
-    """
-    held: list[int] = []
-
-    def hold(number: int, _: object) -> None:
-        held.append(number)
-        if number != signal.SIGHUP:
-            signal.alarm(_LAUNCH_PATIENCE)
-
-    before = {each: signal.signal(each, hold) for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
-    before[signal.SIGALRM] = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.alarm(0)
-        for each, handler in before.items():
-            signal.signal(each, handler)
-        for number in sorted(held, reverse=True):  # a wish to stop goes before a hang-up
-            signal.raise_signal(number)
+            named_session = session_id if is_named else None
+            output.show(report.short(self.client.report(session_id), output.columns(), named_session))
+        if status.session.exit_code is None:
+            return Exit.FAILED
+        return status.session.exit_code

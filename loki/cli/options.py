@@ -17,19 +17,19 @@ def session_ids() -> list[tuple[str, str]]:
     return []
 
 
-def _tasks(ctx: Context, but: TaskStatus | None) -> list[tuple[str, str]]:
+def _tasks(ctx: Context, left_out: TaskStatus | None) -> list[tuple[str, str]]:
     with suppress(LokiError):
         tasks = Client().tasks(ctx.params.get("session"))
-        return [(each.id, f"{each.status}: {each.title}") for each in tasks if each.status is not but]
+        return [(each.id, f"{each.status}: {each.title}") for each in tasks if each.status is not left_out]
     return []
 
 
 def task_ids(ctx: Context) -> list[tuple[str, str]]:
-    return _tasks(ctx, but=None)
+    return _tasks(ctx, left_out=None)
 
 
 def unlanded_task_ids(ctx: Context) -> list[tuple[str, str]]:
-    return _tasks(ctx, but=TaskStatus.COMPLETED)
+    return _tasks(ctx, left_out=TaskStatus.COMPLETED)
 
 
 SessionId = Annotated[
@@ -46,12 +46,14 @@ Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 
 
 def text_of(argument: str) -> str:
-    """`-` stands for stdin, of which no more is read than it takes to see that it is too long."""
+    """Return an argument's text. `-` stands for stdin, which is read only until it is clearly too long."""
     if argument != "-":
         return argument
-    limit = MAX_INPUT_CHARS * 4
+    limit = MAX_INPUT_CHARS * 4  # the most bytes that UTF-8 has for a character
     data = sys.stdin.buffer.read(limit + 1)
+    if len(data) > limit:  # it may be cut inside a character, and the client refuses it for its length
+        return data.decode(errors="replace")
     try:
-        return data.decode(errors="replace" if len(data) > limit else "strict")
+        return data.decode()
     except UnicodeDecodeError:
         raise invalid("The text on stdin is not UTF-8.", "Convert it and try again.") from None

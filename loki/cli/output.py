@@ -5,22 +5,26 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, NoReturn, TextIO
+from collections.abc import Iterable
+from typing import NoReturn, Protocol, TextIO
 
-from pydantic import BaseModel
+from pydantic_core import to_json
 
-from loki.contract.errors import ErrorCode, LokiError
+from loki.contract.errors import ErrorCode, Exit, LokiError
 from loki.contract.text import plain
+from loki.views import piped
+from loki.views.document import Document, paragraphs
 
-if TYPE_CHECKING:
-    from loki.contract.replies import ActionResponse, CleanResponse, InitResponse
-    from loki.views.document import Document
+
+class Reply(Protocol):
+    """An operation's answer that has a sentence for the user."""
+
+    message: str
 
 
 def hang_up(*_: object) -> NoReturn:
-    """The terminal has gone: the command ends, and the session does not. Shell and kernel may both say so."""
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    """End the command, but not the session, because the terminal has gone."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the shell and the kernel may both send it
     sys.exit(128 + signal.SIGHUP)
 
 
@@ -31,9 +35,10 @@ def prepare() -> None:
 
 
 def is_screen(stream: TextIO | None = None) -> bool:
-    """A terminal that obeys escape codes, with a person in front of it."""
+    """Return whether the stream is a terminal that obeys escape codes, with a person in front of it."""
     in_ci = os.environ.get("CI", "").lower() not in ("", "0", "false")
-    return (stream or sys.stdout).isatty() and os.environ.get("TERM") not in ("dumb", "unknown") and not in_ci
+    is_dumb = os.environ.get("TERM") in ("dumb", "unknown")
+    return (stream or sys.stdout).isatty() and not is_dumb and not in_ci
 
 
 def is_coloured(stream: TextIO | None = None) -> bool:
@@ -41,70 +46,104 @@ def is_coloured(stream: TextIO | None = None) -> bool:
 
 
 def columns(stream: TextIO | None = None) -> int | None:
-    """None where lines may be of any length."""
-    return (os.get_terminal_size((stream or sys.stdout).fileno()).columns or 80) if is_screen(stream) else None
+    """Return the width of the screen, or None where lines may be of any length."""
+    if not is_screen(stream):
+        return None
+    return os.get_terminal_size((stream or sys.stdout).fileno()).columns or 80
 
 
 def write(text: str, stream: TextIO | None = None, flush: bool = True) -> bool:
-    """False if the reader has just gone; from then on the stream leads nowhere."""
+    """Write text, and return False if the reader has just gone. From then on the stream leads nowhere."""
     stream = stream or sys.stdout
     try:
         stream.write(text)
         if flush:
             stream.flush()
     except OSError as error:
-        with open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), stream.fileno())
-        if error.errno in (errno.EPIPE, errno.EIO):
-            return False
-        cause = f"The output could not be written: {error.strerror}."
-        raise LokiError(ErrorCode.OPERATION_FAILED, cause, "Send it somewhere else.") from None
+        _give_up(stream, error)
+        return False
     return True
 
 
+def write_bytes(chunks: Iterable[bytes]) -> None:
+    """Write bytes to stdout as they are, until they run out or the reader leaves."""
+    for chunk in chunks:
+        try:
+            sys.stdout.buffer.write(chunk)
+        except OSError as error:
+            _give_up(sys.stdout, error)
+            return
+
+
+def _give_up(stream: TextIO, error: OSError) -> None:
+    """Let a stream that has failed lead nowhere. That is an error unless its reader has simply gone."""
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+    if error.errno not in (errno.EPIPE, errno.EIO):
+        cause = f"The output could not be written: {error.strerror}."
+        raise LokiError(ErrorCode.OPERATION_FAILED, cause, "Send it somewhere else.") from None
+
+
 def say(text: str, stream: TextIO | None = None) -> bool:
+    """Write a line without its escape codes, and return False if the reader has just gone."""
     return write(plain(text) + "\n", stream)
 
 
 def stream(lines: Iterable[str], flush: bool) -> None:
-    """Until they run out, or the reader leaves."""
+    """Write lines to stdout until they run out or the reader leaves."""
     for line in lines:
         if not write(line + "\n", flush=flush):
             return
 
 
-def show(document: "Document", stream: TextIO | None = None) -> None:
-    if width := columns(stream):
-        from loki.views.layout import lay_out, paint
+def follow(lines: Iterable[str], flush: bool) -> int:
+    """Stream lines, and return the exit code. Ctrl-C is how a stream is left, so it adds no error to it."""
+    try:
+        stream(lines, flush)
+    except KeyboardInterrupt:
+        return Exit.USER
+    return Exit.DONE
 
-        coloured = is_coloured(stream)
-        write("".join(paint(row, coloured) + "\n" for row in lay_out(document, width)), stream)
-    else:
-        from loki.views import piped
 
+def show(document: Document, stream: TextIO | None = None) -> None:
+    width = columns(stream)
+    if not width:
         write(piped.text(document), stream)
+        return
+    from loki.views.layout import lay_out, paint  # loading Rich would add a quarter to every piped command
+
+    coloured = is_coloured(stream)
+    write("".join(paint(row, coloured) + "\n" for row in lay_out(document, width)), stream)
 
 
 def tell(message: str, stream: TextIO | None = None) -> None:
-    """One of Loki's own messages, which on a terminal wraps between words."""
-    from loki.views.document import paragraphs
-
-    show(paragraphs(message), stream) if is_screen(stream) else say(message, stream)
-
-
-def json(value: BaseModel | Iterable[BaseModel | str]) -> None:
-    from pydantic_core import to_json
-
-    indent = 2 if sys.stdout.isatty() else None
-    if isinstance(value, BaseModel):
-        write(value.model_dump_json(indent=indent) + "\n")
+    """Write one of Loki's own messages, which on a terminal wraps between words."""
+    if is_screen(stream):
+        show(paragraphs(message), stream)
     else:
-        write(to_json(list(value), indent=indent).decode() + "\n")
+        say(message, stream)
 
 
-def report(value: BaseModel | Iterable[BaseModel], as_json: bool, view: Callable[[], "Document"]) -> None:
-    json(value) if as_json else show(view())
+def json(value: object) -> None:
+    """Write a model, or a list of models, as one JSON value."""
+    indent = 2 if sys.stdout.isatty() else None
+    write(to_json(value, indent=indent).decode() + "\n")
 
 
-def reply(response: "ActionResponse | CleanResponse | InitResponse", as_json: bool) -> None:
-    json(response) if as_json else tell(response.message)
+def json_list(texts: Iterable[str]) -> None:
+    """Write strings as one JSON list, without holding more than one of them."""
+    margin = "\n  " if sys.stdout.isatty() else ""
+    opening = "["
+    for text in texts:
+        if not write(opening + margin + to_json(text).decode(), flush=False):
+            return
+        opening = ","
+    is_empty = opening == "["
+    write("[]\n" if is_empty else margin.rstrip(" ") + "]\n")
+
+
+def reply(response: Reply, as_json: bool) -> None:
+    if as_json:
+        json(response)
+    else:
+        tell(response.message)

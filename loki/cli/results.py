@@ -1,7 +1,7 @@
 """The commands about what a session has made."""
 
 import sys
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Annotated
 
 from typer import Option
@@ -11,6 +11,9 @@ from loki.cli.options import Json, SessionId
 from loki.client import Client
 from loki.contract.errors import invalid
 from loki.contract.text import plain
+from loki.views import listings
+from loki.views.markdown import report_markdown
+from loki.views.report import full
 
 _NO_CHANGE = "Nothing has landed that changes a file. See `loki status`."
 
@@ -27,26 +30,25 @@ def diff(
     $ loki diff --stat
     """
     client = Client()
-    if not (as_json or stat or sys.stdout.isatty()):
-        if not (data := client.patch(session)):
-            output.say(_NO_CHANGE, sys.stderr)
-            return
-        with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
-            pipe.write(data)
-        return
-    result = client.diff(session)
     if as_json:
-        output.json(result)
-    elif not result.patch:
+        output.json(client.diff(session))
+        return
+    patch = client.patch(session)
+    if not patch:
         output.say(_NO_CHANGE, sys.stderr)
     elif stat:
-        output.write(plain(result.stat))
+        output.write(plain(client.diff(session).stat))
+    elif sys.stdout.isatty():
+        _show_patch(client.diff(session).patch.removesuffix("\n").split("\n"))
     else:
-        from loki.views.layout import paint, styled
-        from loki.views.listings import patch
+        output.write_bytes([patch])
 
-        coloured = output.is_coloured()
-        output.stream((paint(styled(line), coloured) for line in patch(result.patch)), flush=False)
+
+def _show_patch(lines: Iterable[str]) -> None:
+    from loki.views.layout import paint, styled  # a piped command does not load Rich
+
+    coloured = output.is_coloured()
+    output.stream((paint(styled([span]), coloured) for span in listings.patch(lines)), flush=False)
 
 
 def merge(session: SessionId = None, as_json: Json = False) -> None:
@@ -69,16 +71,16 @@ def report(
     $ loki report
     $ loki report --markdown > report.md
     """
-    from loki.views.markdown import report_markdown
-    from loki.views.report import full
-
     if markdown and as_json:
         raise invalid("`--markdown` and `--json` contradict each other.", "Give one of them.")
     result = Client().report(session)
     if markdown:
         output.write(report_markdown(result))
+    elif as_json:
+        output.json(result)
     else:
-        output.report(result, as_json, lambda: full(result, output.columns(), session and result.status.session.id))
+        named_session = result.status.session.id if session else None
+        output.show(full(result, output.columns(), named_session))
 
 
 def context(session: SessionId = None, as_json: Json = False) -> None:
@@ -88,8 +90,8 @@ def context(session: SessionId = None, as_json: Json = False) -> None:
     """
     result = Client().context(session)
     if as_json:
-        return output.json(result)
+        output.json(result)
+        return
     output.say(result.prompt.rstrip("\n"))
     whose = f", for task {result.task_id}" if result.task_id else ""
     output.say(f"\n[{result.chars:,} characters, about {result.estimated_tokens:,} tokens{whose}]")
-    return None

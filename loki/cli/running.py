@@ -1,6 +1,5 @@
 """The commands that put agents to work."""
 
-import shlex
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -12,9 +11,11 @@ from loki.cli.flags import Flags, with_flags
 from loki.cli.foreground import Foreground
 from loki.cli.options import SessionId, text_of
 from loki.client import Client
+from loki.contract.errors import Exit
 from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.replies import StartSessionResponse
-from loki.contract.text import count
+from loki.contract.text import command_line, count
+from loki.views import listings
 
 Spec = Annotated[
     str | None, Argument(metavar="SPEC", help="A PRD or a task list; `-` reads stdin. Default: prd.md in any case.")
@@ -31,7 +32,8 @@ def start(flags: Flags, spec: Spec = None) -> int:
     $ loki start prd.md
     $ loki start tasks.yaml -j 8 --check "npm test" --budget 20
     """
-    client, options = Client(), flags.options()
+    client = Client()
+    options = flags.options()
     path, data = _source(spec)
     return _run(client, flags, lambda: client.start(path, flags.provider, options, spec=data))
 
@@ -50,7 +52,8 @@ def resume(
     $ loki resume --budget 40
     $ loki resume --replan --dry-run
     """
-    client, options = Client(), flags.options(replan)
+    client = Client()
+    options = flags.options(replan)
     return _run(client, flags, lambda: client.resume(session, flags.provider, options), only_if_launched=True)
 
 
@@ -67,7 +70,9 @@ def prompt(
 
     $ loki prompt "add CSV export"
     """
-    client, options, text = Client(), flags.options(), text_of(text)
+    client = Client()
+    options = flags.options()
+    text = text_of(text)
     return _run(client, flags, lambda: client.prompt(text, session, flags.provider, options))
 
 
@@ -102,13 +107,15 @@ def plan(
     if flags.as_json:
         output.json(file)
     else:
-        output.tell(
-            f"Wrote {count(len(file.tasks), 'task')} to {out}. Edit it, then run `loki start {shlex.quote(out)}`."
-        )
+        then = command_line("loki", "start", out)
+        output.tell(f"Wrote {count(len(file.tasks), 'task')} to {out}. Edit it, then run `{then}`.")
 
 
 def _source(spec: str | None) -> tuple[str | None, bytes | None]:
-    return (None, sys.stdin.buffer.read(MAX_SPEC_BYTES + 1)) if spec == "-" else (spec, None)
+    """Return the spec's path or, for `-`, its bytes from stdin."""
+    if spec == "-":
+        return None, sys.stdin.buffer.read(MAX_SPEC_BYTES + 1)
+    return spec, None
 
 
 def _run(
@@ -116,9 +123,10 @@ def _run(
 ) -> int:
     if not flags.dry_run:
         return Foreground(client, flags.as_json, flags.verbose).run(launch, flags.detach, only_if_launched)
-    from loki.views import listings
-
     preview = launch().preview
     assert preview
-    output.report(preview, flags.as_json, lambda: listings.preview(preview, flags.spelled()))
-    return 0
+    if flags.as_json:
+        output.json(preview)
+    else:
+        output.show(listings.preview(preview, flags.spelled()))
+    return Exit.DONE

@@ -1,4 +1,4 @@
-"""Exports the contract."""
+"""`loki schema`, which exports the contract."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,6 +8,7 @@ from typer import Argument, Option
 from loki.cli import output
 from loki.cli.options import Json
 from loki.contract.errors import invalid
+from loki.contract.export import unpack
 from loki.contract.text import count, some
 
 
@@ -29,13 +30,13 @@ def schema(
     $ loki schema json --out schemas
     $ loki schema ts --out src/loki
     """
-    from loki.contract.export import unpack
-
     if no_index and language != "ts":
         raise invalid("Only `loki schema ts` writes an index.", "Leave out `--no-index`.")
     result = unpack(language, out, experimental, not no_index, prettier)
     if as_json:
         output.json(result)
-    else:
-        removed = f" Removed {some(result.removed)}, left by an earlier export." * bool(result.removed)
-        output.say(f"Wrote {count(len(result.written), 'file')} to {result.folder}.{removed}")
+        return
+    message = f"Wrote {count(len(result.written), 'file')} to {result.folder}."
+    if result.removed:
+        message += f" Removed {some(result.removed)}, left by an earlier export."
+    output.say(message)

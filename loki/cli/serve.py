@@ -1,20 +1,20 @@
-"""Runs the HTTP API."""
+"""`loki serve`, which runs the HTTP API."""
 
 import json
-import shlex
 from contextlib import suppress
+from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+from urllib.parse import unquote
 
 from typer import Option
 
 from loki.cli import output
 from loki.cli.options import Json
 from loki.contract.errors import Exit, invalid
-
-if TYPE_CHECKING:
-    from loki.contract.replies import ServeResponse
+from loki.contract.replies import ServeResponse
+from loki.contract.text import command_line
 
 
 def serve(
@@ -34,11 +34,11 @@ def serve(
     $ loki serve --origin http://localhost:5173
     """
     if not all(map(find_spec, ("fastapi", "sse_starlette", "uvicorn"))):
-        install = shlex.quote(f"{_source()}[serve]")
-        raise invalid("`loki serve` needs the extra `serve`.", f"Add it with `pip install {install}`.")
-    from loki.server.listen import listen
+        install = command_line("pip", "install", f"{_source()}[serve]")
+        raise invalid("`loki serve` needs the extra `serve`.", f"Add it with `{install}`.")
+    from loki.server.listen import listen  # it needs the extra
 
-    def announce(where: "ServeResponse") -> None:
+    def announce(where: ServeResponse) -> None:
         if as_json:
             output.json(where)
         else:
@@ -50,10 +50,7 @@ def serve(
 
 
 def _source() -> str:
-    """The folder that Loki was installed from, if the installer has recorded one."""
-    from importlib.metadata import distributions
-    from urllib.parse import unquote
-
+    """Return the folder that Loki was installed from, if the installer has recorded one."""
     for found in distributions(name="loki-orchestrator"):
         url = json.loads(found.read_text("direct_url.json") or "{}").get("url", "")
         if url.startswith("file://"):

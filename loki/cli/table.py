@@ -1,50 +1,63 @@
-"""Every command, in the order of `loki --help`."""
+"""The table of commands, in the order of `loki --help`.
+
+A command is the function of its name in a module of this package, and may return an exit code. Its docstring is its
+help: a summary line, any further paragraphs, and lines that start with `$ ` as examples.
+"""
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 from typer import Typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperArgument, TyperCommand, TyperOption
 from typer.main import get_command
 
-EVERYDAY, STEER, INSPECT, FOLLOW_UP, SET_UP = "Everyday", "Steer", "Look closer", "Follow up", "Set up and tidy"
+EVERYDAY = "Everyday"
+STEER = "Steer"
+INSPECT = "Look closer"
+FOLLOW_UP = "Follow up"
+SET_UP = "Set up and tidy"
 
-# A command is the function of its name in a module of this package; it may return an exit code.
-# Its docstring is its help: a summary line, any further paragraphs, and lines that start with `$ ` as examples.
+
+class Entry(NamedTuple):
+    module: str
+    group: str
+
+
 COMMANDS = {
-    "start": ("running", EVERYDAY),
-    "status": ("watching", EVERYDAY),
-    "inject": ("steering", EVERYDAY),
-    "diff": ("results", EVERYDAY),
-    "merge": ("results", EVERYDAY),
-    "pause": ("steering", STEER),
-    "resume": ("running", STEER),
-    "stop": ("steering", STEER),
-    "retry": ("steering", STEER),
-    "skip": ("steering", STEER),
-    "report": ("results", INSPECT),
-    "tasks": ("watching", INSPECT),
-    "logs": ("watching", INSPECT),
-    "events": ("watching", INSPECT),
-    "wait": ("watching", INSPECT),
-    "list": ("upkeep", INSPECT),
-    "prompt": ("running", FOLLOW_UP),
-    "context": ("results", FOLLOW_UP),
-    "reset": ("steering", FOLLOW_UP),
-    "demo": ("demo", SET_UP),
-    "init": ("upkeep", SET_UP),
-    "plan": ("running", SET_UP),
-    "health": ("upkeep", SET_UP),
-    "clean": ("upkeep", SET_UP),
-    "serve": ("serve", SET_UP),
-    "schema": ("schema", SET_UP),
-    "completion": ("completing", SET_UP),
+    "start": Entry("running", EVERYDAY),
+    "status": Entry("watching", EVERYDAY),
+    "inject": Entry("steering", EVERYDAY),
+    "diff": Entry("results", EVERYDAY),
+    "merge": Entry("results", EVERYDAY),
+    "pause": Entry("steering", STEER),
+    "resume": Entry("running", STEER),
+    "stop": Entry("steering", STEER),
+    "retry": Entry("steering", STEER),
+    "skip": Entry("steering", STEER),
+    "report": Entry("results", INSPECT),
+    "tasks": Entry("reading", INSPECT),
+    "logs": Entry("reading", INSPECT),
+    "events": Entry("reading", INSPECT),
+    "wait": Entry("watching", INSPECT),
+    "list": Entry("upkeep", INSPECT),
+    "prompt": Entry("running", FOLLOW_UP),
+    "context": Entry("results", FOLLOW_UP),
+    "reset": Entry("steering", FOLLOW_UP),
+    "demo": Entry("demo", SET_UP),
+    "init": Entry("upkeep", SET_UP),
+    "plan": Entry("running", SET_UP),
+    "health": Entry("upkeep", SET_UP),
+    "clean": Entry("upkeep", SET_UP),
+    "serve": Entry("serve", SET_UP),
+    "schema": Entry("schema", SET_UP),
+    "completion": Entry("completing", SET_UP),
 }
 
 
 def function(name: str) -> Callable[..., Any]:
-    module = import_module(f"loki.cli.{COMMANDS[name][0]}")
+    """Return a command's function. Only its own module is loaded, so that no command pays for another's imports."""
+    module = import_module(f"loki.cli.{COMMANDS[name].module}")
     found: Callable[..., Any] = vars(module).get(name) or vars(module)[f"{name}_"]  # `list` is a builtin
     return found
 
@@ -54,7 +67,7 @@ def summary(name: str) -> str:
 
 
 def build(name: str) -> TyperCommand:
-    """Only the command that is run gets built: all of them would take longer than most take to run."""
+    """Make one command's parser. Making all of them would take longer than most commands take to run."""
     app = Typer(add_completion=False, rich_markup_mode=None)
     app.command(name, add_help_option=False)(function(name))
     command = get_command(app)
@@ -62,7 +75,18 @@ def build(name: str) -> TyperCommand:
     return command
 
 
+def option_params(command: TyperCommand) -> list[TyperOption]:
+    return [param for param in command.params if isinstance(param, TyperOption)]
+
+
+def positional_params(command: TyperCommand) -> list[TyperArgument]:
+    return [param for param in command.params if isinstance(param, TyperArgument)]
+
+
 def valued_options(command: TyperCommand) -> dict[str, TyperOption]:
-    """The options that take a value, by each of their spellings."""
-    options = [param for param in command.params if isinstance(param, TyperOption) and not param.is_flag]
-    return {flag: option for option in options for flag in option.opts}
+    """Return the options that take a value, by each of their spellings."""
+    valued = {}
+    for option in option_params(command):
+        if not option.is_flag:
+            valued.update(dict.fromkeys(option.opts, option))
+    return valued

@@ -8,6 +8,7 @@ from loki.cli import output
 from loki.cli.options import Json, SessionId, session_ids
 from loki.client import Client
 from loki.contract.errors import Exit
+from loki.views import listings
 
 Everywhere = Annotated[bool, Option("--all", help="In every repository, not only this one.")]
 
@@ -33,10 +34,11 @@ def list_(
 
     $ loki list --all
     """
-    from loki.views import listings
-
     found = [each for each in Client().sessions(everywhere) if each.id.startswith(session)]
-    output.report(found, as_json, lambda: listings.sessions(found, everywhere, session, output.columns()))
+    if as_json:
+        output.json(found)
+    else:
+        output.show(listings.sessions(found, everywhere, session, output.columns()))
 
 
 def health(as_json: Json = False) -> int:
@@ -46,10 +48,11 @@ def health(as_json: Json = False) -> int:
 
     $ loki health
     """
-    from loki.views import listings
-
     result = Client().health()
-    output.report(result, as_json, lambda: listings.health(result))
+    if as_json:
+        output.json(result)
+    else:
+        output.show(listings.health(result))
     return Exit.PROVIDER if result.status == "unhealthy" else Exit.DONE
 
 

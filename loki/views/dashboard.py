@@ -1,51 +1,61 @@
 """The parts of a session's status, which `loki status` prints and the live view arranges."""
 
 from collections import Counter, defaultdict
-from shlex import quote
 
 from loki.contract.base import now
-from loki.contract.session import Overview, SessionStatusResponse, Task
-from loki.contract.status import PhaseStatus
+from loki.contract.session import Cooldown, Overview, SessionStatusResponse, Task
+from loki.contract.status import PhaseStatus, SessionStatus
 from loki.contract.text import count, duration, one_line
 from loki.views import tasks, words
+from loki.views.commands import answer_command
 from loki.views.document import (
+    CUT,
     GAP,
+    LEFT,
     Document,
-    Line,
     Paragraph,
     Part,
     Span,
     Table,
+    bold,
     dim,
     joined,
     line,
     paragraphs,
     prose,
-    size,
-    when,
 )
-from loki.views.estimate import seconds_left
+from loki.views.progress import progress
 
-_PHASES_IN_A_ROW = 77
+URGENT = ("running", "frozen", "asks", "failed")
+"""The standings of the tasks that get a row before any other."""
+
+_LESS_URGENT = ("queued", "completed", "pending")
+_WIDTH_OF_ALL_PHASES = 77
 _SNAPSHOT_TASKS = 30
 _RECENT = 3
-URGENT = ("running", "frozen", "asks", "failed")
-_OTHERS = ("queued", "completed", "pending")
 
 
 def snapshot(overview: Overview, width: int | None) -> Document:
-    status, session = overview.status, overview.status.session
-    shown, rest = choose(overview.tasks, max(_SNAPSHOT_TASKS, status.tasks.running))
-    table: Document = [tasks.table(shown, width)] if shown else []
-    if rest:
-        table.append(Paragraph(line(more(rest), prose("; `loki tasks` lists all", "dim"))))
-    step = paragraphs(session.next_step) if session.next_step else []
-    groups = [alerts(status, keys=False), table, notes(status), warnings(status), step]
-    return [*head(overview, width), *(block for group in groups if group for block in (GAP, *group))]
+    """Show a session as `loki status` prints it."""
+    status = overview.status
+    shown, hidden = choose(overview.tasks, max(_SNAPSHOT_TASKS, status.tasks.running))
+    table: Document = []
+    if shown:
+        table.append(tasks.table(shown, width))
+    if hidden:
+        table.append(Paragraph(line(more(hidden), prose("; `loki tasks` lists all", "dim"))))
+    next_step = paragraphs(status.session.next_step) if status.session.next_step else []
+
+    document = head(overview, width)
+    for group in (alerts(status, has_keys=False), table, notes(status), warnings(status), next_step):
+        if group:
+            document += [GAP, *group]
+    return document
 
 
 def head(overview: Overview, width: int | None, with_phases: bool = True) -> Document:
-    status, session = overview.status, overview.status.session
+    """Show the session's state, its phases and its progress."""
+    session = overview.status.session
     look = words.LOOKS[session.status]
     title: list[Part] = [
         Span(f"{look.sign} {session.status}", f"bold {look.style}"),
@@ -54,95 +64,73 @@ def head(overview: Overview, width: int | None, with_phases: bool = True) -> Doc
         session.provider,
         dim(session.branch),
     ]
+    document: Document = [Table([CUT], [[joined(title)]])]
+    if with_phases:
+        document.append(_phases(overview.status, width))
+    document.append(progress(overview, width))
+    for phase in overview.status.phases:
+        if phase.status is PhaseStatus.RUNNING and phase.detail:
+            document.append(Table([LEFT, CUT], [[bold(f"{phase.phase}:"), phase.detail]]))
+    return document
+
+
+def _phases(status: SessionStatusResponse, width: int | None) -> Table:
     names: list[Part] = []
-    for each in status.phases:
-        look = words.LOOKS[words.standing(each)]
-        style = "bold" if each.status is PhaseStatus.RUNNING else "dim" * (look.style == "dim")
-        names.append(line(look.mark, " ", Span(each.phase, style)))
-    rows = [names] if (width or _PHASES_IN_A_ROW) >= _PHASES_IN_A_ROW else [names[:3], names[3:]]
-    return [
-        Table("s", [[joined(title)]]),
-        *when(with_phases, Table("l" * len(rows[0]), rows)),
-        *_progress(overview, width),
-        *(
-            Table("ls", [[Span(f"{each.phase}:", "bold"), each.detail]])
-            for each in status.phases
-            if each.status is PhaseStatus.RUNNING and each.detail
-        ),
-    ]
+    for phase in status.phases:
+        look = words.LOOKS[words.standing(phase)]
+        name = Span(phase.phase)
+        if phase.status is PhaseStatus.RUNNING:
+            name = bold(phase.phase)
+        elif look.style == "dim":
+            name = dim(phase.phase)
+        names.append(line(look.mark, " ", name))
+    rows = [names]
+    if width and width < _WIDTH_OF_ALL_PHASES:
+        rows = [names[:3], names[3:]]
+    return Table([LEFT] * len(rows[0]), rows)
 
 
-def _progress(overview: Overview, width: int | None) -> Document:
-    status, counts = overview.status, overview.status.tasks
-    left = seconds_left(overview)
-    done = joined(
-        [
-            f"{counts.completed}/{counts.total} landed" if counts.total else "no tasks yet",
-            Span(f"{counts.failed} failed", "red") if counts.failed else None,
-            f"{counts.skipped} skipped" if counts.skipped else None,
-        ]
-    )
-    length = max(10, min((width or 0) // 4, 30))
-    if left is not None:
-        longer = joined([done, f"about {_roughly(left)} left"])
-        done = done if width and length + 2 + size(longer) > width else longer
-    spent = joined(words.spending(status.usage, status.budget))
-    if not width or not counts.total:
-        return [Paragraph(joined([done, spent]))]
-    if length + size(done) + size(spent) + 5 > width:
-        return [Table("ls", [[_bar(status, length), done], [None, spent]])]
-    return [Table("ls", [[_bar(status, length), joined([done, spent])]])]
-
-
-def _roughly(seconds: float) -> str:
-    if seconds < 55:
-        return f"{max(round(seconds / 5), 1) * 5}s"
-    return f"{round(seconds / 60)}m" if seconds < 3570 else duration(round(seconds / 300) * 300)
-
-
-def _bar(status: SessionStatusResponse, length: int) -> Line:
-    counts, bar, reached, drawn = status.tasks, [], 0, 0
-    for number, mark, style in (
-        (counts.completed + counts.skipped, "█", "green"),
-        (counts.failed, "▓", "red"),
-        (counts.running, "▒", "blue"),
-        (counts.pending, "░", "dim"),
-    ):
-        reached += number
-        edge = length * reached // counts.total
-        bar.append(Span(mark * (edge - drawn), style))
-        drawn = edge
-    return bar
-
-
-def alerts(status: SessionStatusResponse, keys: bool) -> Document:
-    """What the user must not miss: questions, limits, and why the session does not run."""
-    found: Document = []
+def alerts(status: SessionStatusResponse, has_keys: bool) -> Document:
+    """Show what the user must not miss: questions, limits, and why the session does not run."""
+    document: Document = []
     for task in status.active_tasks:
         if task.question:
-            how = "" if keys else f' To answer: `loki inject --task {quote(task.id)} "..."`'
-            text = line(Span(f"{task.id}: ", "bold"), one_line(task.question, 400 if keys else 4000))
-            found.append(Paragraph(line(text, prose(how, "dim")), Span(" QUESTION ", "reverse bold magenta")))
-    for each in status.cooldowns:
-        wait = duration(max((each.until - now()).total_seconds() // 1, 0))
-        text = line(
-            Span(f"{each.provider} waits until {words.clock(each.until)} ({wait}): ", "bold"), one_line(each.reason)
-        )
-        found.append(Paragraph(text, Span(" LIMIT ", "reverse bold yellow")))
+            document.append(_question(task.id, task.question, has_keys))
+    document += [_limit(cooldown) for cooldown in status.cooldowns]
     session = status.session
-    if session.reason and (session.status != "running" or not found):
-        look = words.WARNING if session.status == "running" else words.LOOKS[session.status]
-        found += paragraphs(session.reason, look.mark)
-    return found
+    if session.reason and session.status is not SessionStatus.RUNNING:
+        document += paragraphs(session.reason, words.LOOKS[session.status].mark)
+    elif session.reason and not document:
+        document += paragraphs(session.reason, words.WARNING.mark)
+    return document
+
+
+def _question(task_id: str, question: str, has_keys: bool) -> Paragraph:
+    text = line(bold(f"{task_id}: "), one_line(question, 400 if has_keys else 4000))
+    if not has_keys:
+        text += prose(f" To answer: `{answer_command(task_id)}`", "dim")
+    return Paragraph(text, Span(" QUESTION ", "reverse bold magenta"))
+
+
+def _limit(cooldown: Cooldown) -> Paragraph:
+    seconds = max(int((cooldown.until - now()).total_seconds()), 0)
+    lead = bold(f"{cooldown.provider} waits until {words.clock(cooldown.until)} ({duration(seconds)}): ")
+    return Paragraph(line(lead, one_line(cooldown.reason)), Span(" LIMIT ", "reverse bold yellow"))
 
 
 def notes(status: SessionStatusResponse, recent: int = _RECENT) -> Document:
+    """Show the user's latest notes, and which agents have had each."""
+    if not status.notes:
+        return []
     rows: list[list[Part]] = []
+    earlier = len(status.notes) - recent
+    if earlier > 0:
+        rows.append([None, dim(count(earlier, "earlier note"))])
     for note in status.notes[-recent:]:
-        text = line(note.task_id and dim(f"for {note.task_id}: "), one_line(note.text))
-        rows += [[Span(note.id, "bold"), text], [None, words.receipts(note, 6)]]
-    earlier = len(status.notes[:-recent])
-    return [Table("ls", [[None, dim(count(earlier, "earlier note"))]] * bool(earlier) + rows)] if rows else []
+        addressee = dim(f"for {note.task_id}: ") if note.task_id else None
+        rows.append([bold(note.id), line(addressee, one_line(note.text))])
+        rows.append([None, words.receipts(note, 6)])
+    return [Table([LEFT, CUT], rows)]
 
 
 def warnings(status: SessionStatusResponse) -> Document:
@@ -150,21 +138,30 @@ def warnings(status: SessionStatusResponse) -> Document:
 
 
 def choose(all_tasks: list[Task], room: int) -> tuple[list[Task], list[Task]]:
-    """The tasks that get a row, and the rest. Both stay in the plan's order, so that no two rows ever swap."""
+    """Return the tasks that get a row, and the rest. Both stay in the plan's order, so that no two rows ever swap."""
+    chosen = {task.id for task in _most_telling_first(all_tasks)[:room]}
+    shown = [task for task in all_tasks if task.id in chosen]
+    hidden = [task for task in all_tasks if task.id not in chosen]
+    return shown, hidden
+
+
+def _most_telling_first(all_tasks: list[Task]) -> list[Task]:
     groups: dict[str, list[Task]] = defaultdict(list)
     for task in all_tasks:
         groups[words.standing(task)].append(task)
     groups["queued"].sort(key=lambda task: task.priority)
     groups["completed"].sort(key=lambda task: task.completed_at or task.created_at, reverse=True)
-    ranked = [task for state in URGENT for task in groups[state][:1]]  # one of each comes first
-    ranked += [task for state in URGENT for task in groups[state][1:]]
-    ranked += [task for state in _OTHERS for task in groups[state][:_RECENT]]
-    ranked += [task for state in _OTHERS for task in groups[state][_RECENT:]] + groups["skipped"]
-    chosen = {task.id for task in ranked[:room]}
-    return [task for task in all_tasks if task.id in chosen], [task for task in all_tasks if task.id not in chosen]
+    ranked = []
+    for standings, first in ((URGENT, 1), (_LESS_URGENT, _RECENT)):
+        for standing in standings:  # a few of each, so that no large group hides the others
+            ranked += groups[standing][:first]
+        for standing in standings:
+            ranked += groups[standing][first:]
+    return ranked + groups["skipped"]
 
 
 def more(hidden: list[Task]) -> Span:
+    """Count the tasks that got no row, by their standing."""
     counts = Counter(map(words.standing, hidden))
-    states = [f"{counts[each]} {each}" for each in (*URGENT, *_OTHERS, "skipped") if counts[each]]
-    return dim(f"… {len(hidden)} more: {', '.join(states)}")
+    groups = [f"{counts[each]} {each}" for each in (*URGENT, *_LESS_URGENT, "skipped") if counts[each]]
+    return dim(f"… {len(hidden)} more: {', '.join(groups)}")

@@ -1,4 +1,4 @@
-"""The time that the open tasks still need, judged by those that have landed."""
+"""Estimates the time that the open tasks still need, from the time that the landed ones took."""
 
 from graphlib import TopologicalSorter
 from statistics import median
@@ -7,35 +7,51 @@ from loki.contract.session import Overview, Task
 from loki.contract.status import SessionStatus, TaskStatus
 from loki.views.words import seconds
 
-_BASIS = 2  # landed tasks
-_OVERRUN = 0.2  # of the estimate
+_FEWEST_LANDED_TASKS = 2
+_LARGEST_OVERRUN = 0.2  # as a share of the estimate
 
 
 def seconds_left(overview: Overview) -> float | None:
-    """The longer of the longest chain and all the work shared out.
+    """Return the longer of two times: that of the longest chain, and that of all the work shared among the workers.
 
-    None without a basis, while nothing moves, or once a task is so overdue that the figure would stand still.
+    The result is None without a basis, while nothing moves, or once a task is so overdue that the figure would stand
+    still.
     """
     status = overview.status
-    took = [
-        (task, seconds(task.spans)) for task in overview.tasks if task.status is TaskStatus.COMPLETED and task.spans
-    ]
-    if len(took) < _BASIS or status.session.status is not SessionStatus.RUNNING or not status.tasks.running:
+    if status.session.status is not SessionStatus.RUNNING or not status.tasks.running:
         return None
-    usual = median(spent for _, spent in took)
-    paces = [spent / task.estimate for task, spent in took if task.estimate]
+    landed = [task for task in overview.tasks if task.status is TaskStatus.COMPLETED and task.spans]
+    if len(landed) < _FEWEST_LANDED_TASKS:
+        return None
+    open_tasks = [task for task in overview.tasks if task.status.open]
+    left = _seconds_left_of_each(open_tasks, landed)
+    overdue = -min(left.values())
+    work = {id: max(each, 0) for id, each in left.items()}
+    estimate = max(_longest_chain(open_tasks, work), sum(work.values()) / status.jobs)
+    if overdue >= estimate * _LARGEST_OVERRUN:
+        return None
+    return estimate
+
+
+def _seconds_left_of_each(open_tasks: list[Task], landed: list[Task]) -> dict[str, float]:
+    """Map each open task to the time that it still needs, which is negative if it is overdue."""
+    usual = median(seconds(task.spans) for task in landed)
+    paces = [seconds(task.spans) / task.estimate for task in landed if task.estimate]
     pace = median(paces) if paces else None
+    left = {}
+    for task in open_tasks:
+        left[task.id] = task.estimate * pace if task.estimate and pace else usual
+        if task.status is TaskStatus.RUNNING:
+            left[task.id] -= seconds(task.spans)
+    return left
 
-    def left(task: Task) -> float:
-        whole = task.estimate * pace if task.estimate and pace else usual
-        return whole - seconds(task.spans) * (task.status is TaskStatus.RUNNING)
 
-    work = {task.id: left(task) for task in overview.tasks if task.status.open}
-    overdue = -min(work.values())
-    work = {id: max(each, 0) for id, each in work.items()}
-    needs = {task.id: [each for each in task.depends_on if each in work] for task in overview.tasks if task.id in work}
+def _longest_chain(open_tasks: list[Task], work: dict[str, float]) -> float:
+    needs = {}
+    for task in open_tasks:
+        needs[task.id] = [id for id in task.depends_on if id in work]
     finish: dict[str, float] = {}
     for id in TopologicalSorter(needs).static_order():
-        finish[id] = work[id] + max((finish[each] for each in needs[id]), default=0)
-    estimate = max(*finish.values(), sum(work.values()) / status.jobs)
-    return estimate if overdue < estimate * _OVERRUN else None
+        start = max((finish[needed] for needed in needs[id]), default=0)
+        finish[id] = start + work[id]
+    return max(finish.values())

@@ -1,100 +1,145 @@
 """The small views: a dry run, the sessions, the machine's health and a patch."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
 
+from loki.contract.plan import Preview
+from loki.contract.replies import HealthResponse
 from loki.contract.session import Session
 from loki.contract.text import count, one_line, plain, some
 from loki.views import words
-from loki.views.document import GAP, Document, Line, Paragraph, Part, Span, Table, code, dim, joined, line, prose, when
+from loki.views.document import (
+    CUT,
+    GAP,
+    LEFT,
+    RIGHT,
+    WRAP,
+    Document,
+    Line,
+    Paragraph,
+    Part,
+    Span,
+    Table,
+    bold,
+    code,
+    dim,
+    facts,
+    joined,
+    line,
+    prose,
+)
 
-if TYPE_CHECKING:
-    from loki.contract.plan import Preview
-    from loki.contract.replies import HealthResponse
-
+_HEALTH_LOOKS = {"healthy": words.GOOD, "degraded": words.WARNING, "unhealthy": words.BAD}
 _PATCH_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def preview(found: "Preview", options: str) -> Document:
-    rows: list[list[Part]] = [
-        [dim(str(number)), task.id, one_line(task.title), some(task.depends_on, 4), task.check and code(task.check)]
-        for number, task in enumerate(found.tasks, 1)
-    ]
-    checks = joined([code(each) for each in found.checks], ", ")
+def preview(found: Preview, options: str) -> Document:
+    """Show what a dry run found. `options` are the user's flags, as they are typed."""
+    document: Document = [Paragraph(prose(found.summary))]
+    document += [Paragraph(prose(notice), words.WARNING.mark) for notice in found.notices]
+    if found.tasks:
+        document += [GAP, _planned_tasks(found)]
+    document += [GAP, _preview_facts(found, options)]
+    document += [GAP, Paragraph(line(dim("A dry run: nothing was started or written.")))]
+    return document
+
+
+def _planned_tasks(found: Preview) -> Table:
+    rows: list[list[Part]] = []
+    for number, task in enumerate(found.tasks, 1):
+        check = code(task.check) if task.check else None
+        rows.append([dim(str(number)), task.id, one_line(task.title), some(task.depends_on, 4), check])
+    return Table([RIGHT, LEFT, CUT, CUT, CUT], rows, ("#", "TASK", "TITLE", "AFTER", "CHECK"))
+
+
+def _preview_facts(found: Preview, options: str) -> Table:
+    values: dict[str, Part] = {}
+    if found.mode == "plan":
+        values["Tasks"] = "A planner will write them."
+    if found.already_done:
+        values["Already done"] = count(found.already_done, "task")
     chain = found.longest_chain
-    unnamed = "The planner may name some." if found.mode == "plan" else "None for the whole session."
-    facts: dict[str, Part] = {
-        "Tasks": "A planner will write them." if found.mode == "plan" else None,
-        "Already done": count(found.already_done, "task") if found.already_done else None,
-        "Longest chain": line(" → ".join(chain), dim(f" ({count(len(chain), 'task')})")) if len(chain) > 1 else None,
-        "Setup": found.setup and code(found.setup),
-        "Checks": line(checks, dim(f" (from {found.checks_from})")) if checks else unnamed,
-        "Options": options and code(options),
-    }
-    return [
-        Paragraph(prose(found.summary)),
-        *(Paragraph(prose(notice), words.WARNING.mark) for notice in found.notices),
-        *when(rows, GAP, Table("rlsss", rows, ("#", "TASK", "TITLE", "AFTER", "CHECK"))),
-        GAP,
-        Table("lw", [(dim(name), value) for name, value in facts.items() if value]),
-        GAP,
-        Paragraph(line(dim("A dry run: nothing was started or written."))),
-    ]
+    if len(chain) > 1:
+        values["Longest chain"] = line(" → ".join(chain), dim(f" ({count(len(chain), 'task')})"))
+    if found.setup:
+        values["Setup"] = code(found.setup)
+    if found.checks:
+        checks = joined([code(check) for check in found.checks], ", ")
+        values["Checks"] = line(checks, dim(f" (from {found.checks_from})"))
+    elif found.mode == "plan":
+        values["Checks"] = "The planner may name some."
+    else:
+        values["Checks"] = "None for the whole session."
+    if options:
+        values["Options"] = code(options)
+    return facts(values)
 
 
 def sessions(found: list[Session], everywhere: bool, prefix: str, width: int | None) -> Document:
-    if prefix and not found:
-        return [Paragraph(prose(f"No session's id begins with `{one_line(prefix)}`. `loki list --all` shows all."))]
+    """List sessions. With `everywhere`, each has its repository: in a column for a pipe, or else under its row."""
     if not found:
-        return [Paragraph(prose(f"No sessions{'' if everywhere else ' here'} yet. Run `loki start`."))]
-    rows: list[list[Part]] = [
-        [
-            each.id,
-            words.state(each.status),
-            f"{each.completed_tasks}/{each.task_count}",
-            words.clock(each.started_at),
-            words.worked(each.spans),
-            each.provider,
-            words.spec_name(each),
-            each.repository if everywhere and not width else None,
-        ]
-        for each in found
-    ]
-    # A path loses its start.
-    places = [
-        dim(one_line(each.repository[::-1], width - 12)[::-1]) if everywhere and width else None for each in found
-    ]
-    header = ("SESSION", "STATE", "TASKS", "STARTED", "TIME", "PROVIDER", "SPEC", "REPOSITORY")
-    return [Table("llrlrlss", rows, header, remarks=places)]
-
-
-def health(found: "HealthResponse") -> Document:
+        return [Paragraph(prose(_no_sessions(everywhere, prefix)))]
     rows: list[list[Part]] = []
-
-    def add(name: str, ready: bool, detail: Line, fix: str | None) -> None:
-        rows.append([(words.GOOD if ready else words.BAD).label(name), detail])
-        rows.extend([[None, prose(fix, "dim")]] if fix else [])
-
-    for each in found.details:
-        add(
-            each.provider,
-            each.ready,
-            joined([each.version, each.login, each.problem and prose(each.problem)]),
-            each.fix,
+    remarks: list[Part] = []
+    for session in found:
+        rows.append(
+            [
+                session.id,
+                words.state(session.status),
+                f"{session.completed_tasks}/{session.task_count}",
+                words.clock(session.started_at),
+                words.worked(session.spans),
+                session.provider,
+                words.spec_name(session),
+                session.repository if everywhere and not width else None,
+            ]
         )
+        if everywhere and width:
+            remarks.append(dim(_end_of_path(session.repository, width - 12)))
+    header = ("SESSION", "STATE", "TASKS", "STARTED", "TIME", "PROVIDER", "SPEC", "REPOSITORY")
+    return [Table([LEFT, LEFT, RIGHT, LEFT, RIGHT, LEFT, CUT, CUT], rows, header, remarks=remarks)]
+
+
+def _no_sessions(everywhere: bool, prefix: str) -> str:
+    if prefix:
+        return f"No session's id begins with `{one_line(prefix)}`. `loki list --all` shows all."
+    if everywhere:
+        return "No sessions yet. Run `loki start`."
+    return "No sessions here yet. Run `loki start`."
+
+
+def _end_of_path(path: str, limit: int) -> str:
+    if len(path) <= limit:
+        return path
+    return "…" + path[len(path) - limit + 1 :]
+
+
+def health(found: HealthResponse) -> Document:
+    rows: list[list[Part]] = []
+    for provider in found.details:
+        detail = joined([provider.version, provider.login, provider.problem and prose(provider.problem)])
+        rows += _health_rows(provider.provider, provider.ready, detail, provider.fix)
     for tool in found.tools:
-        add(tool.name, tool.ready, prose(tool.detail), tool.fix)
-    look = {"healthy": words.GOOD, "degraded": words.WARNING, "unhealthy": words.BAD}[found.status]
-    active = found.active_session and f"session {found.active_session} is active"
-    return [
-        Paragraph(joined([look.label(found.status), f"Loki {found.version}", active])),
-        GAP,
-        Table("lw", rows, depth=1),
-    ]
+        rows += _health_rows(tool.name, tool.ready, prose(tool.detail), tool.fix)
+    title: list[Part] = [_HEALTH_LOOKS[found.status].label(found.status), f"Loki {found.version}"]
+    if found.active_session:
+        title.append(f"session {found.active_session} is active")
+    return [Paragraph(joined(title)), GAP, Table([LEFT, WRAP], rows, depth=1)]
 
 
-def patch(text: str) -> Iterator[Line]:
+def _health_rows(name: str, ready: bool, detail: Line, fix: str | None) -> list[list[Part]]:
+    look = words.GOOD if ready else words.BAD
+    rows: list[list[Part]] = [[look.label(name), detail]]
+    if fix:
+        rows.append([None, prose(fix, "dim")])
+    return rows
+
+
+def patch(lines: Iterable[str]) -> Iterator[Span]:
+    """Colour the lines of a patch, and drop the escape codes that the changed files hold."""
     in_header = False
-    for each in plain(text).removesuffix("\n").split("\n"):
-        in_header = each.startswith("diff ") or (in_header and not each.startswith("@@"))
-        yield [Span(each, "bold" if in_header else _PATCH_STYLES.get(each[:1], ""))]
+    for text in map(plain, lines):
+        if text.startswith("diff "):
+            in_header = True
+        elif text.startswith("@@"):
+            in_header = False
+        yield bold(text) if in_header else Span(text, _PATCH_STYLES.get(text[:1], ""))

@@ -5,26 +5,35 @@ from typing import TYPE_CHECKING
 
 from loki.contract.errors import LokiError
 from loki.contract.text import one_line
-from loki.views.document import Document, Span, paragraphs
+from loki.views.document import Document, Span, bold, paragraphs
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # every command loads this module, and few need the models of events
     from loki.contract.events import Event
 
-_NOISE = ("agent:spawned", "agent:output", "agent:completed", "check:passed")
-_WORDING = {"session:warned": "warning: {}", "task:retried": "{} Trying again."}
+_VERBOSE_ONLY = ("agent:spawned", "agent:output", "agent:completed", "check:passed")
 
 
 def plainly(texts: Iterable[str]) -> Document:
-    return [block for text in texts for block in paragraphs(text)]
+    document: Document = []
+    for text in texts:
+        document += paragraphs(text)
+    return document
 
 
 def failure(error: LokiError) -> Document:
-    return [*paragraphs(error.cause, Span("error:", "bold red")), *paragraphs(error.next_step, Span(" next:", "bold"))]
+    cause = paragraphs(error.cause, Span("error:", "bold red"))
+    next_step = paragraphs(error.next_step, bold(" next:"))
+    return cause + next_step
 
 
 def event_line(event: "Event", verbose: bool) -> str | None:
-    is_retold = event.type == "check:failed" and event.data.task_id  # by the task's own event
-    if (event.type in _NOISE or is_retold) and not verbose:
+    """Return the line that tells a pipe of an event, or None if the event is not worth one."""
+    has_a_task_event_too = event.type == "check:failed" and event.data.task_id
+    if not verbose and (event.type in _VERBOSE_ONLY or has_a_task_event_too):
         return None
-    text = _WORDING.get(event.type, "{}").format(one_line(event.data.message, 1000))
+    text = one_line(event.data.message, 1000)
+    if event.type == "session:warned":
+        text = f"warning: {text}"
+    elif event.type == "task:retried":
+        text = f"{text} Trying again."
     return f"{event.timestamp.astimezone():%H:%M:%S} {text}"

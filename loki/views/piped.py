@@ -1,34 +1,37 @@
-"""A document as plain text for a pipe or a file. Nothing is cut or wrapped, and Rich is not loaded."""
+"""Turns a document into plain text for a pipe or a file. Nothing is cut or wrapped, and Rich is not loaded."""
 
 from collections.abc import Iterator
 
-from loki.views.document import GUTTER, Block, Document, Heading, Line, Paragraph, Table, indent, line
+from loki.views.document import GUTTER, RIGHT, Block, Document, Heading, Paragraph, Table, indent, line, text_of
 
 
 def text(document: Document) -> str:
-    return "".join(f"{each}\n" for block in document for each in _block(block))
-
-
-def _words(spans: Line) -> str:
-    return "".join(span.text for span in spans)
+    lines = []
+    for block in document:
+        lines += _block(block)
+    return "".join(f"{each}\n" for each in lines)
 
 
 def _block(block: Block) -> list[str]:
     if isinstance(block, Heading):
-        return [_words(line(block.text))]
+        return [text_of(line(block.text))]
     if isinstance(block, Paragraph):
-        return [_words(block.lead + block.text)]
+        return [text_of(block.lead + block.text)]
     if isinstance(block, Table):
-        return [_words(indent(block.depth)) + each for each in _table(block)]
-    return [*map(_words, block.lines)]
+        margin = text_of(indent(block.depth))
+        return [margin + row for row in _table(block)]
+    return [text_of(each) for each in block.lines]
 
 
 def _table(table: Table) -> Iterator[str]:
-    kinds, cells, remarks = table.cells()
-    rows = [[*map(_words, row)] for row in cells]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    shapes = [f"{'>' if kind == 'r' else '<'}{width}" for kind, width in zip(kinds, widths, strict=True)]
-    for row, remark in zip(rows, remarks, strict=True):
-        yield (" " * GUTTER).join(map(format, row, shapes)).rstrip()
+    cells = table.cells()
+    rows = [list(map(text_of, row)) for row in cells.rows]
+    widths = [max(map(len, texts)) for texts in zip(*rows, strict=True)]
+    for row, remark in zip(rows, cells.remarks, strict=True):
+        padded = []
+        for cell, column, width in zip(row, cells.columns, widths, strict=True):
+            padded.append(cell.rjust(width) if column is RIGHT else cell.ljust(width))
+        yield (" " * GUTTER).join(padded).rstrip()
         if remark:
-            yield f"{' ' * (widths[0] + GUTTER)}└ {_words(remark)}"
+            margin = " " * (widths[0] + GUTTER)
+            yield f"{margin}└ {text_of(remark)}"

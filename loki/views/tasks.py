@@ -1,17 +1,36 @@
-"""Tasks: a list of them, and one in full."""
+"""The views of tasks: a table of them, and one in full."""
 
-import re
 from collections.abc import Sequence
-from shlex import quote
+from typing import NamedTuple
 
 from loki.contract.session import Attempt, Task
 from loki.contract.status import TaskStatus
-from loki.contract.text import one_line
+from loki.contract.text import command_line, one_line
 from loki.views import words
-from loki.views.document import Document, Paragraph, Part, Span, Table, Verbatim, code, dim, joined, line, section, when
+from loki.views.commands import Suggestion, answer_command, suggestions
+from loki.views.document import (
+    CUT,
+    LEFT,
+    RIGHT,
+    Document,
+    Paragraph,
+    Part,
+    Span,
+    Table,
+    Verbatim,
+    bold,
+    code,
+    dim,
+    facts,
+    joined,
+    line,
+    section,
+)
+from loki.views.names import task_names
 
-_ROOMY = 64  # columns beside the ids
-_ON_A_SESSION = re.compile(r"loki (?!start|plan|demo)")
+_ROOM_FOR_COMMITS = 64  # columns beside the ids
+_HEADER = ("TASK", "STATE", "TRY", "TIME", "COST", "COMMIT", "TITLE")
+_COLUMNS = (LEFT, LEFT, RIGHT, RIGHT, RIGHT, LEFT, CUT)
 _OUTCOMES = {
     "landed": words.GOOD.label("landed"),
     "check-failed": words.BAD.label("a check failed"),
@@ -24,98 +43,122 @@ _OUTCOMES = {
 }
 
 
+class Figures(NamedTuple):
+    """The cells that every table of tasks has."""
+
+    state: Span
+    tries: Span | None
+    time: str
+    cost: Span | None
+
+
 def any_priced(tasks: Sequence[Task]) -> bool:
-    return any(words.cost(task.usage) != "?" for task in tasks)
+    return any(words.cost(task.usage) != words.UNKNOWN_COST for task in tasks)
 
 
-def figures(task: Task, priced: bool) -> list[Part]:
-    """Its state, attempt, time and cost."""
-    tries = Span(str(task.attempts), "yellow" * (task.attempts > 1)) if task.attempts else None
-    spent = words.cost(task.usage) if task.attempts and priced else None
-    return [words.task_state(task), tries, words.worked(task.spans), dim(spent) if spent == "?" else spent]
+def figures(task: Task, with_cost: bool) -> Figures:
+    tries = None
+    cost = None
+    if task.attempts:
+        tries = Span(str(task.attempts), "yellow" if task.attempts > 1 else "")
+    if task.attempts and with_cost:
+        text = words.cost(task.usage)
+        cost = dim(text) if text == words.UNKNOWN_COST else Span(text)
+    return Figures(words.task_state(task), tries, words.worked(task.spans), cost)
 
 
 def table(tasks: Sequence[Task], width: int | None, depth: int = 0) -> Table:
-    """An id is there to be typed, so the title gives way. In a narrow window the commits do too."""
-    names, priced = words.task_names(tasks, width), any_priced(tasks)
-    roomy = not width or width - max(map(len, names.values()), default=0) >= _ROOMY
+    """Make a row for each task. An id is there to be typed, so the titles give way first, and then the commits."""
+    names = task_names(tasks, width)
+    with_cost = any_priced(tasks)
+    longest_name = max(map(len, names.values()), default=0)
+    with_commits = not width or width - longest_name >= _ROOM_FOR_COMMITS
     rows: list[list[Part]] = []
+    remarks: list[Part] = []
     for task in tasks:
-        commit = task.commit and dim(task.commit[:7])
-        rows.append([names[task.id], *figures(task, priced), commit if roomy else None, one_line(task.title)])
-    remarks = [words.doing(task) if task.question or task.activity or task.error else None for task in tasks]
-    header = ("TASK", "STATE", "TRY", "TIME", "COST", "COMMIT", "TITLE")
-    return Table("llrrrls", rows, header, depth, remarks=remarks)
+        commit = dim(task.commit[:7]) if task.commit and with_commits else None
+        rows.append([names[task.id], *figures(task, with_cost), commit, one_line(task.title)])
+        has_news = task.question or task.activity or task.error
+        remarks.append(words.doing(task) if has_news else None)
+    return Table(_COLUMNS, rows, _HEADER, depth, remarks=remarks)
 
 
 def listing(tasks: list[Task], width: int | None) -> Document:
-    return [table(tasks, width) if tasks else Paragraph(line("No tasks."))]
+    if not tasks:
+        return [Paragraph(line("No tasks."))]
+    return [table(tasks, width)]
 
 
-def detail(task: Task, named: str | None) -> Document:
-    facts: dict[str, Part] = {
+def detail(task: Task, named_session: str | None) -> Document:
+    document: Document = [Paragraph(line(bold(task.id), "  ", task.title)), _facts(task)]
+    document += _text_section("Description", task.description)
+    document += section("Attempts", _attempts(task))
+    document += _text_section("The agent's last message", task.output)
+    document += _text_section("Question", task.question)
+    if all(task.error != attempt.detail for attempt in task.history):
+        title = "Why it was skipped" if task.status is TaskStatus.SKIPPED else "Why it failed"
+        document += _text_section(title, task.error)
+    document += section("Next", suggestions(_next_steps(task), named_session))
+    return document
+
+
+def _facts(task: Task) -> Table:
+    values: dict[str, Part] = {
         "State": joined([words.task_state(task), task.activity]),
         "Depends on": ", ".join(task.depends_on),
         "Check": task.check and code(task.check),
         "Agent": task.agent or task.provider,
-        "Started": joined([words.clock(task.started_at), words.worked(task.spans)]) if task.started_at else None,
-        "Spent": joined(words.spending(task.usage)) if task.attempts else None,
-        "Commit": task.commit and code(task.commit),
-        "Weakened": Span("; ".join(task.flags), "yellow") if task.flags else None,
     }
-    attempts = [
-        block for attempt, spans in words.attempts(task) for block in _attempt(task, attempt, words.worked(spans))
-    ]
-    is_new = all(task.error != attempt.detail for attempt in task.history)
-    return [
-        Paragraph(line(Span(task.id, "bold"), "  ", task.title)),
-        Table("lw", [(dim(name), value) for name, value in facts.items() if value], depth=1),
-        *_text("Description", task.description),
-        *section("Attempts", attempts),
-        *_text("The agent's last message", task.output),
-        *_text("Question", task.question),
-        *_text(
-            f"Why it {'was skipped' if task.status is TaskStatus.SKIPPED else 'failed'}", task.error if is_new else None
-        ),
-        *section("Next", _next(task, named)),
-    ]
-
-
-def _text(title: str, text: str | None) -> Document:
-    return section(title, [Verbatim(text)] if text and text.strip() else [])
-
-
-def _attempt(task: Task, attempt: Attempt, time: str) -> Document:
-    is_live = task.status is TaskStatus.RUNNING and attempt is task.history[-1] and not attempt.ended_at
-    undecided = words.task_state(task) if is_live else words.IDLE.label("unfinished")
-    facts = [
-        _OUTCOMES[attempt.outcome] if attempt.outcome else undecided,
-        attempt.provider,
-        time,
-        f"a prompt of {attempt.prompt_chars:,} characters" if attempt.prompt_chars else None,
-    ]
-    return [
-        Paragraph(joined(facts), Span(f"{attempt.number}."), 1),
-        *when(attempt.detail, Verbatim(attempt.detail or "", 3)),
-    ]
-
-
-def _next(task: Task, named: str | None) -> Document:
-    name, ref = quote(task.id), quote(task.work_ref or "")
-    steps = [(f'loki inject --task {name} "..."', "answer it")] * bool(task.question)
-    steps += [(f"loki retry {name}", "try again"), (f"loki skip {name}", "drop it")] * (
-        task.status is TaskStatus.FAILED
-    )
+    if task.started_at:
+        values["Started"] = joined([words.clock(task.started_at), words.worked(task.spans)])
+    if task.attempts:
+        values["Spent"] = joined(words.spending(task.usage))
     if task.commit:
-        steps.append((f"git show {task.commit[:12]}", "its change"))
+        values["Commit"] = code(task.commit)
+    if task.flags:
+        values["Weakened"] = Span("; ".join(task.flags), "yellow")
+    return facts(values, depth=1)
+
+
+def _text_section(title: str, text: str | None) -> Document:
+    if not text or not text.strip():
+        return []
+    return section(title, [Verbatim(text)])
+
+
+def _attempts(task: Task) -> Document:
+    document: Document = []
+    for attempt, spans in words.attempts(task):
+        parts: list[Part] = [outcome(task, attempt), attempt.provider, words.worked(spans)]
+        if attempt.prompt_chars:
+            parts.append(f"a prompt of {attempt.prompt_chars:,} characters")
+        document.append(Paragraph(joined(parts), Span(f"{attempt.number}."), 1))
+        if attempt.detail:
+            document.append(Verbatim(attempt.detail, 3))
+    return document
+
+
+def outcome(task: Task, attempt: Attempt) -> Span:
+    """Say how one of a task's attempts ended, or that it has not."""
+    if attempt.outcome:
+        return _OUTCOMES[attempt.outcome]
+    if task.status is TaskStatus.RUNNING and attempt is task.history[-1] and not attempt.ended_at:
+        return words.task_state(task)
+    return words.IDLE.label("unfinished")
+
+
+def _next_steps(task: Task) -> list[Suggestion]:
+    steps = []
+    if task.question:
+        steps.append(Suggestion(answer_command(task.id), "answer it"))
+    if task.status is TaskStatus.FAILED:
+        steps.append(Suggestion(command_line("loki", "retry", task.id), "try again"))
+        steps.append(Suggestion(command_line("loki", "skip", task.id), "drop it"))
+    if task.commit:
+        steps.append(Suggestion(command_line("git", "show", task.commit[:12]), "its change"))
     elif task.work_ref:
-        steps += [(f"git show {ref}", "see its unlanded work"), (f"git cherry-pick {ref}", "take that work")]
-    steps += [(f"loki logs {name}", "all its output")] * bool(task.attempts)
-    return commands(steps, named)
-
-
-def commands(steps: Sequence[tuple[str, str]], named: str | None) -> Document:
-    """Never wrapped or cut, so that each can be copied. A session that the user has `named` may not be the latest."""
-    steps = [(command + f" -s {named}" * bool(named and _ON_A_SESSION.match(command)), why) for command, why in steps]
-    width = max((len(command) for command, why in steps if why), default=0)
-    return when(steps, Verbatim("\n".join(f"{command:{width}}  # {why}" if why else command for command, why in steps)))
+        steps.append(Suggestion(command_line("git", "show", task.work_ref), "see its unlanded work"))
+        steps.append(Suggestion(command_line("git", "cherry-pick", task.work_ref), "take that work"))
+    if task.attempts:
+        steps.append(Suggestion(command_line("loki", "logs", task.id), "all its output"))
+    return steps

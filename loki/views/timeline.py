@@ -1,91 +1,138 @@
-"""A bar per task on one time axis: what ran side by side, and what waited."""
+"""Draws a bar for each task on one time axis, to show what ran side by side and what waited."""
 
 from bisect import bisect_right
 from datetime import datetime
 from itertools import groupby
+from typing import NamedTuple
 
 from loki.contract.base import now
 from loki.contract.session import Overview, Task
 from loki.contract.text import duration
 from loki.views import words
-from loki.views.document import Document, Line, Paragraph, Part, Span, Table, dim, joined, line
+from loki.views.document import LEFT, RIGHT, Document, Line, Paragraph, Part, Span, Table, dim, joined, line
+from loki.views.names import task_names
 
-_WORK, _SETBACK, _READY, _BLOCKED = Span("█", "green"), Span("▒", "red"), Span("─", "yellow"), Span("·", "dim")
-_LEGEND = {_WORK: "at work", _SETBACK: "a failed try", _READY: "ready, no worker", _BLOCKED: "waiting"}
-_LONGEST_IDLE = 0.1  # of the time in which some task ran
+_WORK = Span("█", "green")
+_FAILED_TRY = Span("▒", "red")
+_READY = Span("─", "yellow")
+_WAITING = Span("·", "dim")
+_LEGEND = {_WORK: "at work", _FAILED_TRY: "a failed try", _READY: "ready, no worker", _WAITING: "waiting"}
+_GOOD_OUTCOMES = (None, "landed", "not-needed", "held")
+_LONGEST_IDLE = 0.1  # as a share of the time in which some task ran
+_WIDEST = 120
+_BESIDE_THE_BARS = 16  # columns for the indent, the sign and the time
+
+
+class _Work(NamedTuple):
+    """A stretch of one attempt, and the mark that draws it."""
+
+    start: datetime
+    end: datetime
+    mark: Span
 
 
 class _Axis:
     """Maps a time to a column. A long stretch with no task at work, such as a night stopped, is shortened."""
 
-    def __init__(self, busy: list[tuple[datetime, datetime]], columns: int) -> None:
-        merged: list[list[float]] = []
-        for start, end in sorted((start.timestamp(), end.timestamp()) for start, end in busy):
-            if merged and start <= merged[-1][1]:
-                merged[-1][1] = max(merged[-1][1], end)
-            else:
-                merged.append([start, max(start, end)])
-        self.worked = sum(end - start for start, end in merged)
-        longest = self.worked * _LONGEST_IDLE
-        self.times = [moment for stretch in merged for moment in stretch]
-        self._places, self._columns, self.shortened = [0.0], columns, False
-        for number in range(1, len(self.times)):
-            step = self.times[number] - self.times[number - 1]
-            if number % 2 == 0 and step > longest:
-                step, self.shortened = longest, True
-            self._places.append(self._places[-1] + step)
+    def __init__(self, work: list[_Work], columns: int) -> None:
+        busy = _merged(work)
+        self.columns = columns
+        self.seconds_worked = sum(end - start for start, end in busy)
+        self.is_shortened = False
+        self._times: list[float] = []
+        self._places: list[float] = []  # where each of the times is drawn, in seconds from the axis's start
+        longest_idle = self.seconds_worked * _LONGEST_IDLE
+        place = 0.0
+        for start, end in busy:
+            idle = start - self._times[-1] if self._times else 0
+            if idle > longest_idle:
+                idle = longest_idle
+                self.is_shortened = True
+            place += idle
+            self._times += [start, end]
+            self._places += [place, place + (end - start)]
+            place += end - start
 
     def column(self, moment: datetime) -> int:
-        time = min(max(moment.timestamp(), self.times[0]), self.times[-1])
-        after = min(bisect_right(self.times, time), len(self.times) - 1)
-        share = (time - self.times[after - 1]) / (self.times[after] - self.times[after - 1] or 1)
-        place = self._places[after - 1] + share * (self._places[after] - self._places[after - 1])
-        return round(place / (self._places[-1] or 1) * self._columns)
+        time = min(max(moment.timestamp(), self._times[0]), self._times[-1])
+        after = min(bisect_right(self._times, time), len(self._times) - 1)
+        before = after - 1
+        share = (time - self._times[before]) / (self._times[after] - self._times[before] or 1)
+        place = self._places[before] + share * (self._places[after] - self._places[before])
+        return round(place / (self._places[-1] or 1) * self.columns)
+
+
+def _merged(work: list[_Work]) -> list[tuple[float, float]]:
+    """Return the stretches in which any task was at work, as timestamps in order."""
+    busy: list[tuple[float, float]] = []
+    for each in sorted(work):
+        start = each.start.timestamp()
+        end = max(each.end.timestamp(), start)
+        if busy and start <= busy[-1][1]:
+            start, earlier_end = busy.pop()
+            end = max(end, earlier_end)
+        busy.append((start, end))
+    return busy
 
 
 def timeline(overview: Overview, width: int) -> Document:
-    tries = {task.id: found for task in overview.tasks if (found := _tries(task))}
-    if not tries:
+    work = {task.id: _work_of(task) for task in overview.tasks}
+    tasks = [task for task in overview.tasks if work[task.id]]
+    if not tasks:
         return []
-    tasks = sorted((task for task in overview.tasks if task.id in tries), key=lambda task: tries[task.id][0][0])
-    names = words.task_names(tasks, width)
-    columns = max(min(width, 120) - max(map(len, names.values())) - 16, 10)
-    axis = _Axis([(start, end) for each in tries.values() for start, end, _ in each], columns)
+    tasks.sort(key=lambda task: work[task.id][0].start)
+    names = task_names(tasks, width)
+    columns = min(width, _WIDEST) - max(map(len, names.values())) - _BESIDE_THE_BARS
+    all_work = []
+    for task in tasks:
+        all_work += work[task.id]
+    axis = _Axis(all_work, max(columns, 10))
     ends = {task.id: task.completed_at for task in overview.tasks if task.completed_at}
+
     rows: list[list[Part]] = []
     used: set[Span] = set()
     for task in tasks:
-        started = tries[task.id][0][0]
-        ready = min(max([task.created_at, *(ends[each] for each in task.depends_on if each in ends)]), started)
-        bar = [Span(" ")] * columns
-        for start, end, mark in [(task.created_at, tries[task.id][-1][1], _BLOCKED), (ready, started, _READY)]:
-            bar[axis.column(start) : axis.column(end)] = [mark] * (axis.column(end) - axis.column(start))
-        for start, end, mark in tries[task.id]:
-            first = min(axis.column(start), columns - 1)
-            length = max(axis.column(end) - first, 1)
-            bar[first : first + length] = [mark] * length
+        bar = _bar(task, work[task.id], ends, axis)
         used.update(bar)
-        rows.append(
-            [line(words.LOOKS[words.standing(task)].mark, " ", names[task.id]), _runs(bar), words.worked(task.spans)]
-        )
-    total = duration(axis.worked)
-    rows.append([None, dim("0" + total.rjust(columns - 1)), None])
-    legend: list[Part] = [line(mark, dim(f" {meaning}")) for mark, meaning in _LEGEND.items() if mark in used]
-    legend += [dim("(idle stretches are shortened)")] * axis.shortened
-    return [Table("llr", rows, depth=1, drawing=True), Paragraph(line("  ", joined(legend, "  ")))]
+        name = line(words.LOOKS[words.standing(task)].mark, " ", names[task.id])
+        rows.append([name, _runs(bar), words.worked(task.spans)])
+    scale = "0" + duration(axis.seconds_worked).rjust(axis.columns - 1)
+    rows.append([None, dim(scale), None])
+    return [Table([LEFT, LEFT, RIGHT], rows, depth=1, drawing=True), _legend(used, axis)]
 
 
-def _tries(task: Task) -> list[tuple[datetime, datetime, Span]]:
-    return [
-        (
-            each.start,
-            each.end or now(),
-            _WORK if attempt.outcome in (None, "landed", "not-needed", "held") else _SETBACK,
-        )
-        for attempt, spans in words.attempts(task)
-        for each in spans
-    ]
+def _work_of(task: Task) -> list[_Work]:
+    work = []
+    for attempt, spans in words.attempts(task):
+        mark = _WORK if attempt.outcome in _GOOD_OUTCOMES else _FAILED_TRY
+        work += [_Work(span.start, span.end or now(), mark) for span in spans]
+    return work
+
+
+def _bar(task: Task, work: list[_Work], ends: dict[str, datetime], axis: _Axis) -> list[Span]:
+    """Return a mark for each column. `ends` has the time at which each finished task ended."""
+    bar = [Span(" ")] * axis.columns
+
+    def fill(first: int, end: int, mark: Span) -> None:
+        bar[first:end] = [mark] * (end - first)
+
+    started = work[0].start
+    dependencies_ended = [ends[id] for id in task.depends_on if id in ends]
+    ready = min(max([task.created_at, *dependencies_ended]), started)
+    fill(axis.column(task.created_at), axis.column(work[-1].end), _WAITING)
+    fill(axis.column(ready), axis.column(started), _READY)
+    for each in work:  # however short it was, it gets a column
+        first = min(axis.column(each.start), axis.columns - 1)
+        fill(first, max(axis.column(each.end), first + 1), each.mark)
+    return bar
 
 
 def _runs(bar: list[Span]) -> Line:
     return [Span(mark.text * len(list(run)), mark.style) for mark, run in groupby(bar)]
+
+
+def _legend(used: set[Span], axis: _Axis) -> Paragraph:
+    entries: list[Part] = [line(mark, dim(f" {meaning}")) for mark, meaning in _LEGEND.items() if mark in used]
+    if axis.is_shortened:
+        entries.append(dim("(idle stretches are shortened)"))
+    return Paragraph(line("  ", joined(entries, "  ")))

@@ -1,7 +1,10 @@
 """docs/commands.md, from the same docstrings and options as `--help`."""
 
+from itertools import chain
+
 from loki.cli import manual, table
-from loki.views.document import Paragraph, Table, Verbatim, prose
+from loki.cli.live import bindings
+from loki.views.document import LEFT, Paragraph, Table, Verbatim, code, prose
 from loki.views.markdown import markdown
 
 _HEAD = """\
@@ -15,36 +18,49 @@ Every command works from any folder of the repository. With `--json`, stdout hol
 
 ## Keys in the live view
 
-| Key | Does |
-| --- | --- |
-| `i` | Type a note for all agents |
-| `a` | Answer a task's question |
-| `←` `→`, Home, End, Ctrl-W, Ctrl-U | Edit a note or an answer |
-| `p` | Pause or resume |
-| `s`, then `y` | Stop the session |
-| `d` or `q` | Detach: the session goes on |
-| `↑` `↓`, `l` | Select a task, and show or leave its live log |
-| Ctrl-C | In `start`, `resume` and `prompt`, stop the session; elsewhere, leave |
+The live view lists the tasks. Where the window has room, a lower pane shows the selected task or, until you select
+one, the first that runs. The terminal's bell rings when a task asks or fails and when the session ends, and the
+terminal's title says what waits for you.
 """
+_OTHER_KEYS = [
+    ("Ctrl-C", "In `start`, `resume` and `prompt`, stop the session. Elsewhere, leave the view."),
+    ("Ctrl-W, Ctrl-U, Alt-B, Alt-F", "Edit a note or an answer, as in a shell. Alt-Enter starts a new line."),
+]
+_SHARE_FLAGS_WITH_START = ("resume", "prompt")
 
 
 def commands():
-    parts, seen, group = [_HEAD], [], None
-    for name, (_, its_group) in table.COMMANDS.items():
-        parts += [f"## {its_group}\n"] * (its_group != group)
-        group, (text, examples) = its_group, manual.described(name)
-        rows = [row for rows in manual.parameters(name).values() for row in rows]
-        shares_flags = name in ("resume", "prompt")
-        own = [row for row in rows if not (shares_flags and row in seen)]
-        seen = rows if name == "start" else seen
-        missing = ", ".join(f"`{row[0].text.split()[0]}`" for row in seen if row not in rows and row[0].text != "SPEC")
-        document = [
-            *(
-                Paragraph(prose(each))
-                for each in text + [f"It also takes the options of `start`, except {missing}."] * shares_flags
-            ),
-            *([Verbatim("\n".join(examples))] if examples else []),
-            *([Table("ll", own, ("Argument or option", "Meaning"))] if own else []),
-        ]
-        parts.append(f"### `{manual.usage(name).removesuffix(' [OPTIONS]')}`\n\n{markdown(document)}")
+    parts = [_HEAD, _keys()]
+    group = None
+    for name, entry in table.COMMANDS.items():
+        if entry.group != group:
+            group = entry.group
+            parts.append(f"## {group}\n")
+        parts.append(f"### `{manual.usage(name).removesuffix(' [OPTIONS]')}`\n\n{markdown(_command(name))}")
     return "\n".join(parts)
+
+
+def _keys():
+    rows = [(code(key), prose(does)) for key, does in [*bindings.explanations(), *_OTHER_KEYS]]
+    return markdown([Table([LEFT, LEFT], rows, ("Key", "Does"))])
+
+
+def _command(name):
+    texts, examples = manual.described(name)
+    rows = _parameters(name)
+    if name in _SHARE_FLAGS_WITH_START:
+        shared = _parameters("start")
+        missing = [row[0].text.split()[0] for row in shared if row not in rows and row[0].text != "SPEC"]
+        listed = ", ".join(f"`{flag}`" for flag in missing)
+        texts.append(f"It also takes the options of `start`, except {listed}.")
+        rows = [row for row in rows if row not in shared]
+    document = [Paragraph(prose(text)) for text in texts]
+    if examples:
+        document.append(Verbatim("\n".join(examples)))
+    if rows:
+        document.append(Table([LEFT, LEFT], rows, ("Argument or option", "Meaning")))
+    return document
+
+
+def _parameters(name):
+    return list(chain.from_iterable(manual.parameters(name).values()))

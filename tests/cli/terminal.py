@@ -12,7 +12,9 @@ from contextlib import suppress
 
 import pyte
 
-OWN_SCREEN, BACK = b"\x1b[?1049h", b"\x1b[?1049l"
+OWN_SCREEN = b"\x1b[?1049h"
+BACK = b"\x1b[?1049l"
+_SWITCHES = [(OWN_SCREEN, BACK), (b"\x1b[22;0t", b"\x1b[23;0t")]  # the second saves the title and puts it back
 
 
 class Terminal:
@@ -60,9 +62,18 @@ class Terminal:
         return "\n".join(line.rstrip() for line in self.screen.display)
 
     @property
+    def bells(self):
+        """How often the bell has rung. The same byte also ends each title."""
+        return self.raw.count(b"\a") - self.raw.count(b"\x1b]0;")
+
+    @property
+    def has_read_all(self):
+        return not select.select([self._theirs], [], [], 0)[0]
+
+    @property
     def is_restored(self):
-        shown = not self.screen.cursor.hidden and self.raw.count(OWN_SCREEN) == self.raw.count(BACK)
-        return shown and termios.tcgetattr(self._theirs) == self._modes
+        paired = all(self.raw.count(on) == self.raw.count(off) for on, off in _SWITCHES)
+        return paired and not self.screen.cursor.hidden and termios.tcgetattr(self._theirs) == self._modes
 
     def read_until(self, condition):
         deadline = time.monotonic() + 30

@@ -119,6 +119,8 @@ def test_a_piped_diff_is_a_faithful_patch(project):
         (["start", "--budget", "nan"], 2, "`--budget`"),
         (["start", "--timeout", "soon"], 2, "`--timeout`: expected seconds or a duration"),
         (["start", "-p", "cluade"], 2, "Did you mean `claude`?"),
+        (["start", "-pcodx"], 2, "Did you mean `codex`?"),
+        (["schema", "jsno", "-o", "x"], 2, "`LANGUAGE` cannot be `jsno`."),
         (["start", "--fallback", "codx"], 2, "`--fallback` cannot be `codx`."),
         (["tasks", "--status", "faild"], 2, "Did you mean `failed`?"),
         (["run", "prd.md"], 2, "`loki start prd.md"),

@@ -8,7 +8,7 @@ import psutil
 from loki.views.notices import event_line
 from tests.cli.conftest import HELD
 from tests.cli.terminal import BACK, OWN_SCREEN, Terminal
-from tests.kit.project import until
+from tests.kit.project import WRITE_OWN_FILE, until
 
 ASKS = 'if [ "$name.$TURN" = b.1 ]; then echo "QUESTION: Tabs or [b]spaces[/b]?"; exit; fi\n'
 
@@ -53,6 +53,40 @@ def test_a_session_steered_by_keys(project):
         assert b"\x1b[2J" not in terminal.raw  # clearing the screen is what flickers
 
 
+def test_a_failed_task_rings_shows_why_and_is_retried_or_skipped_by_key(project):
+    project.agent(f"[ $name = a ] && await go; await fail; {WRITE_OWN_FILE}")
+    mended = project.scratch / "mended"
+    tasks = ["a", {"id": "b", "check": f"printf 'upside %s' down; test -e {mended}"}, {"id": "c", "check": "false"}]
+    with Terminal(project, "start", project.task_file(tasks), "--no-review", "--attempts", "1") as terminal:
+        terminal.shows("[log]", "a · ● running")
+        assert terminal.screen.title == "Loki: running, 0/3 landed" and terminal.bells == 0
+        terminal.type("r")
+        terminal.shows("First select a task that has failed")
+        project.mark("fail")
+        terminal.read_until(lambda: terminal.screen.title == "Loki needs you: b failed, c failed")
+        rung = terminal.bells
+        assert rung
+
+        terminal.type("jj")
+        terminal.shows("[failure]", "b · ✗ failed", "upside down", "r retry")
+        terminal.type("e")
+        terminal.shows("[requirements]", "The whole session")
+        project.mark("mended")
+        terminal.type("er")
+        terminal.shows("1/3 landed")
+        terminal.type("jxn")
+        terminal.type("x")
+        terminal.shows("Skip c?", "y skip")
+        assert project.statuses()["c"] == "failed"
+        terminal.type("y")
+        terminal.read_until(lambda: terminal.screen.title == "Loki: running, 1/3 landed")
+        assert project.statuses() == {"a": "running", "b": "completed", "c": "skipped"} and terminal.bells == rung
+
+        project.mark("go")
+        terminal.exit_code()
+        assert terminal.bells == rung + 1 and terminal.is_restored
+
+
 def test_detected_commands_are_mentioned_and_are_no_warning(project):
     project.commit({"Makefile": "test:\n\ttrue\n"})
     with start(project, size=(100, 40)) as terminal:
@@ -77,6 +111,8 @@ def test_a_note_that_the_end_overtakes_is_not_typed_into_the_shell(project):
 def test_no_key_of_the_note_editor_leaks_into_the_session(project):
     with start(project) as terminal:
         terminal.shows("Working on a")
+        terminal.type("\x1b[1;99q")  # a sequence that nobody knows, which ends in the key that detaches
+        terminal.read_until(lambda: terminal.has_read_all)
         terminal.type("iwrong")
         terminal.shows("wrong▏")
         terminal.type("\x03")

@@ -1,4 +1,5 @@
 import random
+import shlex
 from datetime import timedelta
 
 import pytest
@@ -10,16 +11,20 @@ from loki.contract.status import TaskStatus
 from loki.views import words
 from loki.views.dashboard import snapshot
 from loki.views.estimate import seconds_left
-from loki.views.frame import Viewer, frame
 from loki.views.layout import lay_out, paint
+from loki.views.live import pane
+from loki.views.live.frame import frame
+from loki.views.live.viewer import Hint, Pane, Question, Viewer
+from loki.views.names import short_ids
 from loki.views.tasks import detail, listing
 from tests.views.samples import START, report, spans, task, text
 
 ODD = ["日本語", "\x1b[2J", "\x1b]0;x\x07", "[bold]", "\n", "\t", "\r", "é", "👩‍💻", "word ", "x" * 30, "`", "\x9b"]
+HINTS = [Hint(key, "does this") for key in "abcdefg"] + [Hint("?", "keys")]
 
 
 def shown(overview, width, height, **viewer):
-    return [paint(line, False) for line in frame(overview, Viewer(**viewer), width, height)]
+    return [paint(line, False) for line in frame(overview, Viewer(hints=HINTS, **viewer), width, height)]
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -47,7 +52,16 @@ def test_any_session_fits_any_window(seed):
     )
     width, height = pick.choice([5, 60, 61, 80, 111, 200]), pick.choice([1, 2, 5, 12, 24, 70])
     viewer = {"notices": [odd()], "selected": tasks[-1].id if tasks else None, "message": odd(), "steps": [odd()]}
-    for mode in ({}, {"helping": True}, {"log": [odd(), odd()]}, {"asking": "Note", "typed": (odd(), odd())}):
+    log = Pane(["log", "failure"], "log", viewer["selected"], pane.log([odd(), odd()]), from_end=True)
+    modes = [
+        {},
+        {"help": HINTS},
+        {"pane": log},
+        {"pane": log, "zoomed": True},
+        {"typing": Question("Note", odd(), odd())},
+        {"confirming": odd()},
+    ]
+    for mode in modes:
         lines = shown(overview, width, height, **viewer, **mode)
         assert len(lines) == height and lines[-1].strip()
         assert all(cell_len(line) < width and not set(line) & set("\x1b\n\r\t\x07\x9b") for line in lines)
@@ -150,7 +164,7 @@ def test_a_narrow_window_keeps_ids_apart_and_says_what_it_cuts():
 def test_shortened_ids_stay_apart_and_fit(seed):
     pick = random.Random(seed)
     before, after, limit = "step-of-"[: pick.randrange(9)] * 4, "-end" * pick.randrange(9), pick.randrange(10, 40)
-    short = words.short_ids([task(f"{before}{number:03}{after}") for number in range(300)], limit)
+    short = short_ids([task(f"{before}{number:03}{after}") for number in range(300)], limit)
     assert len(set(short.values())) == 300
     assert all(len(name) <= limit and name.strip("…") in id for id, name in short.items())
 
@@ -159,3 +173,26 @@ def test_the_comments_on_a_tasks_commands_line_up():
     failed = task("storage-layer", "failed", (0, 9), work_ref="refs/loki/abcd1234/tasks/storage-layer")
     columns = [line.index("#") for line in text(detail(failed, None)).splitlines() if "#" in line]
     assert len(columns) == 5 and len(set(columns)) == 1
+
+
+@pytest.mark.parametrize(
+    ("size", "task_count", "selected", "has_pane"),
+    [
+        ((160, 50), 7, None, True),
+        ((160, 50), 500, None, True),
+        ((80, 24), 500, "t1", True),
+        ((80, 24), 500, None, False),
+    ],
+)
+def test_the_pane_takes_the_spare_rows_or_its_share(size, task_count, selected, has_pane):
+    overview = report([running("t0", 1), *(task(f"t{number}") for number in range(1, task_count))])
+    content = pane.log(f"12:00:00 step {number}" for number in range(99))
+    lines = shown(overview, *size, selected=selected, pane=Pane(["log"], "log", "t0", content, from_end=True))
+    assert (lines[-2] == " 12:00:00 step 98") == has_pane
+    assert any(line.startswith("   t0 ") for line in lines)
+
+
+def test_hints_quote_an_id_for_the_shell():
+    odd = task("it's $(x)", "failed", (0, 9), question="Why?")
+    commands = [shlex.split(line, comments=True) for line in text(detail(odd, "ab")).split("Next\n")[1].splitlines()]
+    assert len(commands) == 4 and all(odd.id in words and words[-2:] == ["-s", "ab"] for words in commands)

@@ -1,0 +1,213 @@
+"""The live view's keys. Each is one row, from which the footer, the help and the manual are made."""
+
+import os
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from prompt_toolkit.keys import Keys
+
+from loki.cli.live.controls import Controls
+from loki.cli.live.tabs import FAILURE, LOG, REQUIREMENTS
+from loki.client import Client
+from loki.contract.replies import ActionResponse
+from loki.contract.status import TaskStatus
+from loki.views.live.viewer import Hint
+
+Action = Callable[[Controls], None]
+Condition = Callable[[Controls], bool]
+
+_ALL_THE_WAY = 100_000  # half windows
+
+
+@dataclass(frozen=True)
+class Binding:
+    actions: dict[str, Action]
+    """What each of its keys does, by the key's name."""
+    label: str
+    """The keys as the help spells them. The footer shows the part before the first comma."""
+    help: str
+    hint: str | Callable[[Controls], str] = ""
+    """The word for the footer, if it has one."""
+    when: Condition = lambda view: True
+    otherwise: str = ""
+    """What the user is told when the condition does not hold."""
+
+
+def on_task(operation: Callable[[Client, str, str], ActionResponse], verb: str = "", question: str = "") -> Action:
+    """Make an action that calls the client with the selected task's id and the session's.
+
+    With a `question`, in which `{}` stands for the task, the user must first confirm the `verb`.
+    """
+
+    def action(view: Controls) -> None:
+        assert view.selected
+        call = partial(view.call, partial(operation, view.client, view.selected, view.session_id))
+        if question:
+            view.confirm(question.format(view.name_of(view.selected)), verb, call)
+        else:
+            call()
+
+    return action
+
+
+def task_is(*statuses: TaskStatus) -> Condition:
+    """Make the condition that a task with one of the statuses is selected."""
+    return lambda view: view.task is not None and view.task.status in statuses
+
+
+BINDINGS = (
+    Binding(
+        {"a": Controls.write_answer},
+        label="a",
+        help="Answer the question of a task.",
+        hint="answer",
+        when=lambda view: bool(view.asking),
+        otherwise="No task has a question.",
+    ),
+    Binding(
+        {"r": on_task(Client.retry)},
+        label="r",
+        help="Retry the selected task, with a fresh set of attempts.",
+        hint="retry",
+        when=task_is(TaskStatus.FAILED, TaskStatus.SKIPPED),
+        otherwise="First select a task that has failed or was skipped.",
+    ),
+    Binding(
+        {"x": on_task(Client.skip, "skip", "Skip {}? What depends on it goes on.")},
+        label="x",
+        help="Skip the selected task, after a `y`.",
+        hint="skip",
+        when=task_is(TaskStatus.PENDING, TaskStatus.QUEUED, TaskStatus.RUNNING, TaskStatus.FAILED),
+        otherwise="First select a task that is open or has failed.",
+    ),
+    Binding(
+        {"i": Controls.write_note},
+        label="i",
+        help="A note for all agents: those at work, and every later one.",
+        hint="inject",
+    ),
+    Binding(
+        {"p": Controls.pause_or_resume},
+        label="p",
+        help="Freeze every agent and check, or let them go on.",
+        hint=lambda view: "resume" if view.is_paused else "pause",
+    ),
+    Binding(
+        {"s": Controls.stop},
+        label="s",
+        help="Stop the session, after a `y`. All work is kept.",
+        hint="stop",
+    ),
+    Binding(
+        {"d": Controls.detach, "q": Controls.detach},
+        label="d, q",
+        help="Leave this view. The session goes on.",
+        hint="detach",
+    ),
+    Binding(
+        {"l": lambda view: view.zoom_on(LOG)},
+        label="l",
+        help="The task's live log in the whole window, and back.",
+        hint=lambda view: "back" if view.is_zoomed_on(LOG) else "log",
+    ),
+    Binding(
+        {
+            Keys.Up: lambda view: view.step(-1),
+            Keys.Down: lambda view: view.step(1),
+            "k": lambda view: view.step(-1),
+            "j": lambda view: view.step(1),
+        },
+        label="↑↓, k j",
+        help="Select a task.",
+        hint="task",
+    ),
+    Binding(
+        {Keys.Tab: Controls.select_urgent},
+        label="Tab",
+        help="Select the next task that runs, asks or has failed.",
+    ),
+    Binding(
+        {Keys.Left: lambda view: view.turn_tab(-1), Keys.Right: lambda view: view.turn_tab(1)},
+        label="←→",
+        help="Change what the lower pane shows.",
+        hint="pane",
+    ),
+    Binding(
+        {Keys.Enter: Controls.toggle_zoom, Keys.ControlJ: Controls.toggle_zoom},
+        label="Enter",
+        help="That pane in the whole window, and back.",
+        hint=lambda view: "back" if view.zoomed else "zoom",
+    ),
+    Binding(
+        {"f": lambda view: view.zoom_on(FAILURE)},
+        label="f",
+        help="Why the task, or its last try, failed.",
+        hint="failure",
+    ),
+    Binding(
+        {"e": lambda view: view.zoom_on(REQUIREMENTS)},
+        label="e",
+        help="The requirements, and the evidence for each.",
+        hint="evidence",
+    ),
+    Binding(
+        {
+            Keys.PageUp: lambda view: view.leap(-1),
+            Keys.PageDown: lambda view: view.leap(1),
+            Keys.Home: lambda view: view.leap(-_ALL_THE_WAY),
+            Keys.End: lambda view: view.leap(_ALL_THE_WAY),
+        },
+        label="PgUp PgDn",
+        help="Scroll. Home and End go all the way.",
+    ),
+    Binding(
+        {Keys.Escape: Controls.go_back},
+        label="Esc",
+        help="Go back, or drop the selection.",
+    ),
+    Binding(
+        {"?": Controls.show_help, "h": Controls.show_help},
+        label="?, h",
+        help="List the keys.",
+        hint="keys",
+    ),
+)
+
+_SIGNALS: dict[str, signal.Signals] = {
+    Keys.ControlC: signal.SIGINT,
+    Keys.ControlZ: signal.SIGTSTP,
+    Keys.ControlBackslash: signal.SIGQUIT,
+}
+
+
+def press(view: Controls, key_name: str) -> None:
+    for binding in BINDINGS:
+        if key_name not in binding.actions:
+            continue
+        if binding.when(view):
+            binding.actions[key_name](view)
+        else:
+            view.tell(binding.otherwise)
+
+
+def send_signal(key_name: str) -> bool:
+    """Signal the foreground job as the terminal would outside raw mode. Return whether the key has a signal."""
+    if key_name in _SIGNALS:
+        os.killpg(os.getpgrp(), _SIGNALS[key_name])
+    return key_name in _SIGNALS
+
+
+def hints(view: Controls) -> list[Hint]:
+    """Return the footer's keys, without those that would do nothing now."""
+    found = []
+    for binding in BINDINGS:
+        if binding.hint and binding.when(view):
+            word = binding.hint if isinstance(binding.hint, str) else binding.hint(view)
+            found.append(Hint(binding.label.partition(",")[0], word))
+    return found
+
+
+def explanations() -> list[Hint]:
+    return [Hint(binding.label, binding.help) for binding in BINDINGS]
