@@ -6,8 +6,11 @@ from pathlib import Path
 from loki.contract.errors import conflict
 from loki.files import safe_name
 from loki.repository.git import GitError
+from loki.repository.message import commit_message
 from loki.repository.repo import Repo
-from loki.repository.writer import Writer
+
+_UNFINISHED = "Unfinished work"
+_TASK_TRAILER = "Loki-Task: "
 
 
 @dataclass(frozen=True)
@@ -21,22 +24,22 @@ class Work:
 
 class Branch:
     def __init__(self, repo: Repo, session_id: str) -> None:
-        self.repo, self._session_id = repo, session_id
+        self.repo = repo
         self.name = f"loki/{session_id}"
-        self._ref = f"refs/heads/{self.name}"
-        self._work_refs = f"refs/loki/{session_id}/"
-        self._writer = Writer(repo)
         self.signs = False
         self.could_not_sign = False
         self.saved: dict[str, Work] = {}
-        """The work that each ref keeps."""
+        """The work that each of the session's refs keeps."""
+        self._ref = f"refs/heads/{self.name}"
+        self._work_refs = f"refs/loki/{session_id}/"
+        self._session_trailer = f"Loki-Session: {session_id}"
 
     def warm_up(self) -> None:
-        """Get ready for the first landing, which others may wait for."""
-        self._writer.warm_up()
+        """Look up who commits, so that the first landing need not."""
+        _ = self.repo.author
 
     def close(self) -> None:
-        self._writer.close()
+        """A branch holds nothing open."""
 
     def tip(self) -> str | None:
         return self.repo.git.resolve(self._ref)
@@ -48,30 +51,48 @@ class Branch:
         self.repo.git("update-ref", "-d", self._ref)
 
     def work_ref(self, task_id: str) -> str:
+        """Return the ref for a task's work. It has no dot, so `REF.something` is free for what belongs beside it."""
         return self._work_refs + safe_name(task_id)
 
     def load_saved(self) -> None:
         listed = self.repo.git("for-each-ref", "--format=%(refname) %(objectname) %(tree) %(parent)", self._work_refs)
-        self.saved = {ref: Work(*rest[:3]) for ref, *rest in map(str.split, listed.splitlines())}
+        saved = {}
+        for line in listed.splitlines():
+            ref, commit, tree, *parents = line.split()
+            saved[ref] = Work(commit, tree, parents[0] if parents else commit)
+        self.saved = saved
 
     def wrap(self, tree: str, base: str) -> Work:
-        return Work(self._writer.commit(tree, base, "Unfinished work\n"), tree, base)
+        """Make a commit that only carries a tree, and never lands."""
+        return Work(self.repo.commit(tree, [base], f"{_UNFINISHED}\n"), tree, base)
+
+    def is_unfinished(self, commit: str) -> bool:
+        """Tell whether `wrap` has made this commit."""
+        return self.repo.git("log", "-1", "--format=%B", commit, "--").strip() == _UNFINISHED
 
     def keep(self, ref: str, work: Work) -> Work:
-        self._writer.move(f"update {ref} {work.commit}")
+        self.repo.author("update-ref", ref, work.commit)
         self.saved[ref] = work
         return work
 
+    def keep_found(self, work: Work) -> str:
+        """Save files that no task can go on from in a ref of their own, and return that ref."""
+        ref = f"{self._work_refs}found.{work.tree[:8]}"
+        self.keep(ref, work)
+        return ref
+
     def forget(self, ref: str) -> None:
-        self._writer.move(f"delete {ref}")
+        self.repo.author("update-ref", "-d", ref)
         self.saved.pop(ref, None)
 
     def rebase(self, work: Work, onto: str) -> tuple[str, list[str]]:
-        """The tree that `work` gives on top of `onto`, and the paths in conflict."""
-        return (work.tree, []) if work.base == onto else self.repo.git.merge_trees(onto, work.commit)
+        """Return the tree that `work` gives on top of `onto`, and the paths in conflict."""
+        if work.base == onto:
+            return work.tree, []
+        return self.repo.git.merge_trees(onto, work.commit)
 
     def combine(self, first: Work, second: Work | None, onto: str) -> tuple[Work, list[str]]:
-        """Both as one piece of work on top of `onto`, and the paths in conflict."""
+        """Return both as one piece of work on top of `onto`, and the paths in conflict."""
         tree, conflicts = self.rebase(first, onto)
         if second:
             tree, further = self.rebase(second, self.wrap(tree, onto).commit)
@@ -79,25 +100,25 @@ class Branch:
         return self.wrap(tree, onto), conflicts
 
     def candidate(self, tree: str, parent: str, title: str, body: str, task_ids: list[str]) -> Work:
-        """The commit that would land. A line of `body` cannot pass for a trailer."""
-        body = "\n".join(
-            f"> {line}" if line.lower().lstrip().startswith(("loki-", "---")) else line for line in body.split("\n")
-        )
-        trailers = "".join(f"Loki-Task: {each}\n" for each in task_ids) + f"Loki-Session: {self._session_id}\n"
-        message = "\n\n".join(filter(None, (title, body.strip(), trailers)))
+        """Make the commit that would land."""
+        trailers = [_TASK_TRAILER + task_id for task_id in task_ids]
+        message = commit_message(title, body, [*trailers, self._session_trailer])
         if self.signs:
             try:
                 return Work(self.repo.commit(tree, [parent], message, sign=True), tree, parent)
-            except GitError:
-                self.signs, self.could_not_sign = False, True  # nobody is there to type a passphrase
-        return Work(self._writer.commit(tree, parent, message), tree, parent)
+            except GitError:  # nobody is there to type a passphrase
+                self.signs = False
+                self.could_not_sign = True
+        return Work(self.repo.commit(tree, [parent], message), tree, parent)
 
     def advance(self, candidate: Work, work_refs: list[str], ours: Path) -> bool:
-        """Compare and swap. False if someone else has moved the branch."""
+        """Move the branch and drop the work refs, all or nothing. Return False if someone else has moved the branch."""
         self.require_unused(ours)
-        swap = f"update {self._ref} {candidate.commit} {candidate.base}"
+        instructions = f"update {self._ref} {candidate.commit} {candidate.base}\n"
+        for ref in work_refs:
+            instructions += f"delete {ref}\n"
         try:
-            self._writer.move(swap, *(f"delete {ref}" for ref in work_refs))
+            self.repo.author("update-ref", "--stdin", stdin=instructions)
         except GitError:
             if self.tip() == candidate.base:
                 raise
@@ -107,39 +128,42 @@ class Branch:
         return True
 
     def follow(self, known: str) -> str:
-        """The tip, where someone else may have moved it. Commits on top of ours are theirs to add."""
-        if not (tip := self.tip()) or (tip != known and not self.repo.git.contains(tip, known)):
-            raise conflict(f"{self.name} was rewritten or deleted during the run.", "Run `loki resume` to go on.")
-        return tip
+        """Return the tip, which someone else may have moved. They may add commits, but not take any away."""
+        tip = self.tip()
+        if tip and (tip == known or self.repo.git.contains(tip, known)):
+            return tip
+        raise conflict(f"{self.name} was rewritten or deleted during the run.", "Run `loki resume` to go on.")
 
     def is_merged(self, tip: str, base: str, head: str) -> bool:
-        """By a merge, a rebase or a squash."""
+        """Tell whether `head` has all of `base..tip`, by a merge, a rebase or a squash."""
         git = self.repo.git
         if git.contains(head, tip):
             return True
         if not git.contains(head, base):
             return False
         squashed = self.wrap(git.tree_of(tip), base)
-        if self.rebase(squashed, head) == (git.tree_of(head), []):
+        tree, conflicts = self.rebase(squashed, head)
+        if tree == git.tree_of(head) and not conflicts:
             return True
         return any("+" not in git("cherry", head, commit, base) for commit in (tip, squashed.commit))
 
     def landed(self, since: str) -> dict[str, str]:
-        """Each task on the branch, with its commit."""
+        """Return each task that is on the branch, with its commit."""
         commits = {}
         for entry in self.repo.git.paths("log", "-z", "--format=%H%n%B", f"{since}..{self._ref}", "--"):
-            commit, *lines = entry.split("\n")
-            if f"Loki-Session: {self._session_id}" in lines:
-                for line in lines[1:]:
-                    if line.startswith("Loki-Task: "):
-                        commits[line.removeprefix("Loki-Task: ")] = commit
+            commit, _subject, *body = entry.split("\n")
+            if self._session_trailer not in body:
+                continue
+            for line in body:
+                if line.startswith(_TASK_TRAILER):
+                    commits[line.removeprefix(_TASK_TRAILER)] = commit
         return commits
 
     def require_unused(self, ours: Path) -> None:
-        """Moving a branch that the user has checked out would change what their checkout means."""
+        """Refuse to move a branch that the user has checked out: that would change what their checkout means."""
         heads = [self.repo.git_dir / "HEAD", *self.repo.git_dir.glob("worktrees/*/HEAD")]
-        # With the reftable back end every HEAD file holds `.invalid`, and only git can tell.
-        if not any(_names(head, self._ref, "refs/heads/.invalid") for head in heads):
+        # With the reftable back end every HEAD file names `.invalid`, and only git can tell.
+        if not any(_ref_named_by(head) in (self._ref, "refs/heads/.invalid") for head in heads):
             return
         place = ""
         for line in self.repo.git.paths("worktree", "list", "--porcelain", "-z"):
@@ -152,14 +176,14 @@ class Branch:
                 )
 
     def clear_stale_locks(self) -> None:
-        """Only this session writes these refs, so with no supervisor alive their locks are stale."""
+        """Remove the locks on the session's refs. Only its supervisor writes those, and none is alive."""
         git_dir = self.repo.git_dir
         for lock in [git_dir / f"{self._ref}.lock", *(git_dir / self._work_refs).glob("*.lock")]:
             lock.unlink(missing_ok=True)
 
 
-def _names(head: Path, *refs: str) -> bool:
+def _ref_named_by(head: Path) -> str | None:
     try:
-        return head.read_bytes().strip().removeprefix(b"ref: ").decode(errors="replace") in refs
+        return head.read_text(errors="replace").strip().removeprefix("ref: ")
     except FileNotFoundError:  # a worktree that is just being removed
-        return False
+        return None

@@ -21,14 +21,20 @@ class Repo:
 
     @classmethod
     def find(cls, cwd: Path) -> "Repo":
-        """The repository around `cwd`, or the one that `git init` would make there."""
-        code, out, err = Git(cwd).run("rev-parse", "--show-toplevel", "--git-common-dir")
-        if code == 0:
-            root, git_dir = out.splitlines()
-            return cls(Path(root).resolve(), (cwd / git_dir).resolve())
-        if "not a git repository" not in err:
-            raise invalid(f"git cannot work in {cwd}: {err.strip()}", "Run Loki in a checkout that git accepts.")
-        return cls(cwd.resolve(), cwd.resolve() / ".git")
+        """Return the repository around `cwd`, or the one that `git init` would make there."""
+        git = Git(cwd)
+        found = git.run("rev-parse", "--show-toplevel", "--git-common-dir")
+        if "not a git repository" in found.stderr:
+            return cls(cwd.resolve(), cwd.resolve() / ".git")
+        if found.code:
+            raise invalid(
+                f"git cannot work in {cwd}: {found.stderr.strip()}", "Run Loki in a checkout that git accepts."
+            )
+        lines = found.stdout.removesuffix("\n").split("\n")
+        if len(lines) > 2:  # a path holds a newline
+            lines = [git("rev-parse", "--show-toplevel"), git("rev-parse", "--git-common-dir")]
+        root, git_dir = lines
+        return cls(Path(root).resolve(), (cwd / git_dir).resolve())
 
     @cached_property
     def git(self) -> Git:
@@ -36,22 +42,25 @@ class Repo:
 
     @cached_property
     def author(self) -> Git:
-        """A git that can commit: as the user, or as Loki where they have set no identity."""
-        if self.git.run("var", "GIT_COMMITTER_IDENT")[0] == 0:
+        """This git can commit: as the user, or as Loki where they have set no identity."""
+        if self.git.run("var", "GIT_COMMITTER_IDENT").code == 0:
             return self.git
         return Git(self.root, "user.name=Loki", "user.email=loki@localhost")
 
     def head(self) -> str | None:
-        return self.git.resolve("HEAD") if self.git_dir.exists() else None
+        if not self.git_dir.exists():
+            return None
+        return self.git.resolve("HEAD")
 
     def branch(self) -> str | None:
         return self.git("symbolic-ref", "-q", "--short", "HEAD", ok=(0, 1)) or None
 
     def git_version(self) -> tuple[int, ...]:
-        return tuple(map(int, re.findall(r"\d+", self.git("version"))[:3]))
+        numbers = re.findall(r"\d+", self.git("version"))
+        return tuple(int(number) for number in numbers[:3])
 
     def uncommitted(self) -> list[str]:
-        entries = self.git.paths("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty")
+        entries = self.git.paths("status", "--porcelain", "-z", "-unormal", "--no-renames", "--ignore-submodules=dirty")
         return [entry[3:] for entry in entries]
 
     def require_new_folder(self, specs: list[Path]) -> None:
@@ -62,7 +71,8 @@ class Repo:
                 return all(map(belongs, path.iterdir()))
             return path.name.startswith(".") or path.name == "loki.toml" or path in specs
 
-        if others := sorted(path.name for path in self.root.iterdir() if not belongs(path)):
+        others = sorted(path.name for path in self.root.iterdir() if not belongs(path))
+        if others:
             init = "" if self.git_dir.exists() else "git init && "
             raise invalid(
                 f"{self.root} holds files ({some(others, 4)}) but no commit to build on.",
@@ -70,7 +80,7 @@ class Repo:
             )
 
     def initialise(self) -> str:
-        """An empty first commit, which leaves the index and the files as they are."""
+        """Make an empty first commit, which leaves the index and the files as they are."""
         if not self.git_dir.exists():
             named = self.git("config", "init.defaultBranch", ok=(0, 1))
             self.git("init", "-q", f"--initial-branch={named or 'main'}")
@@ -82,47 +92,53 @@ class Repo:
         return self.git("config", "--type=bool", "commit.gpgsign", ok=(0, 1)) == "true"
 
     def commit(self, tree: str, parents: list[str], message: str, sign: bool = False) -> str:
-        """Raises GitError if it cannot sign. Runs no hook."""
-        args = ["commit-tree", tree, *(part for parent in parents for part in ("-p", parent))]
-        return self.author(*args, *["-S"] * sign, stdin=message, timeout=_SIGNING_PATIENCE if sign else None)
+        """Make a commit that no ref names yet. No hook runs, and a failure to sign raises GitError."""
+        args = ["commit-tree", tree]
+        for parent in parents:
+            args += ["-p", parent]
+        if sign:
+            return self.author(*args, "-S", stdin=message, timeout=_SIGNING_PATIENCE)
+        return self.author(*args, stdin=message)
 
     def incoming(self, commit: str) -> list[str]:
-        """The paths that merging `commit` would change, as far as git can tell."""
+        """Return the paths that merging `commit` would change, as far as git can tell."""
         listed = self.git.run("diff", "-z", "--name-only", "--no-renames", "--no-relative", f"HEAD...{commit}", "--")
-        return [path for path in listed[1].split("\0") if path]
+        return [path for path in listed.stdout.split("\0") if path]
 
     def merge(self, branch: str, commit: str | None = None) -> bool:
-        """Bring in `branch`, up to `commit`, or change nothing and say why. False if it was there already."""
-        code, found, _ = self.git.run(
-            "rev-parse", "HEAD^{commit}", f"{commit or f'refs/heads/{branch}'}^{{commit}}", "--"
-        )
-        if code:
+        """Bring in `branch`, up to `commit`, or change nothing and say why. Return False if it was there already."""
+        head = self.git.resolve("HEAD")
+        tip = self.git.resolve(commit or f"refs/heads/{branch}")
+        if not head or not tip:
             raise conflict(f"There is no branch {branch}, or no commit to merge it into.", "See `git branch`.")
-        head, tip = found.split()[:2]
         common = self.git("merge-base", head, tip, ok=(0, 1))
         if common == tip:
             return False
         if common != head:
-            tree, conflicts = self.git.merge_trees(head, tip)
-            if conflicts:
-                raise conflict(
-                    f"{branch} conflicts with your branch in {some(conflicts)}; nothing was changed.",
-                    f"Run `git merge {branch}` to resolve it by hand.",
-                )
-            message = f"Merge branch '{branch}'\n"
-            try:
-                tip = self.commit(tree, [head, tip], message, self.wants_signatures())
-            except GitError as error:
-                raise conflict(
-                    f"The merge commit could not be made: {error.cause}", f"Run `git merge {branch}`."
-                ) from None
+            tip = self._merge_commit(branch, head, tip)
+        self._fast_forward(branch, tip)
+        return True
+
+    def _merge_commit(self, branch: str, head: str, tip: str) -> str:
+        tree, conflicts = self.git.merge_trees(head, tip)
+        if conflicts:
+            raise conflict(
+                f"{branch} conflicts with your branch in {some(conflicts)}; nothing was changed.",
+                f"Run `git merge {branch}` to resolve it by hand.",
+            )
+        try:
+            return self.commit(tree, [head, tip], f"Merge branch '{branch}'\n", self.wants_signatures())
+        except GitError as error:
+            raise conflict(f"The merge commit could not be made: {error.cause}", f"Run `git merge {branch}`.") from None
+
+    def _fast_forward(self, branch: str, tip: str) -> None:
         try:
             self.author("merge", "-q", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", tip)
         except GitError as error:
-            if not (overlap := re.findall(r"^\t(.+)$", error.stderr, re.M)):
+            overlap = re.findall(r"^\t(.+)$", error.stderr, re.MULTILINE)
+            if not overlap:
                 raise conflict(error.cause, error.next_step) from None
             raise conflict(
                 f"Your uncommitted changes to {some(overlap)} overlap with {branch}; nothing was changed.",
                 "Commit or move them, then run `loki merge`.",
             ) from None
-        return True

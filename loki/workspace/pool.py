@@ -1,89 +1,204 @@
-"""The session's worktrees. They are reused, so a task costs what it changes and installs survive."""
+"""The session's worktrees. They are reused, so a task costs what it changes and installs survive.
+
+A task that stops short of landing *parks* its worktree: that shows the task's work, for the user to look at or edit,
+and no other task gets it. Whatever a worktree holds is saved before it is reused or removed.
+"""
 
 import itertools
-import os
 import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
+from loki.contract.errors import LokiError, conflict
 from loki.files import remove
 from loki.repository.branch import Branch
+from loki.workspace import linked, unattended
+from loki.workspace.own_repository import Template
 from loki.workspace.record import Record
-from loki.workspace.worktree import Worktree, files_in
+from loki.workspace.worktree import Worktree
+
+MOST_PARKED = 8
+_TOO_SHORT_TO_EDIT = 1_000_000_000  # nanoseconds
 
 
 class Pool:
     def __init__(self, folder: Path, branch: Branch) -> None:
-        self.folder, self._branch = folder, branch
+        self.folder = folder
+        self._branch = branch
         self._worktrees: dict[str, Worktree] = {}
         self._taken: set[str] = set()
-        self._registering = threading.Lock()  # `git worktree add` trips over another that is half made
+        self._unsaved: set[str] = set()
+        """The folders whose files could not be saved. They are neither reused nor removed."""
+        self._notices: list[str] = []
+        self._saving = threading.RLock()
+
+    @cached_property
+    def template(self) -> Template:
+        return Template.read(self._branch.repo)
 
     def recover(self) -> None:
-        """Save the work that an earlier run left in any worktree, and drop those that are broken."""
+        """Save what an earlier run or the user has left in any worktree. One that fails does not hold up the rest."""
+        self._branch.load_saved()
         for folder in sorted(self.folder.glob("*")):
-            worktree = self._open(folder)
-            if worktree and worktree.record.lease and worktree.path.is_dir():
-                worktree.snapshot()
-            if worktree and worktree.intact:
-                self._worktrees[folder.name] = worktree
-            else:
-                self.discard(folder.name)
+            with self._or_leave_alone(folder.name):
+                self._recover(folder)
 
-    def reserve(self, wish: str | None = None) -> str:
-        """The name of a free worktree. Some providers can continue a conversation only in its own folder."""
-        names = itertools.chain([wish] if wish else [], map(str, itertools.count(1)))
-        name = next(name for name in names if name not in self._taken)
+    def take_notices(self) -> list[str]:
+        """Return what the user should know about files that were found, once."""
+        return [self._notices.pop(0) for _ in range(len(self._notices))]
+
+    def reserve(self, wish: str | None = None, ref: str | None = None) -> str:
+        """Return the name of a free worktree, for the task with that work ref if there is one.
+
+        The worktree that the task has parked comes first, and then `wish`: some providers can continue a conversation
+        only in its own folder.
+        """
+        parked = self._parked()
+        preferred = [name for name, its_ref in parked.items() if its_ref == ref]
+        if wish and (wish not in parked or not ref):
+            preferred.append(wish)
+        others = (name for name in map(str, itertools.count(1)) if name not in parked)
+        unavailable = self._taken | self._unsaved
+        name = next(name for name in itertools.chain(preferred, others) if name not in unavailable)
         self._taken.add(name)
         return name
 
     def release(self, name: str) -> None:
+        if name in self._worktrees:
+            with suppress(OSError):
+                unattended.mark_idle(self._worktrees[name])
         self._taken.remove(name)
 
     def get(self, name: str, commit: str) -> Worktree:
-        """The worktree of that name, registered now if it is new. `show` fills it."""
+        """Return the worktree of that name, with all that it held saved. `checkout` fills it."""
+        folder = self.folder / name
+        if name in self._unsaved:
+            raise conflict(f"{folder} holds files that could not be saved.", "Move it away, then run `loki resume`.")
         if name not in self._worktrees:
-            folder = self.folder / name
-            path = files_in(folder, self._branch)
-            self.folder.mkdir(mode=0o700, exist_ok=True)
-            with self._registering:
-                self._branch.repo.git(
-                    "worktree", "add", "-q", "--force", "--detach", "--no-checkout", str(path), commit
-                )
-            git_dir = os.fsdecode((path / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
-            record = Record(git_dir=str((path / git_dir).resolve()))
-            record.save(folder)
-            self._worktrees[name] = Worktree(folder, self._branch, record, empty=True)
-        return self._worktrees[name]
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            Record().save(folder)
+            self._worktrees[name] = self._open(folder)
+        worktree = self._worktrees[name]
+        self._vacate(worktree)
+        unattended.mark_busy(worktree)
+        return worktree
+
+    def park(self, worktree: Worktree, ref: str, base: str) -> None:
+        """Leave a task's work on show in its reserved worktree. The work is saved already, so a failure is no loss."""
+        if worktree.intact and not worktree.record.lease:
+            with suppress(LokiError, OSError):
+                worktree.park(ref, base)
+        with self._saving:
+            oldest_first = sorted(self._parked(), key=lambda name: unattended.idle_since(self._worktrees[name]) or 0)
+            for name in oldest_first[: -(MOST_PARKED - 1)]:
+                if name not in self._taken:
+                    with self._or_leave_alone(name):
+                        self._vacate(self._worktrees[name])
+                        unattended.mark_idle(self._worktrees[name])
 
     def abandon_checkouts(self) -> None:
         for worktree in list(self._worktrees.values()):
             worktree.abandon_checkouts()
 
+    def close(self) -> None:
+        """Note that the run has finished with every worktree."""
+        for worktree in list(self._worktrees.values()):
+            with suppress(OSError):
+                if unattended.idle_since(worktree) is None:
+                    unattended.mark_idle(worktree)
+
     def discard(self, name: str) -> None:
-        """Unregister by hand: `git worktree prune` would also drop the user's own missing worktrees."""
+        """Save what a worktree holds, and remove it."""
+        if name in self._unsaved:
+            return
+        if name in self._worktrees:
+            self._vacate(self._worktrees[name])
         self._worktrees.pop(name, None)
-        folder = self.folder / name
-        remove(folder)
-        with self._registering:
-            for pointer in self._branch.repo.git_dir.glob("worktrees/*/gitdir"):
-                target = pointer.parent / os.fsdecode(pointer.read_bytes().rstrip(b"\n"))
-                if target.resolve().is_relative_to(folder):
-                    remove(pointer.parent)
+        remove(self.folder / name)
+        linked.unregister(self._branch.repo.git_dir, self.folder / name)
 
     def start_afresh(self) -> None:
         """Drop the workers' idle worktrees, with whatever agents have installed in them."""
-        for name in [name for name in self._worktrees if name.isdigit() and name not in self._taken]:
-            self.discard(name)
+        in_use = {*self._taken, *self._parked(), *self._unsaved}
+        for name in list(self._worktrees):
+            if name.isdigit() and name not in in_use:
+                with self._or_leave_alone(name):
+                    self.discard(name)
 
     def discard_all(self) -> None:
-        """Unsaved work is saved first."""
+        """Remove every worktree whose files can be saved. `take_notices` names the others."""
         self.recover()
         for name in list(self._worktrees):
-            self.discard(name)
-        remove(self.folder)
+            with self._or_leave_alone(name):
+                self.discard(name)
+        if not self._unsaved:
+            remove(self.folder)
+            linked.unregister(self._branch.repo.git_dir, self.folder)
 
-    def _open(self, folder: Path) -> Worktree | None:
+    def _parked(self) -> dict[str, str]:
+        """Return the ref of each worktree that holds a task's files while no task is using it."""
+        parked = {}
+        for name, worktree in list(self._worktrees.items()):
+            lease = worktree.record.lease
+            if lease and name not in self._taken:
+                parked[name] = lease[0]
+        return parked
+
+    def _recover(self, folder: Path) -> None:
+        if not any(folder.glob("files/*")):  # the run ended while it was being made
+            self.discard(folder.name)
+            return
+        worktree = self._open(folder)
+        if worktree.record.version == 1:
+            linked.take_index(worktree)
+            self._save(worktree)
+            self._end_lease(worktree)
+            linked.unlink(worktree)
+            worktree = self._open(folder)
+        # The others are saved when they are removed: a deployed server may be running from one.
+        if folder.name.isdigit() or unattended.idle_since(worktree) is None:
+            self._save(worktree)
+            unattended.mark_idle(worktree)
+        self._worktrees[folder.name] = worktree
+
+    def _open(self, folder: Path) -> Worktree:
         try:
-            return Worktree(folder, self._branch, Record.load(folder))
-        except (FileNotFoundError, NotADirectoryError):  # the run ended while it was being made
-            return None
+            record = Record.load(folder)
+        except (FileNotFoundError, ValueError):  # its files will be saved as no task's work
+            record = Record()
+            record.save(folder)
+        return Worktree(folder, self._branch, self.template, record)
+
+    def _vacate(self, worktree: Worktree) -> None:
+        """Save whatever a worktree has gained since Loki put it down, and end its lease."""
+        since = unattended.idle_since(worktree)
+        was_left = since is not None and time.time_ns() - since > _TOO_SHORT_TO_EDIT
+        if was_left or worktree.record.lease:
+            with self._saving:
+                self._save(worktree)
+                self._end_lease(worktree)
+
+    def _save(self, worktree: Worktree) -> None:
+        notice = unattended.save(worktree)
+        if notice:
+            self._notices.append(notice)
+
+    def _end_lease(self, worktree: Worktree) -> None:
+        if not worktree.record.lease:
+            return
+        worktree.path.mkdir(parents=True, exist_ok=True)  # the user may have deleted it
+        worktree.end_lease()
+
+    @contextmanager
+    def _or_leave_alone(self, name: str) -> Iterator[None]:
+        """Turn a failure with one worktree into a notice, and keep that worktree as it is."""
+        try:
+            yield
+        except (LokiError, OSError, RecursionError) as error:
+            cause = error.cause if isinstance(error, LokiError) else f"{error}."
+            self._unsaved.add(name)
+            self._worktrees.pop(name, None)
+            self._notices.append(f"{self.folder / name} is left as it is, since its files could not be saved: {cause}")

@@ -3,28 +3,26 @@
 from pathlib import Path
 
 from loki.files import remove
-from loki.repository.git import Git
+from loki.repository import pushes
+from loki.repository.git import Git, GitError
 from loki.workspace.untracked import EXCLUDES
 
-
-def _listed(git: Git, root: Path) -> dict[str, str]:
-    if not (root / ".gitmodules").exists():
-        return {}
-    entries = (entry.split("\t", 1) for entry in git.paths("ls-files", "-z", "--stage"))
-    return {path: info.split()[1] for info, path in entries if info.startswith("160000 ")}
+_SUBMODULE_MODE = "160000"
 
 
 def check_out(git: Git, root: Path, checkout: Path) -> None:
     """Clone from the user's own copy, which needs no network and changes nothing in their repository."""
     for path, commit in _listed(git, root).items():
-        source, target = checkout / path, root / path
-        if target.is_dir() and not (target / ".git").exists():
+        source = checkout / path
+        target = root / path
+        if target.is_dir() and not _is_cloned(target):
             for stray in target.iterdir():
                 remove(stray)
-        if not (source / ".git").exists() or not Git(source).resolve(commit):
+        if not _is_cloned(source) or not Git(source).resolve(commit):
             continue
-        if not (target / ".git").exists():
-            Git(root)("clone", "-q", "--shared", "--no-checkout", "--", str(source), str(target))
+        if not _is_cloned(target):
+            no_push = f"--config=remote.origin.pushurl={pushes.NOWHERE}"
+            Git(root)("clone", "-q", "--shared", "--no-checkout", no_push, "--", str(source), str(target))
         inner = Git(target)
         inner("checkout", "-q", "--force", "--detach", commit, "--")
         inner("clean", "-qfd")
@@ -32,14 +30,38 @@ def check_out(git: Git, root: Path, checkout: Path) -> None:
 
 
 def edited(git: Git, root: Path) -> list[str]:
-    """The submodules in which anything has been changed, added or committed."""
+    """Return the submodules in which anything has been changed, added or committed."""
     return [path for path, commit in _listed(git, root).items() if _differs(root / path, commit)]
+
+
+def _listed(git: Git, root: Path) -> dict[str, str]:
+    """Return the commit of each submodule, by its path."""
+    if not (root / ".gitmodules").exists():
+        return {}
+    commits = {}
+    for entry in git.paths("ls-files", "-z", "--stage"):
+        facts, _, path = entry.partition("\t")
+        mode, commit, _stage = facts.split()
+        if mode == _SUBMODULE_MODE:
+            commits[path] = commit
+    return commits
+
+
+def _is_cloned(folder: Path) -> bool:
+    """Tell whether git finds a repository in this very folder. Its `.git` file may point at one that is gone."""
+    link = folder / ".git"
+    if link.is_file():
+        return Git(folder).run("rev-parse", "--resolve-git-dir", str(link)).code == 0
+    return link.exists()
 
 
 def _differs(folder: Path, commit: str) -> bool:
     if not (folder / ".git").exists():
         return folder.is_dir() and any(folder.iterdir())
     inner = Git(folder)
-    return inner.resolve("HEAD") != commit or bool(
-        inner("ls-files", "-o", *EXCLUDES) or inner("diff", "--name-only", "HEAD")
-    )
+    try:
+        if inner.resolve("HEAD") != commit:
+            return True
+        return bool(inner("ls-files", "--others", *EXCLUDES) or inner("diff", "--name-only", "HEAD"))
+    except GitError:  # its repository has been damaged
+        return True

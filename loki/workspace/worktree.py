@@ -1,182 +1,233 @@
-"""One reusable worktree. Loki has an index of its own here, so nothing an agent does with git matters."""
+"""One reusable worktree: it shows a commit, is lent to an agent, and gives the agent's work back."""
 
-import os
+import re
 import shutil
 from pathlib import Path
 
 from loki.files import open_up, remove
 from loki.repository.branch import Branch, Work
 from loki.repository.git import Git, GitError
-from loki.workspace import artifacts, setup_gitdir, submodules
-from loki.workspace.record import Record
-from loki.workspace.untracked import EXCLUDES, Untracked
-
-_CONFIG = (
-    "core.sparseCheckout=false",
-    "core.splitIndex=false",
-    "core.ignoreStat=false",
-    "core.safecrlf=false",
-    "checkout.workers=0",
-)
+from loki.workspace import artifacts, submodules
+from loki.workspace.capture import Capture, Capturer, UnstorableWork
+from loki.workspace.index import Index, file_settings
+from loki.workspace.own_repository import OwnRepository, Template
+from loki.workspace.record import FILE, Record
+from loki.workspace.untracked import GITIGNORE, Untracked
 
 
 class Worktree:
-    def __init__(self, folder: Path, branch: Branch, record: Record, empty: bool = False) -> None:
-        self.folder, self.record, self._branch = folder, record, branch
+    def __init__(self, folder: Path, branch: Branch, template: Template, record: Record) -> None:
+        self.folder = folder
         self.name = folder.name
-        self.path = files_in(folder, branch)
+        self.branch = branch
+        self.record = record
+        self.path = _files_in(folder, branch.repo.root)
         self.private = folder / "env"
-        """Writable for its processes, and kept as long as the worktree."""
-        self.git_dir = Path(record.git_dir)
-        self._index = self.git_dir / "loki-index"
+        """This folder is writable for its processes, and kept as long as the worktree."""
+        settings = file_settings(folder / FILE, personal_conversions=record.version == 1)
+        self.index = Index(folder / "index", self.path, branch.repo.git_dir, settings)
+        self.git = self.index.git
+        self.own = OwnRepository(self.path, template, settings)
+        self.git_dir = self.own.folder
         self._untracked = Untracked(self.path, record)
-        self._swept = empty
-        """Whether it is known to hold no stray files."""
+        self.capturer = Capturer(self.path, self.index, self._untracked)
         self.ignored: list[str] = []
-        """What was set aside, or dropped to be made anew, when an agent's work was last taken back."""
-        # The user's settings describe the checkout's file system, which may not be this one.
-        self._config = [*_CONFIG, f"core.fileMode={not (folder / 'worktree.json').stat().st_mode & 0o100}"]
-        self.git = self._git(self.git_dir, self._index)
-        self._checkouts = self._git(self.git_dir, self._index)
-
-    def _git(self, git_dir: Path, index: Path) -> Git:
-        places = {"GIT_DIR": git_dir, "GIT_WORK_TREE": self.path, "GIT_INDEX_FILE": index}
-        return Git(self.path, *self._config, env={name: str(path) for name, path in places.items()})
+        """What the last snapshot has set aside, or dropped to be made anew."""
+        self.stash_ref: str | None = None
+        """Where the last snapshot has saved what the agent left in its stash."""
+        self.left_base = False
+        """Whether the last snapshot found that the agent had switched to a commit that lacks its base."""
+        self._checkouts = self.index.new_git()
+        self._filling = folder / "filling"
+        """This file exists while a checkout is under way, or after one was cut short."""
+        self._holds: str | None = None
+        """The tree of the last snapshot, for as long as the files are just that."""
 
     @property
     def intact(self) -> bool:
-        return self.path.is_dir() and self._index.exists() and (self.git_dir / "HEAD").exists()
+        """Tell whether the last checkout has run to its end."""
+        return self.path.is_dir() and self.index.file.exists() and not self._filling.exists()
 
     def checkout(self, commit: str) -> None:
         """Make the files exactly `commit`, plus installed dependencies and what `copy` and `setup` left."""
-        assert not self.record.lease, "unsaved work would be lost"
-        self._mend()
-        try:
-            self._check_out(commit)
-        except (GitError, PermissionError):  # an agent or a check has taken away permissions
-            if self._checkouts.abandoned:
-                raise
-            open_up(self.path)
-            self._check_out(commit)
-        self._swept = False
-        submodules.check_out(self.git, self.path, self._branch.repo.root)
-        self._share_index()
-
-    def _check_out(self, commit: str) -> None:
-        self._checkouts("checkout", "-q", "--force", "--detach", commit, "--")
-        for stray in [] if self._swept else self._untracked.strays(self.git):
-            remove(self.path / stray)
+        self._show(commit, self._checkouts)
 
     def undo_edits(self, commit: str) -> None:
         """Restore the tracked files, and keep what has been built."""
         self._checkouts("read-tree", "--reset", "-u", commit)
 
     def abandon_checkouts(self) -> None:
-        """The run is ending. A checkout, which may wait for a download, holds no work and can be repeated."""
+        """End a checkout, which may be waiting for a download. It holds no work and can be repeated."""
         self._checkouts.abandon()
 
     def begin_turn(self, ref: str, base: str, work: Work | None) -> None:
-        """Hand the files that are shown to an agent, with its earlier work as uncommitted changes."""
+        """Lend the files that are shown to an agent, with its earlier work as uncommitted changes."""
+        forced = []
         if work:
-            self.git("reset", "-q", base, "--")
-            self._share_index()
-        self.record.lease, self.record.as_lent = (ref, base), self._untracked.fingerprints()
-        self.record.save(self.folder)
-        self._untracked.bring_back(self.aside(ref))
+            forced = self.capturer.ignored_but_staged(self.index.file)
+            self.index.lenient_git()("read-tree", "--reset", base)
+            self.own.make(base, self.index.file)
+        self._lease(ref, base, forced=forced, parked=None)
+
+    def park(self, ref: str, base: str) -> None:
+        """Show a task's saved work, or else `base`, for a person to edit. The lease keeps their edits from harm."""
+        work = self.branch.saved.get(ref) or Work(base, self.git.tree_of(base), base)
+        if self._holds != work.tree:
+            self._show(work.commit, self.git)
+        index_of_base = Path(shutil.copy2(self.index.file, self.folder / "index-of-base"))
+        self.index.lenient_git(index_of_base)("read-tree", "--reset", work.base)
+        self.own.make(work.base, index_of_base)
+        index_of_base.unlink()
+        self._lease(ref, work.base, forced=[], parked=work.tree)
 
     def snapshot(self) -> tuple[Work, dict[str, bool]]:
-        """Save the agent's work to its ref. Also returns the changed paths, each with whether it is new."""
+        """Save the agent's work to its ref, and return it with the changed paths, each with whether it is new.
+
+        Raise UnstorableWork, with all saved and the lease ended, if the work cannot land as it is.
+        """
         assert self.record.lease
         ref, base = self.record.lease
-        git = self.git
-        if self.intact:
-            self._mend()
-        else:  # git's own folder for this worktree is gone, but the files are here
-            git = self._git(self._branch.repo.git_dir, self.folder / "rescue-index")
-            git("read-tree", base)
-        changes = self._changes(git)
-        if any(os.path.isfile(file) and not os.access(file, os.R_OK) for file in map(self.path.joinpath, changes)):
-            open_up(self.path)
-        work = self._branch.keep(ref, self._commit(git, list(changes), base))
-        if changes and not any(changes.values()) and work.tree == git.tree_of(base):
-            changes = {}  # only line ends, which git normalises
+        capture = self.capture()
+        work = self.branch.keep(ref, self.branch.wrap(capture.tree, base))
+        self.end_lease()
+        self._holds = work.tree
+        if capture.refusal.paths:
+            raise UnstorableWork(work, ref, capture.refusal)
+        only_edits = capture.changes and not any(capture.changes.values())
+        if only_edits and work.tree == self.git.tree_of(base):
+            return work, {}  # only line ends have changed, which git normalises
+        return work, capture.changes
+
+    def capture(self, ignore_rules: str = GITIGNORE) -> Capture:
+        """Take the leased files into the index, and change no ref."""
+        assert self.record.lease
+        forced = list(self.record.forced)
+        agents_index = self.own.changed_index()
+        if agents_index:
+            forced += self.capturer.ignored_but_staged(agents_index)
+        return self.capturer.capture(self.record.lease[1], ignore_rules, forced)
+
+    def end_lease(self) -> None:
+        """Put away all that belongs to the task and is not in the index, once its work is saved."""
+        assert self.record.lease
+        ref, base = self.record.lease
         edited = self._untracked.drop_edited()
-        self.ignored, self._swept = [*edited, *self._untracked.set_aside(git, self.aside(ref))], True
+        self.ignored = [*edited, *self._untracked.set_aside(self.git, self.aside(ref))]
+        self.left_base = self.own.has_left(base)
+        self._save_stash(f"{ref}.stash")
+        if self.own.move_history(self.aside(ref) / ".git"):
+            self.own.make(base, self.index.file)
         self.record.lease = None
+        self.record.parked = None
         self.record.save(self.folder)
-        return work, changes
 
     def aside(self, ref: str) -> Path:
-        """Where a task's ignored files wait between its turns, whichever worktree those are in."""
+        """Return where a task's ignored files and stash wait between its turns, whichever worktree those are in."""
         return self.folder.parent.with_name("ignored") / ref.rpartition("/")[2]
 
     def with_locks(self, work: Work, changed: list[str]) -> Work:
-        """Add the lock files that setup has just written for the changed manifests."""
-        locks = sorted({lock for path in changed for lock in artifacts.locks_for(path)})
-        found = locks and self.git.paths("ls-files", "-z", "-m", "-o", "--exclude-standard", "--", *locks)
-        return self._commit(self.git, found, work.base) if found else work
+        """Return the work with the lock files that setup has just written for the changed manifests."""
+        locks = artifacts.locks_for_any(changed)
+        if not locks:
+            return work
+        written = self.git.paths("ls-files", "-z", "--modified", "--others", GITIGNORE, "--", *locks)
+        if not written:
+            return work
+        tree, refusal = self.index.store(written)
+        if refusal.paths:  # the checks will say whether the work can do without
+            return work
+        return self.branch.wrap(tree, work.base)
 
     def provide(self, patterns: list[str]) -> None:
-        self._untracked.copy_in(self._branch.repo.root, patterns, lambda: self.record.save(self.folder))
+        self._untracked.copy_in(self.branch.repo.root, patterns, lambda: self.record.save(self.folder))
 
     def needs_setup(self, command: str, commit: str) -> bool:
-        if not self.record.setup or self.record.setup[0] != command or not self._untracked.as_setup_left_them():
+        if not self.record.setup:
             return True
-        code, changed, _ = self.git.run("diff-tree", "-r", "-z", "--name-only", self.record.setup[1], commit)
-        return code != 0 or any(artifacts.affects_setup(path, command) for path in changed.split("\0") if path)
+        last_command, last_commit = self.record.setup
+        if last_command != command or not self._untracked.as_setup_left_them():
+            return True
+        changed = self.git.run("diff-tree", "-r", "-z", "--name-only", last_commit, commit)
+        if changed.code:
+            return True
+        return any(artifacts.affects_setup(path, command) for path in changed.stdout.split("\0") if path)
 
     def begin_setup(self, commit: str) -> None:
-        """One that is cut short may have removed what the last one installed."""
+        """Forget the last setup: one that is cut short may have removed what that had installed."""
         self.record.setup = None
         self.record.save(self.folder)
-        self._point_at(
-            setup_gitdir.prepare(self.private / "git", self._branch.repo.git_dir, self.path, commit, self._index)
-        )
 
     def end_setup(self, command: str, commit: str, passed: bool) -> None:
-        self._mend()
         self._untracked.adopt_all(self.git)
         self.record.setup = (command, commit) if passed else None
         self.record.save(self.folder)
 
-    def _commit(self, git: Git, paths: list[str], base: str) -> Work:
-        if paths:
-            git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin="\0".join(paths) + "\0")
-        return self._branch.wrap(git("write-tree"), base)
+    def let_push(self) -> None:
+        """Let the user's own command push from here, until the next checkout."""
+        self.own.let_push()
 
-    def _changes(self, git: Git) -> dict[str, bool]:
-        listed = git.paths("ls-files", "-z", "-t", "-m", "-o", *EXCLUDES)
-        new = self._untracked.landable([entry[2:] for entry in listed if entry[0] == "?"])
-        if nested := [path for path in new if path.endswith("/")]:
-            for folder in nested:  # a repository made inside the worktree lands as its files
-                remove(self.path / folder / ".git")
-            return self._changes(git)
-        # A submodule's new commit would exist only here.
-        changed = [
-            entry[2:] for entry in listed if entry[0] != "?" and not os.path.exists(self.path / entry[2:] / ".git")
-        ]
-        # A file below a folder that has become a link goes away with it; git refuses to be told so.
-        replaced = tuple(f"{path}/" for path in new) if changed else ()
-        return {path: False for path in changed if not path.startswith(replaced)} | dict.fromkeys(new, True)
+    def _show(self, commit: str, git: Git) -> None:
+        assert not self.record.lease, "unsaved work would be lost"
+        self._filling.touch()
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.index.clear_lock()
+        has_no_strays = self._holds or not any(self.path.iterdir())
+        self._holds = None
+        try:
+            git("read-tree", "--reset", "-u", commit)
+            if not has_no_strays:
+                self._sweep()
+        except (GitError, PermissionError):
+            if git.abandoned:
+                raise
+            self._show_from_nothing(commit, git)
+        self.own.make(commit, self.index.file)
+        submodules.check_out(self.git, self.path, self.branch.repo.root)
+        self._filling.unlink()
 
-    def _mend(self) -> None:
-        """No process is left here, so a lock is stale. The `.git` file may have been replaced."""
-        for name in ("loki-index.lock", "index.lock", "HEAD.lock"):
-            (self.git_dir / name).unlink(missing_ok=True)
-        self._point_at(self.git_dir)
+    def _show_from_nothing(self, commit: str, git: Git) -> None:
+        """Check out with no trust in the index, in permissions, or in attributes that the last task has left."""
+        open_up(self.path)
+        self.index.rebuild(commit)
+        self._sweep()
+        if self.branch.is_unfinished(commit):  # it may hold the very files that a filter has refused
+            git = self.index.lenient_git()
+        git("read-tree", "--reset", "-u", commit)
 
-    def _point_at(self, git_dir: Path) -> None:
-        link, text = self.path / ".git", b"gitdir: " + os.fsencode(git_dir) + b"\n"
-        if not link.is_file() or link.read_bytes() != text:
-            remove(link)
-            link.write_bytes(text)
+    def _sweep(self) -> None:
+        for stray in self._untracked.strays(self.git):
+            remove(self.path / stray)
 
-    def _share_index(self) -> None:
-        """A copy, for the git commands of agents and checks."""
-        (self.git_dir / "index").unlink(missing_ok=True)
-        shutil.copy2(self._index, self.git_dir / "index")
+    def _lease(self, ref: str, base: str, forced: list[str], parked: str | None) -> None:
+        saved = self.branch.saved.get(ref)
+        self._holds = None
+        self.record.lease = (ref, base)
+        self.record.ref_held = saved.commit if saved else ""
+        self.record.forced = forced
+        self.record.parked = parked
+        self.record.edited_by_hand = {}
+        self.record.as_lent = self._untracked.fingerprints()
+        self.record.save(self.folder)
+        self._untracked.bring_back(self.aside(ref))
+
+    def _save_stash(self, ref: str) -> None:
+        """Copy the newest stash entry to the user's repository, where it outlasts the worktree."""
+        self.stash_ref = None
+        if not self.own.has_stash():
+            if ref in self.branch.saved:
+                self.branch.forget(ref)
+            return
+        options = ("-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        git = Git(self.branch.repo.root, "protocol.file.allow=always")
+        if git.run("fetch", *options, str(self.own.folder), f"+refs/stash:{ref}").code == 0:
+            self.stash_ref = ref
+            self.branch.saved[ref] = Work(git("rev-parse", ref), git.tree_of(ref), git("rev-parse", f"{ref}^"))
 
 
-def files_in(folder: Path, branch: Branch) -> Path:
-    """Named like the checkout, since some tools take the project's name from its folder."""
-    return folder / "files" / (branch.repo.git_dir.parent.name or "project")
+def _files_in(folder: Path, checkout: Path) -> Path:
+    """Return the folder of a worktree's files. It is named like the checkout, since tools name a project after it."""
+    named_like_checkout = folder / "files" / (re.sub(r"\s+", "-", checkout.name) or "project")
+    if named_like_checkout.is_dir():
+        return named_like_checkout
+    made_earlier = sorted(path for path in folder.glob("files/*") if path.is_dir())  # under another name
+    return made_earlier[0] if made_earlier else named_like_checkout

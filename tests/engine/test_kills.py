@@ -81,10 +81,10 @@ def test_after_a_reboot(project, lost):
         with open(folder / name, "a") as file:
             file.write('{"id":99,"te')
     (git_dir / f"refs/heads/{project.branch}.lock").touch()
-    for admin in git_dir.glob("worktrees/*"):
-        for name in ("index.lock", "loki-index.lock", "HEAD.lock"):
-            (admin / name).touch()
-    shutil.rmtree(folder / "worktrees" if lost == "worktrees" else git_dir / "worktrees")
+    for worktree in folder.glob("worktrees/*"):
+        (worktree / "index.lock").touch()
+        (worktree / "index").unlink()
+        shutil.rmtree(worktree if lost == "worktrees" else worktree / "files/app/.git")
     assert_finishes(project)
     assert ("half.txt" in project.files()) == (lost == "git folders")
     ids = [json.loads(line)["id"] for line in (folder / "events.jsonl").read_text().splitlines()]
@@ -173,10 +173,9 @@ def test_its_files_are_private(project):
 
 
 def test_clean_does_not_claim_what_it_could_not_remove(project):
-    project.commit({".gitattributes": "*.txt filter=strict\n"})
-    project.git("config", "filter.strict.clean", "false")
-    project.git("config", "filter.strict.required", "true")
     project.run(["a"])
+    [file] = project.home.glob("loki/**/a.txt")
+    (file.parents[2] / "index.lock").mkdir()  # nothing in this worktree can be saved
     reply = project.client.clean()
     assert reply.cleaned == [], reply.message
     assert len(list(project.home.glob("loki/**/a.txt"))) == 1

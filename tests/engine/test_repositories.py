@@ -30,6 +30,13 @@ def test_a_detached_head_from_a_subfolder_of_a_linked_worktree_with_an_odd_name(
     assert not (project.root / "a.txt").exists()
 
 
+def test_a_repository_whose_path_holds_a_newline(project):
+    project.root = project.root.rename(project.folder / "two\nlines")
+    project.agent(f"git log --oneline > log.txt; {WRITE_OWN_FILE}")
+    build_and_merge(project, project.root)
+    assert "Add files" in (project.root / "log.txt").read_text()
+
+
 def test_no_identity_a_missing_signing_key_bad_hooks_and_inherited_variables(project):
     other = project.folder / "other"
     project.git("init", "-q", str(other))
