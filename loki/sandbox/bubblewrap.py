@@ -1,18 +1,23 @@
-"""The fence of choice on Linux: a read-only view of the machine, with a `/tmp` and a process table of its own.
+"""The fence of choice on Linux: a read-only view of the machine, with a `/tmp` of its own.
 
-The network is shared. There is no `--die-with-parent`: it would kill a whole tree as soon as the shell at its top
-has ended, which leaves an agent no grace period. The guard ends what a killed supervisor leaves behind.
+The network is shared. So is the process table, where Landlock can keep signals inside the fence: in a table of its
+own every worktree's processes get the same pids, and tools name temp files in shared caches after their pid.
+
+There is no `--die-with-parent`: it would kill a whole tree as soon as the shell at its top has ended,
+which leaves an agent no grace period. The guard ends what a killed supervisor leaves behind.
 """
 
 import os
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from loki.contract.text import one_line
+from loki.sandbox import landlock
 from loki.sandbox.rules import Command, Rules, lies_in
 
 _TMP = Path("/tmp")
@@ -26,21 +31,20 @@ _PROBE_SECONDS = 20
 
 class Bubblewrap:
     name = "bubblewrap"
-    wraps = True
     replaces_tmp = True
 
     def __init__(self) -> None:
         self._program = shutil.which("bwrap") or ""
+        self._shares_pids = landlock.scopes_signals()
+        self.own_generations = 1 if self._shares_pids else 2
 
     def problem(self) -> str | None:
         """AppArmor, seccomp and container runtimes each forbid some part, so the real command line is tried."""
         if not self._program:
             return "bubblewrap is not installed."
-        trial = self.enter(Command(["/bin/sh", "-c", ":"], {}, Path("/")), Rules())
         try:
-            done = subprocess.run(
-                trial.argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PROBE_SECONDS
-            )
+            with ThreadPoolExecutor(1) as thread:
+                done = thread.submit(self._try).result()
         except (OSError, subprocess.TimeoutExpired) as error:
             return f"bubblewrap does not work here ({error})."
         if done.returncode:
@@ -48,7 +52,9 @@ class Bubblewrap:
         return None
 
     def limits(self) -> list[str]:
-        return []
+        if self._shares_pids:
+            return []
+        return ["each command has a process table of its own, so a pid is no unique name"]
 
     def enter(self, command: Command, rules: Rules) -> Command:
         argv = [self._program, *self._machine, *self._mounts(command, rules.resolved())]
@@ -57,12 +63,22 @@ class Bubblewrap:
             if name.startswith("LD_"):  # bubblewrap itself runs outside the fence, and must not load what they name
                 argv += ["--setenv", name, env.pop(name)]
         argv += ["--chdir", str(command.cwd), "--", *command.argv]
+        if self._shares_pids:
+            landlock.scope_signals()
         return replace(command, argv=argv, env=env)
+
+    def _try(self) -> "subprocess.CompletedProcess[str]":
+        trial = self.enter(Command(["/bin/sh", "-c", ":"], {}, Path("/")), Rules())
+        return subprocess.run(
+            trial.argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PROBE_SECONDS
+        )
 
     @cached_property
     def _machine(self) -> list[str]:
         """The options that are the same for every process."""
-        options = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--unshare-ipc"]
+        options = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+        if not self._shares_pids:
+            options.append("--unshare-pid")
         for device in _matches(Path("/dev"), _ACCELERATORS):
             options += ["--dev-bind-try", str(device), str(device)]
         if os.getuid() == 0:

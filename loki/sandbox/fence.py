@@ -6,7 +6,6 @@ from pathlib import Path
 
 from loki.contract.errors import ErrorCode, LokiError
 from loki.sandbox import caches
-from loki.sandbox.bubblewrap import Bubblewrap
 from loki.sandbox.refusals import refusal_hint as refusal_hint
 from loki.sandbox.refusals import refused_outside as refused_outside
 from loki.sandbox.rules import Fence
@@ -34,14 +33,17 @@ def describe(fence: Fence) -> str:
     text = f"The fence is {fence.name}. {_COVERS}"
     if limits := fence.limits():
         text += f" Its limits: {'; '.join(limits)}."
-    if fence.name == "Landlock":
-        text += f" bubblewrap has none of them. {Bubblewrap().problem() or ''}"
+    best = _candidates()[0]
+    if fence.name != best.name:
+        text += f" {best.name} does not have them. {best.problem() or ''}"
     return text.strip()
 
 
 def _candidates() -> list[Fence]:
     if sys.platform == "linux":
-        from loki.sandbox.landlock import Landlock  # its library is installed on Linux only
+        # The library for Landlock is installed on Linux only.
+        from loki.sandbox.bubblewrap import Bubblewrap
+        from loki.sandbox.landlock import Landlock
 
         return [Bubblewrap(), Landlock()]
     return [Seatbelt()]

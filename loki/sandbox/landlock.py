@@ -23,11 +23,11 @@ _WRITE = _EDIT | _REMOVE | _CREATE | _CREATE_DEVICES | AccessFS.REFER
 
 class Landlock:
     name = "Landlock"
-    wraps = False
+    own_generations = 0
     replaces_tmp = False
 
     def __init__(self) -> None:
-        self._version = landlockpy.abi_version() if landlockpy.supported() else 0
+        self._version = _version()
 
     def problem(self) -> str | None:
         if self._version < _RENAMES:
@@ -62,6 +62,20 @@ class Landlock:
                     _allow(ruleset, readable, AccessFS.READ_FILE)
             ruleset.restrict()
         return command
+
+
+def scopes_signals() -> bool:
+    return _version() >= _SIGNALS
+
+
+def scope_signals() -> None:
+    """Keep all that the calling thread starts from signalling any other process."""
+    with Ruleset(handled_fs=AccessFS.NONE, handled_net=AccessNet.NONE, scoped=Scope.SIGNAL) as ruleset:
+        ruleset.restrict()
+
+
+def _version() -> int:
+    return landlockpy.abi_version() if landlockpy.supported() else 0
 
 
 def _allow(ruleset: Ruleset, path: str | Path, rights: AccessFS) -> None:

@@ -9,7 +9,7 @@ import os
 import signal
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 
 import psutil
@@ -114,16 +114,18 @@ def freeze(census: Census, prefix: str, roots: Collection[int] = ()) -> set[psut
 
 
 def ending(
-    census: Census, prefix: str, roots: Collection[int], grace: float, wrappers: Collection[int] = ()
+    census: Census, prefix: str, roots: Collection[int], grace: float, fenced: Mapping[int, int]
 ) -> Iterator[float]:
     """Ask, allow the grace period, then force. Yields how long to sleep, so that any kind of caller can wait.
 
-    A fence's wrapper and the wrapper's helper are not asked: they pass no signal on, and leave after their command.
+    `fenced` gives `Fence.own_generations` for each root. Those processes are not asked, since they would leave at once
+    with an exit code of their own.
     """
     found = census.find(prefix, roots)
     if not found:
         return
-    asked = [process for process in found if not _is_part_of_a_fence(process, wrappers)]
+    spared = _fence_processes(found, fenced)
+    asked = [process for process in found if process.pid not in spared]
     if grace and asked:
         send(asked, signal.SIGTERM)
         send(found, signal.SIGCONT)
@@ -139,15 +141,17 @@ def ending(
 
 
 def end_now(prefix: str, roots: Collection[int] = ()) -> None:
-    for pause in ending(Census(prefix), prefix, roots, grace=0):
+    for pause in ending(Census(prefix), prefix, roots, grace=0, fenced={}):
         time.sleep(pause)
 
 
-def _is_part_of_a_fence(process: psutil.Process, wrappers: Collection[int]) -> bool:
-    try:
-        return process.pid in wrappers or process.ppid() in wrappers
-    except psutil.Error:
-        return False
+def _fence_processes(found: list[psutil.Process], generations: Mapping[int, int]) -> set[int]:
+    own = {pid for pid, count in generations.items() if count}
+    for process in found:
+        with suppress(psutil.Error):
+            if generations.get(process.ppid(), 0) > 1:
+                own.add(process.pid)
+    return own
 
 
 def _outwait(processes: Iterable[psutil.Process], seconds: float) -> Iterator[float]:

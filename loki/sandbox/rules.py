@@ -61,8 +61,8 @@ class Fence(Protocol):
     """One of the operating system's ways to enforce rules."""
 
     name: str
-    wraps: bool
-    """Whether the process that is started is the fence's own, and only waits for the command."""
+    own_generations: int
+    """How many processes of the fence's own stand above the command, and only wait for it."""
     replaces_tmp: bool
 
     def problem(self) -> str | None:

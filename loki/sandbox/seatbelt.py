@@ -16,7 +16,7 @@ _PROGRAM = "/usr/bin/sandbox-exec"
 
 class Seatbelt:
     name = "Seatbelt"
-    wraps = False
+    own_generations = 0
     replaces_tmp = False
 
     def problem(self) -> str | None:

@@ -60,8 +60,8 @@ class ProcessTree:
 
     async def end(self) -> None:
         roots = await self._scan(self._all_roots)
-        wrappers = _wrappers(self._live_children())
-        await self._step_through(owner.ending(self._census, self._prefix, roots, STOP_GRACE, wrappers))
+        fenced = _fenced(self._live_children())
+        await self._step_through(owner.ending(self._census, self._prefix, roots, STOP_GRACE, fenced))
 
     async def disown_orphans(self) -> None:
         """From here on an unmarked orphan is the user's, such as a server that a deployment starts."""
@@ -90,7 +90,7 @@ class ProcessTree:
         child.gone.add_done_callback(lambda _: record.unlink(missing_ok=True))
 
     async def _end_child(self, child: Child, grace: float) -> None:
-        ending = owner.ending(self._census, child.marker, _roots([child]), grace, _wrappers([child]))
+        ending = owner.ending(self._census, child.marker, _roots([child]), grace, _fenced([child]))
         await self._step_through(ending)
 
     async def _step_through(self, ending: Iterator[float]) -> None:
@@ -144,5 +144,6 @@ def _roots(children: list[Child]) -> list[int]:
     return [child.pid for child in children if not child.exited.done()]
 
 
-def _wrappers(children: list[Child]) -> list[int]:
-    return _roots([child for child in children if child.spec.fence and child.spec.fence.wraps])
+def _fenced(children: list[Child]) -> dict[int, int]:
+    running = [child for child in children if not child.exited.done()]
+    return {child.pid: child.spec.fence.own_generations for child in running if child.spec.fence}

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 
-import landlockpy
 import pytest
 
 from loki import LokiError
@@ -16,21 +15,6 @@ REFUSAL = "bwrap: setting up uid map: Permission denied"  # what AppArmor causes
 def broken_bubblewrap(project):
     (project.bin / "bwrap").write_text(f"#!/bin/sh\necho '{REFUSAL}' >&2; exit 1\n")
     (project.bin / "bwrap").chmod(0o755)
-
-
-@pytest.fixture
-def landlock_version(monkeypatch):
-    """Makes the library ask the kernel only for what an older one offers."""
-
-    def pretend(version):
-        monkeypatch.setattr(landlockpy, "abi_version", lambda: version)
-        monkeypatch.setattr("landlockpy._syscall.abi_version", lambda: version)
-
-    return pretend
-
-
-def sandbox_health(project):
-    return next(tool for tool in project.client.health().tools if tool.name == "sandbox")
 
 
 def test_bubblewrap_comes_first_and_needs_no_landlock(project, landlock_version):

@@ -69,6 +69,11 @@ def test_the_exit_code_is_the_commands_own_and_nothing_outlives_it(rig):
     assert in_a_tree(work) == (7, [])
 
 
+def test_each_command_has_a_pid_of_its_own_or_health_says_so(rig):
+    is_a_limit = any("pid" in limit for limit in rig.confinement.fence.limits())
+    assert (rig.output("echo $$") == rig.output("echo $$", name="2")) == is_a_limit
+
+
 def test_a_program_that_cannot_start_is_an_error_and_not_an_exit_code(rig):
     (rig.place().path / "plain").touch()
     with pytest.raises(FileNotFoundError) as missing:
