@@ -67,6 +67,13 @@ def test_what_no_repository_can_hold_is_not_dropped_in_silence(bench, script, pa
     bench.turn(f"test -e {path}; rm -r {path.partition('/')[0]}")
 
 
+def test_files_and_folders_that_cannot_be_read_are_saved(bench):
+    bench.turn("mkdir -p shut/in; echo work | tee shut/in/a b >> main.py; chmod 0 shut/in shut b main.py")
+    assert bench.files() == ["b", "main.py", "shut/in/a"]
+    bench.turn("test ! -e shut; chmod 555 .", task="b")
+    bench.turn("test ! -e b", task="c")
+
+
 @pytest.mark.parametrize("lost", ["index", "worktree.json"])
 def test_a_damaged_record_or_index_loses_no_work(bench, lost):
     worktree = bench.lend()

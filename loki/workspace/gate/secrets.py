@@ -1,0 +1,50 @@
+"""Finds the user's own secrets in changed files."""
+
+import base64
+import os
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from loki.repository.branch import Work
+from loki.repository.git import Git
+from loki.workspace.content import mapped
+
+_LFS_POINTER = b"version https://git-lfs"
+_LARGEST_READ = 20_000_000
+
+
+def leaked(git: Git, work: Work, changed: list[str], secrets: Mapping[str, str]) -> list[str]:
+    """Return `NAME in PATH` for each secret that the work would add to the repository. `secrets` names each value."""
+    spellings: dict[bytes, str] = {}
+    for value, name in secrets.items():
+        spellings |= dict.fromkeys(_spellings(value), name)
+    in_base: dict[bytes, bool] = {}
+    found = []
+    for path in changed:
+        with mapped(git.cwd / path) as content:
+            present = [spelling for spelling in spellings if content.find(spelling) >= 0]
+        if present:
+            present = _as_stored(git, work, path, present)
+        for spelling in present:
+            if spelling not in in_base:
+                in_base[spelling] = git.has_text(work.base, os.fsdecode(spelling))
+        names = {spellings[spelling] for spelling in present if not in_base[spelling]}
+        found += [f"{name} in {path}" for name in sorted(names)]
+    return found
+
+
+def _spellings(value: str) -> list[bytes]:
+    """Return a value as it is, as in a URL, and as in a Kubernetes Secret."""
+    raw = os.fsencode(value)
+    whole_groups = len(raw) - len(raw) % 3  # what follows the value, such as a newline, changes the last group
+    return [raw, quote(raw, safe="").encode(), base64.b64encode(raw[:whole_groups])]
+
+
+def _as_stored(git: Git, work: Work, path: str, present: list[bytes]) -> list[bytes]:
+    """Return those that a push would send. A filter may encrypt a file or strip a notebook's output."""
+    if (git.cwd / path).stat().st_size > _LARGEST_READ:
+        return present
+    stored = git.content(work.commit, path)
+    if stored.startswith(_LFS_POINTER):
+        return present
+    return [spelling for spelling in present if spelling in stored]
