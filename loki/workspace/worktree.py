@@ -171,19 +171,25 @@ class Worktree:
         self._filling.touch()
         self.path.mkdir(parents=True, exist_ok=True)
         self.index.clear_lock()
-        has_no_strays = self._holds or not any(self.path.iterdir())
-        self._holds = None
         try:
-            git("read-tree", "--reset", "-u", commit)
-            if not has_no_strays:
-                self._sweep()
+            self._show_by_changes(commit, git)
         except (GitError, PermissionError):
             if git.abandoned:
                 raise
             self._show_from_nothing(commit, git)
-        self.own.make(commit, self.index.file)
         submodules.check_out(self.git, self.path, self.branch.repo.root)
         self._filling.unlink()
+
+    def _show_by_changes(self, commit: str, git: Git) -> None:
+        was_swept = self._holds is not None
+        self._holds = None
+        has_no_strays = was_swept or not any(self.path.iterdir())
+        result = git.run("read-tree", "--reset", "-u", commit)
+        if result.code or "unable to unlink" in result.stderr:  # git only warns of a file that it cannot remove
+            raise GitError("read-tree", result.stderr)
+        if not has_no_strays:
+            self._sweep()
+        self.own.make(commit, self.index.file)
 
     def _show_from_nothing(self, commit: str, git: Git) -> None:
         """Check out with no trust in the index, in permissions, or in attributes that the last task has left."""
@@ -193,6 +199,7 @@ class Worktree:
         if self.branch.is_unfinished(commit):  # it may hold the very files that a filter has refused
             git = self.index.lenient_git()
         git("read-tree", "--reset", "-u", commit)
+        self.own.make(commit, self.index.file)
 
     def _sweep(self) -> None:
         for stray in self._untracked.strays(self.git):

@@ -70,8 +70,9 @@ def test_what_no_repository_can_hold_is_not_dropped_in_silence(bench, script, pa
 def test_files_and_folders_that_cannot_be_read_are_saved(bench):
     bench.turn("mkdir -p shut/in; echo work | tee shut/in/a b >> main.py; chmod 0 shut/in shut b main.py")
     assert bench.files() == ["b", "main.py", "shut/in/a"]
-    bench.turn("test ! -e shut; chmod 555 .", task="b")
-    bench.turn("test ! -e b", task="c")
+    bench.turn("test ! -e shut; mkdir fixed; touch fixed/a; chmod 555 fixed", task="b")
+    bench.turn("test ! -e fixed; chmod 555 .", task="c")
+    bench.turn("touch d", task="d")
 
 
 @pytest.mark.parametrize("lost", ["index", "worktree.json"])
