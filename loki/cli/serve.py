@@ -1,20 +1,15 @@
 """`loki serve`, which runs the HTTP API."""
 
-import json
 from contextlib import suppress
-from importlib.metadata import distributions
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import unquote
 
 from typer import Option
 
-from loki.cli import output
+from loki.cli import extras, output
 from loki.cli.options import Json
-from loki.contract.errors import Exit, invalid
+from loki.contract.errors import Exit
 from loki.contract.replies import ServeResponse
-from loki.contract.text import command_line
 
 
 def serve(
@@ -33,9 +28,7 @@ def serve(
     $ loki serve
     $ loki serve --origin http://localhost:5173
     """
-    if not all(map(find_spec, ("fastapi", "sse_starlette", "uvicorn"))):
-        install = command_line("pip", "install", f"{_source()}[serve]")
-        raise invalid("`loki serve` needs the extra `serve`.", f"Add it with `{install}`.")
+    extras.require("serve", "sse_starlette", "starlette", "uvicorn")
     from loki.server.listen import listen  # it needs the extra
 
     def announce(where: ServeResponse) -> None:
@@ -47,12 +40,3 @@ def serve(
     with suppress(KeyboardInterrupt):
         listen(Path.cwd(), host, port, origins or [], announce)
     return Exit.USER
-
-
-def _source() -> str:
-    """Return the folder that Loki was installed from, if the installer has recorded one."""
-    for found in distributions(name="loki-orchestrator"):
-        url = json.loads(found.read_text("direct_url.json") or "{}").get("url", "")
-        if url.startswith("file://"):
-            return unquote(url.removeprefix("file://"))
-    return "path/to/loki"
