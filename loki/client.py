@@ -7,28 +7,37 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from loki.contract.errors import invalid
+from pydantic import ValidationError
+
+from loki.contract import requests
+from loki.contract.base import Input, now
+from loki.contract.errors import LokiError, invalid
+from loki.contract.replies import ActionResponse, InjectInputResponse
 from loki.contract.session import Overview, ProcessUse, Session, SessionStatusResponse, Task
 from loki.contract.status import Provider, TaskStatus
-from loki.engine.records.facts import find_task
-from loki.operations import observe
+from loki.contract.text import plain
+from loki.contract.validation import explain
+from loki.core import public
+from loki.operations import observe, steering
 from loki.repository.repo import Repo
-from loki.store.home import RepoSessions, SessionFiles
+from loki.sessions.finding import sessions_of
+from loki.sessions.reading import read
+from loki.store import channel
+from loki.store.home import RepoSessions, SessionFiles, all_sessions
 
 if TYPE_CHECKING:
     from loki.contract.conversation import ContextResponse
     from loki.contract.events import Event
     from loki.contract.plan import Preview, TaskFile
     from loki.contract.replies import (
-        ActionResponse,
         CleanResponse,
         DiffResponse,
         HealthResponse,
         InitResponse,
-        InjectInputResponse,
         StartSessionResponse,
     )
     from loki.contract.report import Report
@@ -36,6 +45,8 @@ if TYPE_CHECKING:
     from loki.operations.starting import Starter
 
 MAX_INPUT_CHARS = 100_000
+
+R = TypeVar("R", bound=Input)
 
 
 class Client:
@@ -116,14 +127,14 @@ class Client:
     ) -> StartSessionResponse:
         """Add a follow-up to a session, or start a session for it: with `new`, or if the repository has none."""
         text = _words(text)
-        exists = not (options and options.new) and (session_id is not None or self._shelf().sessions())
+        exists = not (options and options.new) and (session_id is not None or self._sessions().sessions())
         return self._starter(provider, options).prompt(self._files(session_id) if exists else None, text)
 
     def wait(self, session_id: str | None = None) -> SessionStatusResponse:
         """Block until the session has ended."""
         files = self._files(session_id)
         observe.await_end(files)
-        return observe.status(observe.read(files))
+        return public.status(read(files), now())
 
     # Steering
 
@@ -136,21 +147,19 @@ class Client:
         wait: bool = False,
     ) -> InjectInputResponse:
         """Store a note and hand it to the agents. With `task_id` it is for that task, and answers its question."""
-        from loki.contract.replies import InjectInputResponse
-
         text = _words(input)
-        if context and context.strip():
-            text += f"\n\nContext: {_words(context)}"
-        reply = self._send(session_id, "inject", text=text, task_id=task_id, wait=wait)
-        return InjectInputResponse.model_validate(reply)
+        context = _words(context) if context and context.strip() else None
+        files = self._files(session_id)
+        fields = {"session_id": files.id, "input": text, "context": context, "task_id": task_id, "wait": wait}
+        return InjectInputResponse.model_validate(steering.send(files, _request(requests.InjectInputRequest, **fields)))
 
     def pause(self, session_id: str | None = None, drain: bool = False) -> ActionResponse:
         """Freeze every process at once or, with `drain`, let running tasks land and start no more."""
-        return self._act(session_id, "pause", drain=drain)
+        return self._steer(session_id, requests.PauseRequest, drain=drain)
 
     def stop(self, session_id: str | None = None) -> ActionResponse:
         """Returns when every process is gone. All work is kept."""
-        reply = self._act(session_id, "stop")
+        reply = self._steer(session_id, requests.StopRequest)
         reply.status = self.wait(reply.session_id).session.status
         return reply
 
@@ -158,11 +167,13 @@ class Client:
         self, task_id: str | None = None, session_id: str | None = None, check: str | None = None
     ) -> ActionResponse:
         """Reopen a failed task, or all of them, with their dependents. `check` replaces the task's own."""
-        return self._act(session_id, "retry", task_id=task_id, check=check and _words(check))
+        return self._steer(
+            session_id, requests.LocalRetryRequest, task_id=task_id, check=_words(check) if check else None
+        )
 
     def skip(self, task_id: str, session_id: str | None = None) -> ActionResponse:
         """Drop a task. What depends on it goes on."""
-        return self._act(session_id, "skip", task_id=task_id)
+        return self._steer(session_id, requests.SkipRequest, task_id=task_id)
 
     def edit_task(
         self,
@@ -174,29 +185,27 @@ class Client:
         depends_on: list[str] | None = None,
     ) -> ActionResponse:
         """Experimental: change a task that neither runs nor has landed."""
-        given = {"title": title, "description": description, "priority": priority, "depends_on": depends_on}
-        changes = {name: value for name, value in given.items() if value is not None}
-        return self._act(session_id, "edit_task", task_id=task_id, changes=changes)
+        changes = {"title": title, "description": description, "priority": priority, "depends_on": depends_on}
+        return self._steer(session_id, requests.EditTaskRequest, task_id=task_id, **changes)
 
     def reset(self, session_id: str | None = None) -> ActionResponse:
         """Clear the conversation. The commits stay."""
-        return self._act(session_id, "reset")
+        return self._steer(session_id, requests.ResetRequest)
 
     # Watching
 
     def status(self, session_id: str | None = None, processes: bool = False) -> SessionStatusResponse:
         """`processes` is experimental: it adds each running agent's CPU and memory."""
         files = self._files(session_id)
-        status = observe.status(observe.read(files))
+        status = public.status(read(files), now())
         if processes:
-            from loki.store import channel
-
-            status.agents.processes = [*map(ProcessUse.model_validate, channel.ask(files.socket, "use", {}) or [])]
+            uses = channel.ask(files.socket, requests.ProcessesRequest()) or []
+            status.agents.processes = [ProcessUse.model_validate(each) for each in uses]
         return status
 
     def overview(self, session_id: str | None = None) -> Overview:
         """The status with every task."""
-        return observe.overview(observe.read(self._files(session_id)))
+        return public.overview(read(self._files(session_id)), now())
 
     def watch(self, session_id: str | None = None, interval: float = 0.25) -> Iterator[Overview]:
         """An overview after each interval until the session has ended: the same object while nothing changes."""
@@ -204,12 +213,13 @@ class Client:
 
     def tasks(self, session_id: str | None = None, status: TaskStatus | None = None) -> list[Task]:
         """The tasks in file order."""
-        tasks = observe.read(self._files(session_id)).tasks
-        return [task.public() for task in tasks if status in (None, task.status)]
+        state = read(self._files(session_id))
+        return [public.task(task, state.session.id) for task in state.tasks if status in (None, task.status)]
 
     def task(self, task_id: str, session_id: str | None = None) -> Task:
         """One task, with its attempts."""
-        return find_task(observe.read(self._files(session_id)), task_id).public()
+        state = read(self._files(session_id))
+        return public.task(state.find_task(task_id), state.session.id)
 
     def logs(
         self,
@@ -241,15 +251,19 @@ class Client:
 
     def sessions(self, everywhere: bool = False) -> list[Session]:
         """This repository's sessions, or those of all, the latest first."""
-        from loki.operations import housekeeping
-
-        return housekeeping.sessions(RepoSessions.all() if everywhere else [self._shelf()])
+        found = []
+        for files in all_sessions() if everywhere else self._sessions().sessions():
+            with suppress(LokiError):  # `status` on one that cannot be read says why
+                found.append(public.session(read(files)))
+        if everywhere:
+            found.sort(key=lambda session: session.updated_at, reverse=True)
+        return found
 
     def context(self, session_id: str | None = None) -> ContextResponse:
         """Exactly what the next agent will be told."""
-        from loki.operations import report
+        from loki.operations.context import context
 
-        return report.context(self._files(session_id))
+        return context(self._files(session_id))
 
     def health(self) -> HealthResponse:
         """Probe every provider, git and the fence, at no cost."""
@@ -267,69 +281,68 @@ class Client:
 
     def diff(self, session_id: str | None = None) -> DiffResponse:
         """What the session's branch changes."""
-        from loki.operations import housekeeping
+        from loki.operations import results
 
-        return housekeeping.diff(self._files(session_id))
+        return results.diff(self._files(session_id))
 
     def patch(self, session_id: str | None = None) -> bytes:
         """The same for `git apply`: byte for byte, with binary files."""
-        from loki.operations import housekeeping
+        from loki.operations import results
 
-        return housekeeping.patch(self._files(session_id))
+        return results.patch(self._files(session_id))
 
     def merge(self, session_id: str | None = None) -> ActionResponse:
         """Bring the result into the current branch, or change nothing and say why."""
-        from loki.operations import housekeeping
+        from loki.operations import results
 
-        return housekeeping.merge(self._files(session_id), self._repo())
+        return results.merge(self._files(session_id), self._repo())
 
     def report(self, session_id: str | None = None) -> Report:
         """What was built, proved, spent and left open."""
-        from loki.operations import report
+        from loki.operations import results
 
-        return report.build(observe.read(self._files(session_id)))
+        return results.report(self._files(session_id))
 
     def clean(self, session_id: str | None = None, everywhere: bool = False) -> CleanResponse:
         """Remove the worktrees and logs of one ended session, or of all. Unmerged work stays in git."""
-        from loki.operations import housekeeping
+        from loki.operations import cleaning
 
         if session_id is not None:
-            return housekeeping.clean([self._files(session_id)], named=True)
-        shelves = RepoSessions.all() if everywhere else [self._shelf()]
-        return housekeeping.clean([files for shelf in shelves for files in shelf.sessions()], named=False)
+            return cleaning.clean([self._files(session_id)], named=True)
+        return cleaning.clean(all_sessions() if everywhere else self._sessions().sessions(), named=False)
 
     def _repo(self) -> Repo:
         if not self._found or not self._found.git_dir.exists():  # until there is one, look again
             self._found = Repo.find(self.cwd)
         return self._found
 
-    def _shelf(self) -> RepoSessions:
-        return RepoSessions.of(self._repo().git_dir)
+    def _sessions(self) -> RepoSessions:
+        return sessions_of(self._repo())
 
     def _files(self, session_id: str | None) -> SessionFiles:
-        return self._shelf().find(session_id)
+        return self._sessions().find(session_id)
 
     def _starter(self, provider: Provider | None, options: StartOptions | None) -> Starter:
         from loki.operations.starting import Starter
 
+        self._sessions()  # those of a repository that has moved are found before a new one hides them
         return Starter(self.cwd, self._repo(), provider, options)
 
-    def _send(self, session_id: str | None, operation: str, **arguments: Any) -> Any:
-        from loki.operations import remote
+    def _steer(self, session_id: str | None, kind: type[requests.Steering], **fields: Any) -> ActionResponse:
+        return ActionResponse.model_validate(steering.send(self._files(session_id), _request(kind, **fields)))
 
-        return remote.send(self._files(session_id), operation, arguments)
 
-    def _act(self, session_id: str | None, operation: str, **arguments: Any) -> ActionResponse:
-        from loki.contract.replies import ActionResponse
-
-        return ActionResponse.model_validate(self._send(session_id, operation, **arguments))
+def _request(kind: type[R], **fields: Any) -> R:
+    try:
+        return kind(**fields)
+    except ValidationError as error:
+        raise invalid(f"The request is not valid: {explain(error, kind)}.", "Correct it and try again.") from None
 
 
 def _words(text: str) -> str:
-    from loki.contract.text import plain
-
     if len(text) > MAX_INPUT_CHARS:
         raise invalid(f"The text is longer than {MAX_INPUT_CHARS:,} characters.", "Put it in a file and name the file.")
-    if not (text := plain(text).removeprefix("\ufeff").strip()):
+    text = plain(text).removeprefix("\ufeff").strip()
+    if not text:
         raise invalid("The text is blank.", "Say what the agents should know or do.")
     return text

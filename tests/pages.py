@@ -4,14 +4,15 @@ import re
 from pathlib import Path
 
 from loki.contract.settings import Settings, Table
-from loki.contract.status import SESSION_MOVES, TASK_MOVES
+from loki.core.life import SESSION_MOVES
+from loki.core.task import TASK_MOVES
 
 ROOT = Path(__file__).parent.parent
 
 
 def diagram(moves):
-    arrows = [f"    {status} --> {target}: {event}" for status, row in moves.items() for event, target in row.items()]
-    return "\n".join(["```mermaid", "stateDiagram-v2", f"    [*] --> {next(iter(moves))}", *arrows, "```"])
+    arrows = [f"    {state.__name__} --> {target.__name__}" for state, row in moves.items() for target in row]
+    return "\n".join(["```mermaid", "stateDiagram-v2", f"    [*] --> {next(iter(moves)).__name__}", *arrows, "```"])
 
 
 def setting_rows(table, prefix=""):

@@ -59,11 +59,23 @@ class PromptRequest(ResumeRequest):
     text: str
 
 
-class PauseRequest(SessionRequest):
+class Steering(Input):
+    """A request that changes a session's records. It travels over the socket, and has one rule in `core.rules`."""
+
+
+class StopRequest(SessionRequest, Steering):
+    pass
+
+
+class ResetRequest(SessionRequest, Steering):
+    pass
+
+
+class PauseRequest(SessionRequest, Steering):
     drain: bool = Field(default=False, description="Let running tasks land instead of freezing them.")
 
 
-class InjectInputRequest(Input):
+class InjectInputRequest(Steering):
     session_id: str
     input: str
     context: str | None = Field(default=None, description="Background that goes to the agents with it.")
@@ -79,12 +91,41 @@ class TaskRequest(SessionRequest):
     task_id: str
 
 
+class SkipRequest(TaskRequest, Steering):
+    pass
+
+
 class RetryRequest(SessionRequest):
     task_id: str | None = Field(default=None, description="Every failed task, if left out.")
 
 
-class EditTaskRequest(TaskRequest):
+class LocalRetryRequest(RetryRequest, Steering):
+    """Only the command line and Python may set a command."""
+
+    check: Command | None = None
+
+
+class EditTaskRequest(TaskRequest, Steering):
     title: str | None = None
     description: str | None = None
     priority: int | None = None
     depends_on: list[str] | None = None
+
+
+class LiveRequest(Steering):
+    """What `resume` and `prompt` ask of a supervisor that is there already. With none, they start one."""
+
+    with_options: bool = False
+    dry_run: bool = False
+
+
+class UnpauseRequest(LiveRequest):
+    pass
+
+
+class FollowUpRequest(LiveRequest):
+    text: str
+
+
+class ProcessesRequest(Input):
+    """Asks a live supervisor what its agents take of the machine."""

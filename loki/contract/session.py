@@ -3,15 +3,23 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from loki.contract.base import Model, absent
 from loki.contract.status import Phase, PhaseStatus, Provider, SessionStatus, TaskStatus
 
-Outcome = Literal["landed", "check-failed", "conflict", "no-change", "not-needed", "sent-back", "held", "agent-failed"]
+Outcome = Literal[
+    "landed", "check-failed", "conflict", "no-change", "not-needed", "sent-back", "held", "agent-failed", "broke"
+]
 
 
-class Usage(Model):
+class Value(Model):
+    """A type that a session's state holds as it is, and that therefore never changes."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class Usage(Value):
     """What agents have spent."""
 
     input_tokens: int = Field(default=0, description="Input that was not read from a cache.")
@@ -19,38 +27,42 @@ class Usage(Model):
     output_tokens: int = 0
     cost_usd: float | None = Field(default=None, description="Null while no provider has reported a cost.")
     unpriced_tokens: int = Field(default=0, description="Tokens that `costUsd` does not cover.")
+    estimated_usd: float = Field(default=0, description="The part of `costUsd` that was worked out from list prices.")
 
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.cached_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
-        total = self.model_copy()
-        total.add(other)
-        return total
+        return self._with(other, 1)
 
     def __sub__(self, other: "Usage") -> "Usage":
-        rest = self.model_copy()
-        rest.add(other, -1)
-        return rest
+        return self._with(other, -1)
 
-    def add(self, other: "Usage", times: int = 1) -> None:
-        self.input_tokens += times * other.input_tokens
-        self.cached_tokens += times * other.cached_tokens
-        self.output_tokens += times * other.output_tokens
-        self.unpriced_tokens += times * other.unpriced_tokens
+    def _with(self, other: "Usage", sign: int) -> "Usage":
+        cost = self.cost_usd
         if other.cost_usd is not None:
-            self.cost_usd = round((self.cost_usd or 0) + times * other.cost_usd, 8)
+            cost = round((cost or 0) + sign * other.cost_usd, 8)
+        return self.model_copy(
+            update={
+                "input_tokens": self.input_tokens + sign * other.input_tokens,
+                "cached_tokens": self.cached_tokens + sign * other.cached_tokens,
+                "output_tokens": self.output_tokens + sign * other.output_tokens,
+                "unpriced_tokens": self.unpriced_tokens + sign * other.unpriced_tokens,
+                "cost_usd": cost,
+                "estimated_usd": round(self.estimated_usd + sign * other.estimated_usd, 8),
+            }
+        )
 
 
-class Span(Model):
+class Span(Value):
     """A stretch of time at work. Time spent stopped, frozen or waiting for an answer lies between spans."""
 
     start: datetime
     end: datetime | None = None
 
 
-class Attempt(Model):
+class Attempt(Value):
     """One try at a task."""
 
     number: int
@@ -141,7 +153,7 @@ class AgentSummary(Model):
     processes: list[ProcessUse] | None = absent("CPU and memory of each running agent.", experimental=True)
 
 
-class PhaseInfo(Model):
+class PhaseInfo(Value):
     phase: Phase
     status: PhaseStatus = PhaseStatus.PENDING
     started_at: datetime | None = None
@@ -174,7 +186,7 @@ class Check(Model):
     passed: bool | None = Field(default=None, description="Its verdict on a fresh checkout of the result.")
 
 
-class Cooldown(Model):
+class Cooldown(Value):
     """A provider that has hit a limit."""
 
     provider: Provider
@@ -196,6 +208,7 @@ class SessionStatusResponse(Model):
     jobs: int
     max_attempts: int
     budget: float | None
+    fenced: bool = Field(default=True, description="False if the latest run has had the fence switched off.")
 
 
 class Overview(Model):

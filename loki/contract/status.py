@@ -1,7 +1,6 @@
-"""Statuses, and the tables of the moves between them."""
+"""The providers, the roles, and the statuses that users see."""
 
 from enum import StrEnum
-from typing import TypeVar
 
 
 class Provider(StrEnum):
@@ -63,37 +62,3 @@ class TaskStatus(StrEnum):
     @property
     def open(self) -> bool:
         return self in (TaskStatus.PENDING, TaskStatus.QUEUED, TaskStatus.RUNNING)
-
-
-S, T = SessionStatus, TaskStatus
-
-SESSION_MOVES: dict[SessionStatus, dict[str, SessionStatus]] = {
-    S.STARTING: {"run": S.RUNNING, "stop": S.STOPPING, "fail": S.FAILED},
-    S.RUNNING: {"pause": S.PAUSED, "stop": S.STOPPING, "fail": S.FAILED, "complete": S.COMPLETED},
-    S.PAUSED: {"run": S.RUNNING, "stop": S.STOPPING, "fail": S.FAILED},
-    S.STOPPING: {"halt": S.STOPPED, "fail": S.FAILED},
-    S.STOPPED: {"reopen": S.STARTING},
-    S.FAILED: {"reopen": S.STARTING},
-    S.COMPLETED: {"reopen": S.STARTING},
-}
-
-TASK_MOVES: dict[TaskStatus, dict[str, TaskStatus]] = {
-    T.PENDING: {"queue": T.QUEUED, "skip": T.SKIPPED, "land": T.COMPLETED},
-    T.QUEUED: {"start": T.RUNNING, "wait": T.PENDING, "skip": T.SKIPPED, "land": T.COMPLETED},
-    T.RUNNING: {"land": T.COMPLETED, "fail": T.FAILED, "skip": T.SKIPPED, "wait": T.PENDING},
-    T.FAILED: {"reopen": T.PENDING, "skip": T.SKIPPED},
-    T.SKIPPED: {"reopen": T.PENDING},
-    T.COMPLETED: {"reopen": T.PENDING},  # its commit was taken off the branch
-}
-
-Status = TypeVar("Status", SessionStatus, TaskStatus)
-
-
-class IllegalMove(Exception):
-    """Loki's own mistake: a move that the tables do not have."""
-
-
-def move(table: dict[Status, dict[str, Status]], status: Status, event: str) -> Status:
-    if event not in table[status]:
-        raise IllegalMove(f"cannot {event} from {status}")
-    return table[status][event]

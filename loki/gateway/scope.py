@@ -8,8 +8,9 @@ from loki.contract.base import Input
 from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.text import one_line
-from loki.operations import observe, scaffold
+from loki.operations import scaffold
 from loki.repository.repo import Repo
+from loki.sessions.reading import read
 from loki.spec import documents, source
 from loki.store.home import RepoSessions, SessionFiles
 
@@ -74,7 +75,7 @@ class Scope:
 
     def _require_stored_spec(self, session: SessionFiles) -> None:
         """A replan reads the session's spec again, wherever its path has come to point."""
-        prd_path = observe.read(session).session.prd_path
+        prd_path = read(session).session.prd_path
         if prd_path:
             self._require_spec(prd_path)
 

@@ -11,8 +11,9 @@ from loki.contract.errors import invalid
 from loki.contract.event_types import EventType
 from loki.contract.events import Event
 from loki.contract.text import one_line
-from loki.engine.records.facts import CHECKS, PLANNER, REVIEWER, find_task
+from loki.core import names
 from loki.operations import observe
+from loki.sessions.reading import read
 from loki.store import lines
 from loki.store.events import offset_after
 from loki.store.home import SessionFiles
@@ -22,11 +23,7 @@ _INTERVAL = 0.05
 
 
 def logs(files: SessionFiles, name: str | None, follow: bool, tail: int | None) -> Iterator[str]:
-    if name is not None:
-        stored = observe.read(files)
-        is_role = f"({name})" in (PLANNER, REVIEWER, CHECKS) and all(task.id != name for task in stored.tasks)
-        name = f"({name})" if is_role else find_task(stored, name).id
-    path = log_file(files.logs, name)
+    path = log_file(files.logs, None if name is None else _log_name(files, name))
     reader = lines.Reader(path, 0 if tail is None else lines.tail_offset(path, tail))
     return (line[:-1].decode(errors="replace") for line in _growing(files, reader, follow))
 
@@ -44,6 +41,15 @@ def events(files: SessionFiles, follow: bool, types: Collection[str], after: int
                     continue
 
     return parsed()
+
+
+def _log_name(files: SessionFiles, given: str) -> str:
+    """A task's id goes before a role of the same name."""
+    state = read(files)
+    role = f"({given})"
+    if role in (names.PLANNER, names.REVIEWER, names.CHECKS) and given not in state.tasks:
+        return role
+    return state.find_task(given).id
 
 
 def _growing(files: SessionFiles, reader: lines.Reader, follow: bool) -> Iterator[bytes]:

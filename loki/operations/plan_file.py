@@ -8,21 +8,27 @@ from pathlib import Path
 
 import yaml
 
-from loki.contract.errors import ErrorCode, Exit, LokiError, invalid
+from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.plan import MAX_SPEC_BYTES, Requirement, TaskFile, TaskSpec
 from loki.contract.replies import StartSessionResponse
+from loki.contract.requests import StopRequest
+from loki.core import public
+from loki.core.life import Cause, Ended
+from loki.core.state import State
+from loki.core.task import TaskRecord
 from loki.files import remove
-from loki.operations import housekeeping, observe, remote
+from loki.operations import cleaning, observe, specs, steering
 from loki.operations.starting import Starter
+from loki.sessions.reading import branch_of, read
 from loki.store.home import RepoSessions
 from loki.store.secrets import Secrets
-from loki.store.state import State
 
 
 class _Readable(yaml.SafeDumper):
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        # YAML reads these three as line breaks unless they are escaped.
-        style = '"' if re.search("[\x85\u2028\u2029]", data) else "|" if "\n" in data else None
+        style = "|" if "\n" in data else None
+        if re.search("[\x85\u2028\u2029]", data):  # YAML reads these three as line breaks unless they are escaped
+            style = '"'
         return self.represent_scalar("tag:yaml.org,2002:str", data, style=style)
 
 
@@ -38,12 +44,15 @@ def plan(
 ) -> TaskFile:
     if starter.options.dry_run:
         raise invalid("`plan` has no dry run.", "Run `loki start --dry-run`.")
-    if os.path.lexists(out) or not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
-        why = "exists already" if os.path.lexists(out) else "is not in a folder that can be written"
-        raise invalid(f"{out} {why}.", "Give another file with `-o`.")
-    path, reading = starter.read(prd_path, spec, starter.options.mode, starter.options.tag)
+    if os.path.lexists(out):
+        raise invalid(f"{out} exists already.", "Give another file with `-o`.")
+    if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
+        raise invalid(f"{out} is not in a folder that can be written.", "Give another file with `-o`.")
+    options = starter.options
+    path, reading = specs.read(starter.cwd, starter.repo.root, prd_path, spec, options.mode, options.tag)
     if file := reading.plan:
-        file.setup, file.checks = starter.flags.get("setup", file.setup), starter.flags.get("checks", file.checks)
+        file.setup = starter.flags.get("setup", file.setup)
+        file.checks = starter.flags.get("checks", file.checks)
         if not file.spec and reading.text:  # an imported list, whose open tasks the agents must not get twice
             file.background = reading.text
     elif path:
@@ -78,30 +87,41 @@ def _from_planner(starter: Starter, path: Path, on_start: Callable[[StartSession
             on_start(started)
         observe.await_end(files)
     except BaseException:
-        remote.send(files, "stop", {})
+        steering.send(files, StopRequest())
         observe.await_end(files)
         raise
     finally:
-        stored = observe.read(files)
-        housekeeping.clear(files, stored)
-        housekeeping.branch_of(stored).delete()
+        state = read(files)
+        cleaning.clear(files, state)
+        branch_of(state).delete()
         remove(files.folder)
-    return _task_file(stored)
+    return _task_file(state)
 
 
-def _task_file(stored: State) -> TaskFile:
-    if stored.session.exit_code != Exit.DONE:
-        code = (
-            ErrorCode.PROVIDER_NOT_AVAILABLE
-            if stored.session.exit_code == Exit.PROVIDER
-            else ErrorCode.OPERATION_FAILED
-        )
-        raise LokiError(code, f"No plan was made. {stored.session.reason}", "Put that right and run `loki plan` again.")
+def _task_file(state: State) -> TaskFile:
+    """A plan that has been paid for is kept, however the run has ended."""
+    if state.plan.wanted:
+        is_provider = isinstance(state.life, Ended) and state.life.ending.cause is Cause.PROVIDER
+        code = ErrorCode.PROVIDER_NOT_AVAILABLE if is_provider else ErrorCode.OPERATION_FAILED
+        raise LokiError(code, f"No plan was made. {public.reason(state)}", "Put that right and run `loki plan` again.")
     reveal = Secrets().reveal
-    kept = {"id", "title", "description", "depends_on", "estimate", "check"}
+    checks = state.checks
     return TaskFile(
-        setup=stored.setup and reveal(stored.setup.command),
-        checks=stored.checks and [reveal(check.command) for check in stored.checks],
-        requirements=[Requirement(id=each.id, text=each.text, tasks=each.tasks) for each in stored.requirements],
-        tasks=[TaskSpec(**task.model_dump(include=kept, by_alias=False)) for task in stored.tasks],
+        setup=reveal(checks.setup.command) if checks.setup else None,
+        checks=None if checks.named is None else [reveal(check.command) for check in checks.named],
+        requirements=[
+            Requirement(id=each.id, text=each.text, tasks=list(each.task_ids)) for each in state.requirements
+        ],
+        tasks=[_spec_of(task) for task in state.tasks],
+    )
+
+
+def _spec_of(task: TaskRecord) -> TaskSpec:
+    return TaskSpec(
+        id=task.id,
+        title=task.title,
+        description=task.description,
+        depends_on=list(task.depends_on),
+        estimate=task.estimate,
+        check=task.check,
     )

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from loki.contract.replies import InitResponse
+from loki.spec import detect
 
 _SETTINGS = """\
 # Loki's settings for this repository. Flags and LOKI_* variables go before them.
@@ -49,7 +50,7 @@ The result is reviewed against every one.>
 
 
 def default_spec(folder: Path) -> Path | None:
-    """Its `prd.md`, in any letter case."""
+    """The folder's `prd.md`, in any letter case."""
     return max((path for path in folder.iterdir() if path.name.lower() == "prd.md"), default=None)
 
 
@@ -59,15 +60,14 @@ def is_outline(data: bytes) -> bool:
 
 
 def write(root: Path) -> InitResponse:
-    from loki.spec import detect
-
     setup, checks = detect.commands(root)
     settings = _SETTINGS.format(
         checks=f"checks = {_toml(checks)}" if checks else '# checks = ["make test"]',
         setup=f"setup = {_toml(setup)}" if setup else '# setup = "make install"',
     )
     present = {path.name.lower(): path.name for path in root.iterdir()}
-    written, kept = [], []
+    written = []
+    kept = []
     for name, text in (("loki.toml", settings), ("prd.md", _OUTLINE)):
         if name in present:
             kept.append(present[name])
@@ -75,8 +75,11 @@ def write(root: Path) -> InitResponse:
         with open(root / name, "x", encoding="utf-8") as file:
             file.write(text)
         written.append(name)
-    said = [f"Wrote {' and '.join(written)} in {root}."] * bool(written)
-    said += [f"Left {' and '.join(kept)} alone."] * bool(kept)
+    said = []
+    if written:
+        said.append(f"Wrote {' and '.join(written)} in {root}.")
+    if kept:
+        said.append(f"Left {' and '.join(kept)} alone.")
     spec = default_spec(root)
     step = "Fill in the <parts> of prd.md, then run" if spec and is_outline(spec.read_bytes()) else "Next, run"
     return InitResponse(written=written, kept=kept, message=" ".join([*said, f"{step} `loki start`."]))

@@ -18,7 +18,7 @@ def take() -> "subprocess.Popen[bytes]":
 
 def _start() -> "subprocess.Popen[bytes]":
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "loki.engine.main"],  # -P: no module of the user's project is imported
+        [sys.executable, "-P", "-m", "loki.supervisor"],  # -P: no module of the user's project is imported
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

@@ -34,13 +34,6 @@ class Branch:
         self._work_refs = f"refs/loki/{session_id}/"
         self._session_trailer = f"Loki-Session: {session_id}"
 
-    def warm_up(self) -> None:
-        """Look up who commits, so that the first landing need not."""
-        _ = self.repo.author
-
-    def close(self) -> None:
-        """A branch holds nothing open."""
-
     def tip(self) -> str | None:
         return self.repo.git.resolve(self._ref)
 

@@ -4,6 +4,7 @@ import json
 import os
 import tomllib
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -47,22 +48,26 @@ def from_environment(table: type[Table] = Settings, path: tuple[str, ...] = ()) 
             if inner := from_environment(field.annotation, (key,)):
                 layer[key] = inner
         elif text := os.environ.get(variable):
-            layer[key] = text.replace(",", " ").split() if key == "fallback" else text
-            if text.startswith("["):
-                with suppress(ValueError):  # a shell test, not JSON
-                    layer[key] = json.loads(text)
+            layer[key] = _value_of(key, text)
             _validate({path[0]: layer} if path else layer, variable)
     return layer
 
 
 def near_misses() -> list[str]:
     """A line for each variable that looks mistyped. Other programs use `LOKI_` too, so it is no error."""
-    from difflib import get_close_matches
-
     known = [f"LOKI_{(field.alias or name).upper()}" for name, field in Settings.model_fields.items()]
     given = [name for name in os.environ if name.startswith("LOKI_") and name not in (*known, "LOKI_ATTEMPT")]
     nearest = {name: get_close_matches(name, known, n=1, cutoff=0.9) for name in given}
     return [f"{name} is no setting. Did you mean {near[0]}?" for name, near in nearest.items() if near]
+
+
+def _value_of(key: str, text: str) -> object:
+    if text.startswith("["):
+        with suppress(ValueError, RecursionError):  # a shell test, not JSON
+            return json.loads(text)
+    if key == "fallback":
+        return text.replace(",", " ").split()
+    return text
 
 
 def _read(path: Path) -> Layer:
@@ -70,6 +75,8 @@ def _read(path: Path) -> Layer:
         return {}
     try:
         layer = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except RecursionError:
+        raise invalid(f"{path} is nested too deeply to be settings.", "Correct the file.") from None
     except (ValueError, OSError) as error:
         raise invalid(f"{path} cannot be read as UTF-8 TOML: {error}.", "Correct the file.") from None
     _validate(layer, str(path))

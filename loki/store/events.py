@@ -17,7 +17,8 @@ _ID = re.compile(rb'\{"id":(\d+),')
 class EventLog:
     def __init__(self, path: Path, session_id: str) -> None:
         lines.mend(path)
-        self._path, self._session_id = path, session_id
+        self._path = path
+        self._session_id = session_id
         self.last_id = last_id(path)
 
     def add(self, type: str, data: dict[str, Any]) -> bytes:

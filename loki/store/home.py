@@ -12,7 +12,7 @@ from loki.contract.text import one_line, some
 def _folder(kind: str) -> Path:
     if override := os.environ.get("LOKI_HOME"):
         return Path(override).expanduser().resolve()
-    import platformdirs
+    import platformdirs  # not with LOKI_HOME, which saves a command some milliseconds
 
     return Path(getattr(platformdirs, f"user_{kind}_dir")("loki")).resolve()
 
@@ -125,13 +125,20 @@ class RepoSessions:
                 "There is no session here yet.",
                 "Run `loki start`, or see `loki list --all`.",
             )
-        matches = [files for files in here if prefix and files.id.startswith(prefix)] or [
-            files for shelf in self.all() for files in shelf.sessions() if prefix and files.id.startswith(prefix)
-        ]
+        matches = _starting_with(prefix, here) or _starting_with(prefix, all_sessions())
         if len(matches) == 1:
             return matches[0]
         cause = f"`{one_line(prefix, 40)}` matches {some([files.id for files in matches]) or 'no session'}."
         raise LokiError(ErrorCode.SESSION_NOT_FOUND, cause, "Take an id from `loki list --all`.")
+
+
+def all_sessions() -> list[SessionFiles]:
+    """The sessions of every repository."""
+    return [files for repository in RepoSessions.all() for files in repository.sessions()]
+
+
+def _starting_with(prefix: str, sessions: list[SessionFiles]) -> list[SessionFiles]:
+    return [files for files in sessions if prefix and files.id.startswith(prefix)]
 
 
 def owner_only(path: str, flags: int) -> int:

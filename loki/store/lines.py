@@ -10,7 +10,7 @@ from loki.store.home import owner_only
 
 
 def append(path: Path, data: bytes, *, sync: bool = False) -> None:
-    """All of it or, if the write fails, none."""
+    """Append all of `data` or, if the write fails, none."""
     with open(path, "ab", buffering=0, opener=owner_only) as file:
         size = file.tell()
         try:
@@ -39,14 +39,16 @@ def tail_offset(path: Path, count: int) -> int:
     with mapped(path) as data:
         position = len(data)
         for _ in range(count + 1):
-            if (position := data.rfind(b"\n", 0, position)) < 0:
+            position = data.rfind(b"\n", 0, position)
+            if position < 0:
                 break
         return position + 1
 
 
 def mend(path: Path) -> None:
     """Drop the half line that a crash left at the end. It was never acknowledged."""
-    if path.exists() and (end := tail_offset(path, 0)) < path.stat().st_size:
+    end = tail_offset(path, 0)
+    if path.exists() and end < path.stat().st_size:
         os.truncate(path, end)
 
 
@@ -54,7 +56,8 @@ class Reader:
     """Hands out each whole line once, as the file grows."""
 
     def __init__(self, path: Path, offset: int = 0) -> None:
-        self._path, self._offset = path, offset
+        self._path = path
+        self._offset = offset
 
     def new_lines(self) -> Iterator[bytes]:
         if not self._path.exists():

@@ -30,9 +30,9 @@ def is_held(path: Path) -> bool:
         return not _take(file, fcntl.LOCK_SH)
 
 
-def live_session(shelf: RepoSessions) -> str | None:
+def live_session(repository: RepoSessions) -> str | None:
     """The id of the repository's live session, which can only be the one that ran last."""
-    return next((files.id for files in shelf.sessions()[:1] if is_held(files.lock)), None)
+    return next((files.id for files in repository.sessions()[:1] if is_held(files.lock)), None)
 
 
 def _take(file: BinaryIO, kind: int) -> bool:

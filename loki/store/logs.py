@@ -1,6 +1,7 @@
 """Readable agent and check output: a file for each agent, and one for all of them in order."""
 
 import time
+from collections import defaultdict, deque
 from pathlib import Path
 
 from loki.files import safe_name
@@ -13,20 +14,22 @@ def log_file(folder: Path, name: str | None) -> Path:
 
 
 class Logs:
-    """Collects lines until `flush`, so that a talkative agent costs few writes."""
+    """Collects text until `flush`, so that a talkative agent costs few writes. Another thread may flush."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._waiting: dict[str | None, list[str]] = {}
+        self._waiting: deque[tuple[str, str, str]] = deque()
 
     def add(self, name: str, text: str) -> None:
-        stamp = time.strftime("%H:%M:%S")
-        own, shared = self._waiting.setdefault(name, []), self._waiting.setdefault(None, [])
-        for line in text.split("\n"):
-            own.append(f"{stamp} {line}\n")
-            shared.append(f"{stamp} [{name.strip('()') or name}] {line}\n")
+        self._waiting.append((time.strftime("%H:%M:%S"), name, text))
 
     def flush(self) -> None:
-        waiting, self._waiting = self._waiting, {}
-        for name, texts in waiting.items():
-            lines.append(log_file(private(self._folder), name), "".join(texts).encode())
+        by_file: dict[str | None, list[str]] = defaultdict(list)
+        for _ in range(len(self._waiting)):
+            stamp, name, text = self._waiting.popleft()
+            label = name.strip("()") or name
+            for line in text.split("\n"):
+                by_file[name].append(f"{stamp} {line}\n")
+                by_file[None].append(f"{stamp} [{label}] {line}\n")
+        for file, texts in by_file.items():
+            lines.append(log_file(private(self._folder), file), "".join(texts).encode())

@@ -20,10 +20,7 @@ class Secrets:
     def __init__(self) -> None:
         self._placeholders: dict[str, str] = {}
         for name, value in sorted(os.environ.items()):
-            parts = [each for found in _URL_PASSWORD.findall(value) for each in (found, unquote(found))]
-            if _NAME.search(name) and not _is_setting(name, value):
-                parts = [value, *value.splitlines(), *parts]  # output arrives a line at a time
-            for number, part in enumerate(parts):
+            for number, part in enumerate(_secret_parts(name, value)):
                 if len(part.strip()) >= _SHORTEST and not _WORD.fullmatch(part):
                     suffix = f".{number}" if number else ""
                     self._placeholders.setdefault(part.strip(), f"[secret:{name}{suffix}]")
@@ -35,7 +32,7 @@ class Secrets:
         return self.mask(plain(text))
 
     def excerpt(self, text: str, limit: int) -> str:
-        """Concealed and clipped. Secrets go first, so that no cut leaves half of one."""
+        """The text concealed and clipped. Secrets go first, so that no cut leaves half of one."""
         return self.conceal(clip(self.mask(text), limit))
 
     def mask(self, text: str) -> str:
@@ -54,7 +51,16 @@ class Secrets:
         return found[0].removeprefix("[secret:").removesuffix("]").partition(".")[0] if found else None
 
 
+def _secret_parts(name: str, value: str) -> list[str]:
+    parts = []
+    if _NAME.search(name) and not _is_setting(name, value):
+        parts += [value, *value.splitlines()]  # output arrives a line at a time
+    for password in _URL_PASSWORD.findall(value):
+        parts += [password, unquote(password)]
+    return parts
+
+
 def _is_setting(name: str, value: str) -> bool:
-    """Such as MAX_TOKENS=10000000, or the path of a key file."""
+    """Whether a variable only sounds secret, as MAX_TOKENS=10000000 or the path of a key file does."""
     counts_tokens = "TOKENS" in name.upper() and value.isdigit()
     return counts_tokens or name.startswith("GIT_CONFIG_KEY") or (value.startswith("/") and os.path.exists(value))

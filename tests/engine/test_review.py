@@ -5,8 +5,8 @@ import json
 import pytest
 
 from loki.contract.requests import LocalOptions
-from loki.engine.agents.consult import parse
-from loki.engine.phases.planning import Plan
+from loki.core.answers import Plan
+from loki.supervisor.agents.structured import parse
 from tests.kit.project import WRITE_OWN_FILE, reviewer, until
 
 PLAN = {"requirements": [{"id": "R1", "text": "Has an export.", "tasks": ["a"]}], "tasks": [{"id": "a", "title": "A"}]}

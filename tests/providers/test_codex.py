@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loki.engine.phases.planning import Plan
-from loki.engine.phases.review import Review
+from loki.core.answers import Plan, Review
 from loki.providers.base import FailureKind, Result
 from loki.providers.strict import strict
 from tests.kit.standin import say, shell, steps, write

@@ -7,9 +7,9 @@ import psutil
 import pytest
 
 from loki.contract.base import now
-from loki.engine.agents.consult import parse
-from loki.engine.phases.planning import Plan
+from loki.core.answers import Plan
 from loki.providers.base import FailureKind, Result, Steer
+from loki.supervisor.agents.structured import parse
 from tests.kit.clis import PINS
 from tests.kit.standin import (
     CACHED_TOKENS,

@@ -1,0 +1,83 @@
+"""What is learnt about the checks, and about the result as a whole."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from loki.core.answers import Verdict
+from loki.core.state import CheckRecord
+
+
+class CommandsNamed(NamedTuple):
+    """The user's own setup and checks. None leaves one as it is."""
+
+    setup: str | None
+    checks: list[str] | None
+
+
+class CommandsDetected(NamedTuple):
+    """The project's own setup and checks, which count only where nobody has named any."""
+
+    setup: str | None
+    checks: list[str]
+
+
+class CheckTried(NamedTuple):
+    """How a check or the setup does on the base."""
+
+    check: CheckRecord
+
+
+class CheckSeen(NamedTuple):
+    command: str
+    passed: bool
+    failures: tuple[str, ...]
+    """The tests that failed, if the check gave results per test."""
+
+
+class BarRaised(NamedTuple):
+    """What passes on the tip must keep passing."""
+
+    seen: tuple[CheckSeen, ...]
+
+
+class ChecksClashed(NamedTuple):
+    """A check failed beside others, and passed alone."""
+
+    command: str
+
+
+class ResultChecked(NamedTuple):
+    """Whether each command passes on a fresh checkout of the result."""
+
+    passed: Mapping[str, bool]
+
+
+class Repair(NamedTuple):
+    command: str
+    description: str
+    is_own_check: bool
+    """The command must pass outright before the repair lands."""
+
+
+class RepairsNeeded(NamedTuple):
+    repairs: tuple[Repair, ...]
+
+
+class ReviewBegan(NamedTuple):
+    """Each note, and each task from the user that no requirement covers, becomes a requirement."""
+
+
+class Reviewed(NamedTuple):
+    verdicts: tuple[Verdict, ...]
+
+
+class GapsFound(NamedTuple):
+    """The description of a task for each requirement that is not met, by the requirement's id."""
+
+    descriptions: Mapping[str, str]
+
+
+class ResultTested(NamedTuple):
+    """The tip has passed the final checks and, if `reviewed`, the review."""
+
+    reviewed: bool

@@ -1,0 +1,119 @@
+"""What happens to a task, from its start to its landing."""
+
+from typing import NamedTuple
+
+from loki.contract.session import Outcome
+from loki.core.task import Challenge, Inherited, NeedsTurn
+
+
+class TaskStarted(NamedTuple):
+    """A worker takes a queued task, and with it the held work that the task depends on."""
+
+    task_id: str
+
+
+class WorkRestored(NamedTuple):
+    """The task has its workspace, its earlier work and the work that it has taken over."""
+
+    task_id: str
+    workspace: str
+    inherited: Inherited | None
+    turn: NeedsTurn | None
+    """What its agent must be told, if that has changed."""
+
+
+class AttemptBegan(NamedTuple):
+    """The task goes on with its open attempt, or begins the next."""
+
+    task_id: str
+
+
+class TurnNeeded(NamedTuple):
+    """The task's agent is about to change its files, so earlier work no longer counts as finished."""
+
+    task_id: str
+
+
+class AgentAnswered(NamedTuple):
+    task_id: str
+    hand_over: str
+
+
+class WorkFlagged(NamedTuple):
+    """How the task's change, as it now is, weakens what checks it."""
+
+    task_id: str
+    flags: tuple[str, ...]
+
+
+class WorkFinished(NamedTuple):
+    """The agent is done, and its work is fit to be checked."""
+
+    task_id: str
+    tree: str
+    trouble: str | None = None
+    """How the agent itself failed, if it did."""
+
+
+class Rejection(NamedTuple):
+    """Why work cannot land as it is."""
+
+    outcome: Outcome
+    detail: str
+    """For the user. Its first line is the summary."""
+    feedback: str | None
+    """For the agent. None has it go on where it was."""
+    free: bool = False
+    """The attempt does not count toward the limit."""
+    challenge: Challenge | None = None
+    conflicted: tuple[str, ...] | None = None
+    """The paths that are now in conflict. None leaves them as they were."""
+
+
+class WorkRejected(NamedTuple):
+    task_id: str
+    rejection: Rejection
+
+
+class QuestionAsked(NamedTuple):
+    task_id: str
+    question: str
+
+
+class WorkHeld(NamedTuple):
+    """The checks of a test-first task are red, as they may be."""
+
+    task_id: str
+
+
+class HeldWorkReleased(NamedTuple):
+    """Nothing is left to start, so work that no task has taken over must pass the checks by itself."""
+
+
+class NoChangeNeeded(NamedTuple):
+    """The agent says so, and the checks agree."""
+
+    task_id: str
+    why: str
+
+
+class TaskLanded(NamedTuple):
+    """The branch has moved to the task's commit, which holds the work that it carried too."""
+
+    task_id: str
+    commit: str
+
+
+class TaskBroke(NamedTuple):
+    """Something that no further attempt would change has gone wrong inside one task."""
+
+    task_id: str
+    error: str
+
+
+class WorkPutAway(NamedTuple):
+    """The task has left its workspace, whatever its state."""
+
+    task_id: str
+    ref: str | None
+    interrupted: bool

@@ -1,0 +1,56 @@
+"""The order that a new supervisor gets on its stdin, and the commands that it amounts to."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from loki.contract.base import Model
+from loki.contract.plan import Reading
+from loki.contract.requests import LocalOptions
+from loki.contract.settings import Settings
+from loki.core.commands.checks import CommandsNamed
+from loki.core.commands.plan import RequestTaken, SpecTaken
+from loki.core.state import Source
+
+
+class Launch(Model):
+    root: Path
+    git_dir: Path
+    session: Path | None = None
+    """The folder of the session to go on with. None starts one."""
+    options: LocalOptions
+    flags: dict[str, Any]
+    """The settings among the options."""
+    prd_path: str | None = None
+    reading: Reading | None = None
+    source: Source | None = None
+    request: str | None = None
+    plan_only: bool = False
+    notices: list[str] = Field(default_factory=list)
+
+    @property
+    def follows_up(self) -> bool:
+        """Whether the order brings new work to an existing session."""
+        return bool(self.session and (self.request or self.reading))
+
+    @property
+    def retries_failures(self) -> bool:
+        """To resume a failed session is to try its failed tasks again. A follow-up leaves them alone."""
+        return bool(self.session and not self.request)
+
+    def commands(self, settings: Settings) -> list[object]:
+        """What the order changes in the session's checks and plan."""
+        commands: list[object] = [CommandsNamed(settings.setup, settings.checks)]
+        if self.request:
+            commands.append(RequestTaken(self.request, planned=self.options.mode == "plan"))
+        if self.reading and self.source:
+            taken = SpecTaken(
+                self.reading,
+                self.source,
+                is_edit=self.session is not None,
+                keep_setup=settings.setup is not None,
+                keep_checks=settings.checks is not None,
+            )
+            commands.append(taken)
+        return commands

@@ -1,0 +1,74 @@
+"""What can be told from a state: who gets which note, and why a session cannot go on."""
+
+from loki.contract.text import command_line, count, one_line, some
+from loki.core.life import Cause, Ended, Ending
+from loki.core.names import REVIEWER
+from loki.core.state import NoteRecord, State
+from loki.core.task import Asking, Blocked, Failed, Skipped, SkipReason, TaskRecord
+
+
+def notes_for(state: State, agent: str) -> list[NoteRecord]:
+    """A note for one task goes to that task's agent and to the reviewer."""
+    return [note for note in state.notes if note.task_id in (None, agent) or agent == REVIEWER]
+
+
+def undelivered(state: State, agent: str) -> list[NoteRecord]:
+    return [note for note in notes_for(state, agent) if note.receipts.get(agent) != "delivered"]
+
+
+def why_not_landed(task: TaskRecord) -> str | None:
+    """For a task that has failed or was skipped, the sentence that says why."""
+    match task.state:
+        case Failed(error=error):
+            return error
+        case Blocked(by=blocker):
+            return f"It depends on {blocker}, which failed."
+        case Skipped(reason=SkipReason.USER):
+            return "Skipped by the user."
+        case Skipped(reason=SkipReason.DROPPED):
+            return "Dropped from the spec."
+        case Skipped(words=words):
+            return f"No change needed: {words}"
+    return None
+
+
+def leftovers(state: State) -> Ending | None:
+    """Why a session cannot finish when no task is left to start: tasks have failed, or wait for an answer."""
+    questions = {task.id: task.state.question for task in state.tasks if isinstance(task.state, Asking)}
+    asker = next(iter(questions), "")
+    how_to_answer = f'`{command_line("loki", "inject", "--task", asker)} "..."`'
+    if failed := state.tasks.having(Failed):
+        advice = _advice_on(failed[0])
+        if questions:
+            advice = f"Answer the question with {how_to_answer}. {advice}"
+        return Ending(Cause.TASKS_FAILED, _summary_of(failed), advice)
+    if questions:
+        reason = f"Task {asker} asks: {questions[asker]}"
+        if len(questions) > 1:
+            reason += f" ({len(questions)} tasks have a question.)"
+        return Ending(Cause.QUESTION, reason, f"Answer with {how_to_answer}, then run `loki resume`.")
+    return None
+
+
+def advice(state: State, ended: Ended) -> str | None:
+    """What to do next, or None if a plain `loki resume` goes on. Advice on tasks follows what has become of them."""
+    if ended.ending.cause in (Cause.TASKS_FAILED, Cause.QUESTION):
+        still = leftovers(state)
+        return still.advice if still else None
+    return ended.ending.advice
+
+
+def _summary_of(failed: list[TaskRecord]) -> str:
+    first = failed[0]
+    error = why_not_landed(first) or ""
+    cause = one_line(error.split("\n")[0], 300)
+    if len(failed) == 1:
+        return f"Task {first.id} did not land: {cause}"
+    ids = [task.id for task in failed]
+    return f"{count(len(failed), 'task')} did not land: {some(ids)}. {first.id}: {cause}"
+
+
+def _advice_on(task: TaskRecord) -> str:
+    see = command_line("loki", "tasks", task.id)
+    skip = command_line("loki", "skip", task.id)
+    return f"See `{see}`. Then `loki resume` tries again, or `{skip}` drops it."

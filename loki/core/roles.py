@@ -1,0 +1,44 @@
+"""The jobs that agents do. A new one is a row here and a prompt in `loki/prompts/texts/`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Generic, TypeVar
+
+from loki.contract.settings import Settings
+from loki.contract.status import Provider, Role
+from loki.core import names
+from loki.core.answers import Plan, Review
+
+A = TypeVar("A", covariant=True)
+
+
+class Access(Enum):
+    """What an agent may do in its workspace."""
+
+    READS = auto()
+    """It reads, and writes nothing."""
+    EXPERIMENTS = auto()
+    """It writes and runs commands, and nothing that it writes lands."""
+    BUILDS = auto()
+    """What it writes lands."""
+
+
+@dataclass(frozen=True)
+class RoleSpec(Generic[A]):
+    role: Role
+    """What the agent finds in `LOKI_ROLE`."""
+    name: str
+    """Its name in receipts and logs. A worker goes by the id of its task instead."""
+    prompt: str
+    answer: type[A]
+    access: Access
+    provider: Callable[[Settings], Provider | None] = lambda settings: None
+    """The provider that the user has chosen for the role, if not the main one."""
+    model: Callable[[Settings], str | None] = lambda settings: settings.model
+    """Its model on the main provider."""
+
+
+WORKER = RoleSpec(Role.WORKER, "", "worker", str, Access.BUILDS)
+PLANNER = RoleSpec(Role.PLANNER, names.PLANNER, "planner", Plan, Access.READS)
+REVIEWER = RoleSpec(Role.REVIEWER, names.REVIEWER, "reviewer", Review, Access.READS, lambda settings: settings.reviewer)

@@ -1,0 +1,131 @@
+"""Which commands hold the work to account, how high the bar is, and the repairs of a red result."""
+
+from dataclasses import replace
+
+from loki.contract.text import one_line, some
+from loki.core.commands import checks as commands
+from loki.core.rules import queue
+from loki.core.rules.draft import Draft, IllegalMove, rule
+from loki.core.state import CheckRecord, Checks
+from loki.core.task import Landed, Origin, TaskRecord
+
+
+@rule.register
+def _named(command: commands.CommandsNamed, draft: Draft) -> None:
+    name_commands(draft, command.setup, command.checks)
+
+
+@rule.register
+def _detected(command: commands.CommandsDetected, draft: Draft) -> None:
+    checks = replace(draft.state.checks, detected=True)
+    found = []
+    if command.setup and not checks.setup:
+        checks = replace(checks, setup=CheckRecord(command.setup))
+        found.append(command.setup)
+    if command.checks and checks.named is None:
+        checks = replace(checks, named=tuple(map(CheckRecord, command.checks)))
+        found += command.checks
+    _put(draft, checks)
+    if found:
+        quoted = [f"`{each}`" for each in found]
+        draft.emit_session("session:noted", f"Using the project's own commands: {some(quoted)}.")
+
+
+@rule.register
+def _tried(command: commands.CheckTried, draft: Draft) -> None:
+    _put_check(draft, command.check)
+
+
+@rule.register
+def _bar_raised(command: commands.BarRaised, draft: Draft) -> None:
+    for seen in command.seen:
+        check = draft.state.checks.find(seen.command)
+        if not check or check.gate == "gating":
+            continue
+        if seen.passed:
+            _put_check(draft, replace(check, gate="gating", old_failures=()))
+            warnings = [each for each in draft.state.warnings if each.red_check != check.command]
+            draft.state = replace(draft.state, warnings=tuple(warnings))
+        elif check.gate == "no-regressions" and seen.failures:
+            still_red = [test for test in check.old_failures if test in seen.failures]
+            _put_check(draft, replace(check, old_failures=tuple(still_red)))
+
+
+@rule.register
+def _clashed(command: commands.ChecksClashed, draft: Draft) -> None:
+    if not draft.state.checks.serial:
+        _put(draft, replace(draft.state.checks, serial=True))
+        draft.warn(
+            f"`{command.command}` failed beside other checks and passed alone, so checks now run one at a time. "
+            "Set `check_jobs = 1` to start that way."
+        )
+
+
+@rule.register
+def _result_checked(command: commands.ResultChecked, draft: Draft) -> None:
+    for check in draft.state.checks.shared:
+        _put_check(draft, replace(check, passed=command.passed.get(check.command)))
+
+
+@rule.register
+def _repairs_needed(command: commands.RepairsNeeded, draft: Draft) -> None:
+    """The repairs run one after another, since the failures may well have the same cause."""
+    testing = draft.state.testing
+    draft.state = replace(draft.state, testing=replace(testing, repair_rounds=testing.repair_rounds + 1))
+    previous: tuple[str, ...] = ()
+    for repair in command.repairs:
+        task = TaskRecord(
+            id=draft.tasks.unused_id("repair"),
+            title=f"Make `{one_line(repair.command, 60)}` pass",
+            created_at=draft.now,
+            description=repair.description,
+            depends_on=previous,
+            check=repair.command if repair.is_own_check else None,
+            origin=Origin.REPAIR,
+            repairs=repair.command,
+        )
+        queue.add(draft, task)
+        previous = (task.id,)
+
+
+@rule.register
+def _result_tested(command: commands.ResultTested, draft: Draft) -> None:
+    state = draft.state
+    if state.tasks.any_open():
+        raise IllegalMove("a result is tested only once no task is open")
+    draft.state = replace(state, testing=replace(state.testing, commit=state.tip, reviewed=command.reviewed))
+    landed = [(task, task.state) for task in state.tasks if isinstance(task.state, Landed)]
+    draft.put(*(replace(task, state=replace(landing, tested=True)) for task, landing in landed))
+
+
+def name_commands(draft: Draft, setup: str | None, commands: list[str] | None) -> list[str]:
+    """None leaves one as it is, and a command that stays keeps what is known of it. Returns which have changed."""
+    checks = draft.state.checks
+    changed = []
+    if setup and not (checks.setup and checks.setup.command == setup):
+        checks = replace(checks, setup=CheckRecord(setup))
+        changed.append("the setup")
+    if commands is not None:
+        known = {check.command: check for check in checks.shared}
+        wanted = list(dict.fromkeys(commands))
+        checks = replace(checks, named=tuple(known.get(each) or CheckRecord(each) for each in wanted))
+        if wanted != list(known):
+            changed.append("the checks")
+    _put(draft, checks)
+    if changed:
+        draft.mark_untested()
+    return changed
+
+
+def _put(draft: Draft, checks: Checks) -> None:
+    draft.state = replace(draft.state, checks=checks)
+
+
+def _put_check(draft: Draft, new: CheckRecord) -> None:
+    def latest(check: CheckRecord) -> CheckRecord:
+        return new if check.command == new.command else check
+
+    checks = draft.state.checks
+    setup = checks.setup and latest(checks.setup)
+    named = checks.named and tuple(map(latest, checks.named))
+    _put(draft, replace(checks, setup=setup, named=named))

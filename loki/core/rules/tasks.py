@@ -1,0 +1,218 @@
+"""A task's way from the queue to the branch: what counts as an attempt, and when it has failed."""
+
+import re
+from dataclasses import replace
+from hashlib import sha256
+from typing import Any
+
+from loki.contract.session import Attempt, Outcome
+from loki.contract.text import clip, count, one_line
+from loki.core import queries
+from loki.core.commands import tasks as commands
+from loki.core.effects import Remember
+from loki.core.life import Active
+from loki.core.rules import queue
+from loki.core.rules.draft import Draft, IllegalMove, rule
+from loki.core.task import Asking, Failed, Held, Landed, NeedsTurn, ReadyToLand, Running, SkipReason, Waiting
+
+_DETAIL_CHARS = 2500
+# Times, addresses and commit ids differ between two runs of the same failure.
+_INCIDENTAL = re.compile(r"[\d.]+ ?m?s\b|0x[\da-f]+|\b[\da-f]{7,}\b|\d+[.:-]\d+")
+
+
+@rule.register
+def _started(command: commands.TaskStarted, draft: Draft) -> None:
+    if not isinstance(draft.state.life, Active):
+        raise IllegalMove("a task starts only while the session runs")
+    draft.move(command.task_id, Running("preparing its worktree"))
+    task = draft.tasks[command.task_id]
+    draft.put(replace(task, started_at=task.started_at or draft.now))
+    draft.emit_task("task:started", task.id, f"started: {task.title}")
+    holders = [draft.tasks.holder(id) for id in task.depends_on]
+    if taken := [holder for holder in holders if isinstance(holder.state, Held)]:
+        draft.put(*(replace(holder, state=Held(task.id)) for holder in taken))
+        queue.refresh_all(draft)
+
+
+@rule.register
+def _restored(command: commands.WorkRestored, draft: Draft) -> None:
+    progress = draft.running(command.task_id).progress
+    step = command.turn or progress.step
+    draft.put_progress(
+        command.task_id, replace(progress, workspace=command.workspace, inherited=command.inherited, step=step)
+    )
+
+
+@rule.register
+def _attempt_began(command: commands.AttemptBegan, draft: Draft) -> None:
+    task = draft.running(command.task_id)
+    if not task.attempt_is_open:
+        provider = task.provider or draft.state.run.provider
+        attempt = Attempt(number=len(task.attempts) + 1, provider=provider, started_at=draft.now)
+        draft.put(replace(task, attempts=(*task.attempts, attempt)))
+
+
+@rule.register
+def _turn_needed(command: commands.TurnNeeded, draft: Draft) -> None:
+    progress = draft.running(command.task_id).progress
+    draft.put_progress(command.task_id, replace(progress, step=progress.turn))
+
+
+@rule.register
+def _answered(command: commands.AgentAnswered, draft: Draft) -> None:
+    task = draft.running(command.task_id)
+    progress = replace(task.progress, step=NeedsTurn(conflicted=task.progress.turn.conflicted))
+    hand_over = command.hand_over or task.hand_over
+    draft.put(replace(task, state=Running("saving its work"), progress=progress, hand_over=hand_over))
+
+
+@rule.register
+def _flagged(command: commands.WorkFlagged, draft: Draft) -> None:
+    draft.put(replace(draft.running(command.task_id), flags=command.flags))
+
+
+@rule.register
+def _finished(command: commands.WorkFinished, draft: Draft) -> None:
+    task = draft.running(command.task_id)
+    draft.put_progress(task.id, replace(task.progress, step=ReadyToLand(command.tree)))
+    if command.trouble:
+        change_attempt(draft, task.id, detail=command.trouble)
+        draft.warn(f"{task.id}: its agent did not end well, so only the checks vouch for its work. {command.trouble}")
+
+
+@rule.register
+def _rejected(command: commands.WorkRejected, draft: Draft) -> None:
+    """Prepare the next attempt, or fail the task if there is none left."""
+    task = draft.running(command.task_id)
+    rejection = command.rejection
+    _end_attempt(draft, task.id, rejection.outcome, rejection.detail)
+    conflicted = task.progress.turn.conflicted if rejection.conflicted is None else rejection.conflicted
+    progress = replace(task.progress, step=NeedsTurn(rejection.feedback, rejection.feedback is None, conflicted))
+    if rejection.challenge:
+        progress = replace(progress, challenges=(*progress.challenges, rejection.challenge))
+    if rejection.free:
+        progress = replace(progress, free_attempts=progress.free_attempts + 1)
+    draft.put_progress(task.id, progress)
+
+    summary = one_line(rejection.detail.split("\n")[0], 300)
+    counted = len(task.attempts) - progress.free_attempts
+    if not rejection.free and counted >= draft.state.run.max_attempts:
+        _fail(draft, task.id, rejection.detail, f"failed after {count(len(task.attempts), 'attempt')}: {summary}")
+        return
+    if _fails_the_same_way(draft, task.id, rejection):
+        summary += " It failed the same way twice, so a fresh conversation starts."
+    draft.emit_task("task:conflicted" if rejection.outcome == "conflict" else "task:retried", task.id, summary)
+
+
+@rule.register
+def _broke(command: commands.TaskBroke, draft: Draft) -> None:
+    draft.running(command.task_id)
+    _end_attempt(draft, command.task_id, "broke", command.error)
+    _fail(draft, command.task_id, command.error, f"failed: {one_line(command.error, 300)}")
+
+
+@rule.register
+def _asked(command: commands.QuestionAsked, draft: Draft) -> None:
+    draft.move(command.task_id, Asking(command.question))
+    draft.emit("input:requested", f"{command.task_id} asks: {command.question}", noteId=None, taskId=command.task_id)
+
+
+@rule.register
+def _held(command: commands.WorkHeld, draft: Draft) -> None:
+    draft.move(command.task_id, Held(None))
+    _end_attempt(draft, command.task_id, "held")
+    message = "its checks are red, as test-first work may be; it lands with the next task"
+    draft.emit_task("task:held", command.task_id, message)
+    queue.refresh_all(draft)
+
+
+@rule.register
+def _released(command: commands.HeldWorkReleased, draft: Draft) -> None:
+    for task in draft.tasks.having(Held):
+        if not task.carrier:
+            draft.put(replace(task, lands_with_next=False))
+            draft.move(task.id, Waiting())
+    queue.refresh_all(draft)
+
+
+@rule.register
+def _not_needed(command: commands.NoChangeNeeded, draft: Draft) -> None:
+    task = draft.running(command.task_id)
+    _end_attempt(draft, task.id, "not-needed")
+    queue.skip(draft, task.id, SkipReason.NOT_NEEDED, command.why)
+    why = queries.why_not_landed(draft.tasks[task.id])
+    draft.effects.append(Remember("notes", one_line(f"{task.title}: {why}", 500), task.id))
+    queue.refresh_all(draft)
+
+
+@rule.register
+def _landed(command: commands.TaskLanded, draft: Draft) -> None:
+    task = draft.running(command.task_id)
+    if queries.undelivered(draft.state, task.id):
+        raise IllegalMove(f"{task.id} cannot land before its agent has had every note")
+    carried = draft.tasks.carried_by(task.id)
+    draft.state = replace(draft.state, tip=command.commit)
+    for each in (*carried, task):
+        land(draft, each.id, command.commit)
+    if task.flags:
+        draft.warn(f"{task.id} has landed with a change that {'; '.join(task.flags)}.")
+    if carried:
+        queue.refresh_all(draft)
+    else:
+        queue.refresh_dependents(draft, task.id)
+
+
+@rule.register
+def _put_away(command: commands.WorkPutAway, draft: Draft) -> None:
+    progress = replace(draft.progress(command.task_id), ref=command.ref)
+    if command.interrupted:
+        progress = replace(progress, step=replace(progress.turn, interrupted=True))
+    draft.put_progress(command.task_id, progress)
+
+
+def land(draft: Draft, task_id: str, commit: str) -> None:
+    """Record that a task's commit is on the branch."""
+    draft.move(task_id, Landed(draft.now, commit))
+    task = draft.tasks[task_id]
+    draft.put_progress(task_id, replace(task.progress, step=NeedsTurn(), ref=None))
+    if task.attempts and not task.attempts[-1].outcome:
+        change_attempt(draft, task_id, outcome="landed", ended_at=draft.now)
+    hand_over = f"{one_line(task.title, 100)}: {task.commit_body}".removesuffix(": ")
+    draft.effects.append(Remember("notes", hand_over, task_id))
+    draft.emit_task("task:completed", task_id, f"landed as {commit[:7]}")
+
+
+def change_attempt(draft: Draft, task_id: str, **changes: Any) -> None:
+    """Change the task's latest attempt."""
+    task = draft.tasks[task_id]
+    if not task.attempts:
+        raise IllegalMove(f"{task_id} has had no attempt")
+    changed = task.attempts[-1].model_copy(update=changes)
+    draft.put(replace(task, attempts=(*task.attempts[:-1], changed)))
+
+
+def _end_attempt(draft: Draft, task_id: str, outcome: Outcome, detail: str | None = None) -> None:
+    if draft.tasks[task_id].attempt_is_open:
+        change_attempt(
+            draft, task_id, outcome=outcome, ended_at=draft.now, detail=detail and clip(detail, _DETAIL_CHARS)
+        )
+
+
+def _fail(draft: Draft, task_id: str, error: str, message: str) -> None:
+    draft.move(task_id, Failed(draft.now, clip(error, _DETAIL_CHARS)))
+    draft.emit_task("task:failed", task_id, message)
+    queue.refresh_all(draft)
+
+
+def _fails_the_same_way(draft: Draft, task_id: str, rejection: commands.Rejection) -> bool:
+    """An agent that is stuck gets a fresh conversation."""
+    progress = draft.progress(task_id)
+    digest = None
+    if not rejection.free:
+        digest = sha256(_INCIDENTAL.sub("", rejection.detail).encode()).hexdigest()[:16]
+    if digest and digest == progress.failure_digest:
+        fresh = replace(progress.conversation, id=None)
+        draft.put_progress(task_id, replace(progress, conversation=fresh, failure_digest=None))
+        return True
+    draft.put_progress(task_id, replace(progress, failure_digest=digest))
+    return False

@@ -1,0 +1,204 @@
+"""One session, whole. It is stored as `state.json`, so a change here needs a new version and a migration."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, with_config
+from pydantic.alias_generators import to_camel
+
+from loki.contract.session import Cooldown, PhaseInfo, Span, Usage
+from loki.contract.status import Phase, Provider, SessionStatus
+from loki.core.life import Life, Starting, status_of
+from loki.core.task import TaskRecord
+from loki.core.task_table import TaskTable
+
+
+@dataclass(frozen=True)
+class SessionRecord:
+    """What a session is of, and where."""
+
+    id: str
+    prd_path: str | None
+    repository: str
+    git_dir: str
+    branch: str
+    started_at: datetime
+    updated_at: datetime
+    spans: tuple[Span, ...] = ()
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """What the latest `start`, `resume` or `prompt` ran with."""
+
+    provider: Provider
+    marker: str = ""
+    """The mark on each of its processes."""
+    pid: int | None = None
+    fenced: bool = True
+    jobs: int = 1
+    max_attempts: int = 1
+    budget: float | None = None
+    given: Mapping[str, Any] = field(default_factory=dict)
+    """The settings from flags and variables that a later run keeps."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """How the spec was read, to tell whether it has been edited."""
+
+    digest: str
+    mode: Literal["import", "plan"] | None = None
+    tag: str | None = None
+
+
+class PlanWanted(StrEnum):
+    SPEC = "spec"
+    REQUEST = "request"
+    REPLAN = "replan"
+
+
+@dataclass(frozen=True)
+class Planning:
+    source: Source | None = None
+    wanted: PlanWanted | None = None
+    """What the planner has yet to plan."""
+    only: bool = False
+    """The session ends once it has a plan."""
+
+
+@dataclass(frozen=True)
+class CheckRecord:
+    """A command that every landing is held to. `contract.session.Check` describes the fields."""
+
+    command: str
+    gate: Literal["untried", "gating", "no-regressions", "not-yet"] = "untried"
+    old_failures: tuple[str, ...] = ()
+    passed: bool | None = None
+
+
+@dataclass(frozen=True)
+class Checks:
+    setup: CheckRecord | None = None
+    named: tuple[CheckRecord, ...] | None = None
+    """None until something names the checks. An empty tuple says that there are none."""
+    detected: bool = False
+    """The base has been searched for its own setup and checks."""
+    serial: bool = False
+    """Checks have clashed, and run one at a time."""
+
+    @property
+    def shared(self) -> tuple[CheckRecord, ...]:
+        return self.named or ()
+
+    @property
+    def with_setup(self) -> tuple[CheckRecord, ...]:
+        return (*self.shared, self.setup) if self.setup else self.shared
+
+    def find(self, command: str) -> CheckRecord | None:
+        return next((check for check in self.with_setup if check.command == command), None)
+
+
+@dataclass(frozen=True)
+class Testing:
+    """How far the result has come through the final checks and the review."""
+
+    commit: str | None = None
+    """The commit that has passed."""
+    reviewed: bool = False
+    repair_rounds: int = 0
+    review_rounds: int = 0
+
+
+@dataclass(frozen=True)
+class RequirementRecord:
+    id: str
+    text: str
+    task_ids: tuple[str, ...] = ()
+    met: bool | None = None
+    evidence: str | None = None
+
+
+@dataclass(frozen=True)
+class NoteRecord:
+    """Guidance from the user. The conversation has its whole text."""
+
+    id: str
+    text: str
+    task_id: str | None
+    created_at: datetime
+    receipts: Mapping[str, Literal["queued", "delivered"]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What is to be done with the result, and what has been."""
+
+    merge_into: str | None = None
+    pr: bool = False
+    deploy: bool = False
+    deployment: Literal["none", "begun", "live", "probed"] = "none"
+    """`begun` is saved before the command runs, so that a kill never leads to a second deployment."""
+    commit: str | None = None
+    """What `deployment` and `done` are about."""
+    done: tuple[str, ...] = ()
+
+    @property
+    def is_requested(self) -> bool:
+        return bool(self.merge_into or self.pr or self.deploy)
+
+
+@dataclass(frozen=True)
+class Agents:
+    active: int = 0
+    spawned: int = 0
+    completed: int = 0
+    usage: Usage = field(default_factory=Usage)
+    cooldowns: tuple[Cooldown, ...] = ()
+    tools: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class WarningRecord:
+    text: str
+    red_check: str | None = None
+    """The check whose failure it is about. The warning goes once that check passes."""
+
+
+@with_config(ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True))
+@dataclass(frozen=True, kw_only=True)
+class State:
+    version: Literal[2] = 2
+    session: SessionRecord
+    life: Annotated[Life, Field(discriminator="tag")] = field(default_factory=Starting)
+    run: RunRecord
+    base: str
+    tip: str
+    plan: Planning = Planning()
+    checks: Checks = Checks()
+    testing: Testing = Testing()
+    delivery: Delivery = Delivery()
+    phase: Phase | None = None
+    phases: tuple[PhaseInfo, ...] = field(default_factory=lambda: tuple(PhaseInfo(phase=each) for each in Phase))
+    agents: Agents = field(default_factory=Agents)
+    warnings: tuple[WarningRecord, ...] = ()
+    entries_seen: int = 0
+    """The last of the user's entries in the conversation that this state takes account of."""
+    notes: tuple[NoteRecord, ...] = ()
+    requirements: tuple[RequirementRecord, ...] = ()
+    tasks: TaskTable = field(default_factory=TaskTable)
+
+    @property
+    def status(self) -> SessionStatus:
+        return status_of(self.life)
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether nothing is left to do, and the tip is the very commit that has passed the testing phase."""
+        return self.testing.commit == self.tip and not self.tasks.any_open()
+
+    def find_task(self, given: str) -> TaskRecord:
+        return self.tasks.find(given, self.session.id)

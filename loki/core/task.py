@@ -1,0 +1,263 @@
+"""A task: what it asks for, the state that it is in, and how far its work has come."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from loki.contract.session import Attempt, Span, Usage
+from loki.contract.status import Provider, TaskStatus
+from loki.contract.text import clip
+
+_COMMIT_BODY_CHARS = 1500
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A task that it depends on is still open."""
+
+    status: ClassVar = TaskStatus.PENDING
+    tag: Literal["waiting"] = "waiting"
+
+
+@dataclass(frozen=True)
+class Queued:
+    """The task is ready, and waits for a worker."""
+
+    status: ClassVar = TaskStatus.QUEUED
+    tag: Literal["queued"] = "queued"
+
+
+@dataclass(frozen=True)
+class Running:
+    """A worker has the task: its agent is at work, or its checks run."""
+
+    status: ClassVar = TaskStatus.RUNNING
+    activity: str | None
+    tag: Literal["running"] = "running"
+
+
+@dataclass(frozen=True)
+class Asking:
+    """The task waits for the user's answer."""
+
+    status: ClassVar = TaskStatus.PENDING
+    question: str
+    tag: Literal["asking"] = "asking"
+
+
+@dataclass(frozen=True)
+class Held:
+    """The task wrote tests first. Its work is done and red, and lands with a later task."""
+
+    status: ClassVar = TaskStatus.PENDING
+    carrier: str | None
+    """The task that has taken the work over, once one has."""
+    tag: Literal["held"] = "held"
+
+
+@dataclass(frozen=True)
+class Landed:
+    """The task's commit is on the branch."""
+
+    status: ClassVar = TaskStatus.COMPLETED
+    at: datetime
+    commit: str
+    tested: bool = False
+    """Its own check has passed on a whole result, which a follow-up may then change at will."""
+    tag: Literal["landed"] = "landed"
+
+
+@dataclass(frozen=True)
+class Failed:
+    """The task has no attempt left."""
+
+    status: ClassVar = TaskStatus.FAILED
+    at: datetime
+    error: str
+    tag: Literal["failed"] = "failed"
+
+
+@dataclass(frozen=True)
+class Blocked:
+    """A task that it depends on, directly or not, has failed."""
+
+    status: ClassVar = TaskStatus.SKIPPED
+    at: datetime
+    by: str
+    tag: Literal["blocked"] = "blocked"
+
+
+class SkipReason(StrEnum):
+    USER = "user"
+    DROPPED = "dropped"
+    NOT_NEEDED = "not-needed"
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """The task will not land, and what depends on it goes on."""
+
+    status: ClassVar = TaskStatus.SKIPPED
+    at: datetime
+    reason: SkipReason
+    words: str = ""
+    """What an agent said about it."""
+    tag: Literal["skipped"] = "skipped"
+
+
+TaskState = Waiting | Queued | Running | Asking | Held | Landed | Failed | Blocked | Skipped
+
+# Any task may turn out to have landed: after a crash, the branch is the truth.
+TASK_MOVES: dict[type[TaskState], tuple[type[TaskState], ...]] = {
+    Waiting: (Queued, Blocked, Skipped, Landed),
+    Queued: (Running, Waiting, Blocked, Skipped, Landed),
+    Running: (Landed, Failed, Asking, Held, Skipped, Waiting),
+    Asking: (Waiting, Skipped, Landed),
+    Held: (Landed, Waiting, Skipped),
+    Failed: (Waiting, Skipped, Landed),
+    Blocked: (Waiting, Skipped, Landed),
+    Skipped: (Waiting, Landed),
+    Landed: (Waiting,),
+}
+
+
+@dataclass(frozen=True)
+class ProviderConversation:
+    """An agent's conversation with its provider."""
+
+    provider: Provider | None = None
+    id: str | None = None
+    briefed: bool = False
+    """A whole turn has ended in the conversation, so the agent knows its job."""
+
+
+@dataclass(frozen=True)
+class NeedsTurn:
+    """The work needs a turn of its agent."""
+
+    feedback: str | None = None
+    interrupted: bool = False
+    """The last turn was cut short."""
+    conflicted: tuple[str, ...] = ()
+    tag: Literal["needs-turn"] = "needs-turn"
+
+
+@dataclass(frozen=True)
+class ReadyToLand:
+    """The agent has finished. While this tree is still the task's work, it needs no further turn."""
+
+    tree: str
+    tag: Literal["ready-to-land"] = "ready-to-land"
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """The held work that a task has taken over."""
+
+    task_ids: tuple[str, ...]
+    tree: str
+
+
+class Challenge(StrEnum):
+    """A doubt that sends work back once. If the agent keeps the change, the work goes on to the checks."""
+
+    COMPILED = "compiled"
+    WEAKENED = "weakened"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What is needed to go on with a task's work, in whatever state it is."""
+
+    step: Annotated[NeedsTurn | ReadyToLand, Field(discriminator="tag")] = NeedsTurn()
+    conversation: ProviderConversation = ProviderConversation()
+    workspace: str | None = None
+    """Where it ran last. Some providers can continue a conversation only in its own folder."""
+    ref: str | None = None
+    """The git ref that holds its unlanded work."""
+    inherited: Inherited | None = None
+    free_attempts: int = 0
+    """Attempts that do not count toward the limit: conflicts, and those before a retry."""
+    failure_digest: str | None = None
+    challenges: tuple[Challenge, ...] = ()
+
+    @property
+    def turn(self) -> NeedsTurn:
+        """What a further turn would start from."""
+        return self.step if isinstance(self.step, NeedsTurn) else NeedsTurn()
+
+    def unbriefed(self) -> "Progress":
+        """The task has been reworded, so its agent must hear it anew and its work is not finished."""
+        return replace(self, step=self.turn, conversation=replace(self.conversation, briefed=False))
+
+
+class Origin(StrEnum):
+    SPEC = "spec"
+    REQUEST = "request"
+    REPAIR = "repair"
+    REVIEW = "review"
+
+
+@dataclass(frozen=True)
+class TaskRecord:
+    id: str
+    title: str
+    created_at: datetime
+    description: str = ""
+    depends_on: tuple[str, ...] = ()
+    priority: int = 0
+    estimate: float | None = None
+    check: str | None = None
+    provider: Provider | None = None
+    lands_with_next: bool = False
+    origin: Origin = Origin.SPEC
+    repairs: str | None = None
+    """For a repair: the command that it is to make pass."""
+    archived: bool = False
+    """The task belongs to a result that was merged, or to a spec that has been replaced."""
+
+    state: Annotated[TaskState, Field(discriminator="tag")] = Waiting()
+    progress: Progress = Progress()
+
+    started_at: datetime | None = None
+    agent: Provider | None = None
+    """The provider that last worked on it."""
+    hand_over: str | None = None
+    """What its agent has left for those who come after it."""
+    flags: tuple[str, ...] = ()
+    """How its change weakens what checks it. Each reads on from "It"."""
+    usage: Usage = field(default_factory=Usage)
+    attempts: tuple[Attempt, ...] = ()
+    spans: tuple[Span, ...] = ()
+
+    @property
+    def status(self) -> TaskStatus:
+        status: TaskStatus = self.state.status
+        return status
+
+    @property
+    def is_open(self) -> bool:
+        return self.status.open
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the task has landed, or was skipped for a reason of its own."""
+        return isinstance(self.state, Landed | Skipped)
+
+    @property
+    def attempt_is_open(self) -> bool:
+        return bool(self.attempts) and self.attempts[-1].ended_at is None
+
+    @property
+    def carrier(self) -> str | None:
+        return self.state.carrier if isinstance(self.state, Held) else None
+
+    @property
+    def commit_body(self) -> str:
+        return clip(self.hand_over or "", _COMMIT_BODY_CHARS)
+
+    def was_skipped(self, reason: SkipReason) -> bool:
+        return isinstance(self.state, Skipped) and self.state.reason is reason

@@ -1,1 +1,0 @@
-"""Agents' turns: their prompts, their providers' limits, and what they spend."""

@@ -1,1 +1,0 @@
-"""Planning, testing, deployment and monitoring."""

@@ -1,1 +1,0 @@
-"""A session's records, and the rules by which they change."""

@@ -1,1 +1,0 @@
-"""The development phase: the scheduler, a task's attempts, and the merge train."""

@@ -1,0 +1,1 @@
+"""Whether what a session needs is there. No probe makes a model request."""

@@ -1,0 +1,66 @@
+"""`loki clean`: removes the worktrees and logs of ended sessions. Unmerged work stays in git."""
+
+from pathlib import Path
+
+from loki.contract.errors import LokiError, conflict
+from loki.contract.replies import CleanResponse
+from loki.contract.text import count, some
+from loki.core.state import State
+from loki.files import remove
+from loki.sessions.reading import branch_of
+from loki.sessions.writing import taken_over
+from loki.store.home import SessionFiles
+from loki.workspace.pool import Pool
+
+
+def clean(sessions: list[SessionFiles], named: bool) -> CleanResponse:
+    """A session that cannot be cleaned is an error only if the user has named it."""
+    cleaned = []
+    kept = []
+    problems = []
+    for files in sessions:
+        had_files = files.worktrees.exists() or files.logs.exists()
+        try:
+            kept += _clean_one(files)
+        except LokiError as error:
+            if named:
+                raise
+            problems.append(f"Session {files.id} was left alone: {error.cause}")
+            continue
+        if had_files and not files.worktrees.exists():
+            cleaned.append(files.id)
+    sentences = [
+        f"Removed the worktrees and logs of {count(len(cleaned), 'session')}." if cleaned else "Removed nothing."
+    ]
+    if kept:
+        sentences.append(f"Unmerged work stays in {some(kept)}.")
+    return CleanResponse(cleaned=cleaned, kept=kept, message=" ".join([*sentences, *problems]))
+
+
+def clear(files: SessionFiles, state: State) -> list[str]:
+    """Returns where unmerged work stays. Without a repository, the worktrees are all that is left of it."""
+    remove(files.logs)
+    kept = _clear_worktrees(files, state) if Path(state.session.git_dir).is_dir() else []
+    if files.worktrees.exists():
+        kept.append(str(files.worktrees))
+    return kept
+
+
+def _clean_one(files: SessionFiles) -> list[str]:
+    with taken_over(files) as ledger:
+        if not ledger:
+            raise conflict("The session is running.", "Run `loki stop` first.")
+        return clear(files, ledger.state)
+
+
+def _clear_worktrees(files: SessionFiles, state: State) -> list[str]:
+    """Returns the branch and the refs that hold unmerged work."""
+    branch = branch_of(state)
+    branch.clear_stale_locks()
+    Pool(files.worktrees, branch).discard_all()
+    branch.load_saved()
+    tip = branch.tip()
+    head = branch.repo.head()
+    if tip and not (head and branch.repo.git.contains(head, tip)):
+        return [branch.name, *branch.saved]
+    return list(branch.saved)

@@ -1,0 +1,56 @@
+"""The blocks that the prompts of several roles share."""
+
+from loki.contract.text import clip
+from loki.core.state import NoteRecord
+from loki.prompts.text import block, bullets, join, template
+from loki.store.memory import Memory
+
+WORKER_SPEC_CHARS = 40_000
+READER_SPEC_CHARS = 300_000
+_DEPENDENCY_CHARS = 8000
+_MOST_DEPENDENCIES = 16
+_CAVEATS = {"no-regressions": " (some tests failed before; add no failure)", "not-yet": " (has not passed yet)"}
+
+
+def spec(memory: Memory, limit: int) -> str:
+    versions = memory.conversation.of_kind("spec")
+    text = versions[-1].text if versions else ""
+    if len(text) > limit:
+        text = join(text[:limit], template("long_spec", path=str(memory.files.spec)))
+    return block("spec", memory.secrets.reveal(text))
+
+
+def checks(memory: Memory) -> str:
+    known = memory.state.checks
+    lines = [f"Setup, which Loki runs for you: {known.setup.command}"] if known.setup else []
+    lines += [f"Check: {check.command}{_CAVEATS.get(check.gate, '')}" for check in known.shared]
+    return block("checks", memory.secrets.reveal(bullets(lines)))
+
+
+def requests(memory: Memory, but_task: str | None = None) -> str:
+    """The user's follow-ups, less the one that is the reader's own task."""
+    asked = [each for each in memory.conversation.of_kind("request") if not but_task or each.task_id != but_task]
+    return block("follow_up_requests", bullets([memory.secrets.reveal(each.text) for each in asked]))
+
+
+def guidance(memory: Memory, notes: list[NoteRecord]) -> str:
+    entries = memory.conversation.of_kind("guidance")
+    whole = {note.id: entry.text for note, entry in zip(memory.state.notes, entries, strict=False)}
+    return block("guidance", bullets([memory.secrets.reveal(whole[note.id]) for note in notes]))
+
+
+def new_guidance(memory: Memory, notes: list[NoteRecord]) -> str:
+    """Notes for an agent that is at work, or has been."""
+    return template("guidance", guidance=guidance(memory, notes)) if notes else ""
+
+
+def earlier_work(memory: Memory, depends_on: tuple[str, ...] = ()) -> str:
+    """What landed tasks have left for later ones: a bounded amount, whatever their number."""
+    conversation = memory.conversation
+    direct = [id for id in depends_on if id in conversation.hand_overs][-_MOST_DEPENDENCIES:]
+    others = [each for each in (*conversation.summaries, *conversation.recent) if each.task_id not in direct]
+    room = _DEPENDENCY_CHARS // max(len(direct), 1)
+    return join(
+        block("dependency_notes", bullets([f"{id}: {clip(conversation.hand_overs[id], room)}" for id in direct])),
+        block("earlier_work", bullets([f"{each.task_id}: {each.text}" for each in others])),
+    )

@@ -1,0 +1,1 @@
+"""Opens a stored session: to read it, or to change it under its lock."""

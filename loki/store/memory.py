@@ -1,0 +1,16 @@
+"""What is known of a session at one moment: all that prompts are built from."""
+
+from dataclasses import dataclass
+
+from loki.core.state import State
+from loki.store.conversation import Conversation
+from loki.store.home import SessionFiles
+from loki.store.secrets import Secrets
+
+
+@dataclass(frozen=True)
+class Memory:
+    files: SessionFiles
+    state: State
+    conversation: Conversation
+    secrets: Secrets

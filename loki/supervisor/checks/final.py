@@ -1,0 +1,112 @@
+"""The first half of the testing phase: every check, on a fresh checkout of the result."""
+
+import asyncio
+from dataclasses import dataclass
+
+from loki.contract.text import clip
+from loki.core.commands.checks import Repair, RepairsNeeded, ResultChecked
+from loki.core.commands.session import Warn
+from loki.core.state import State
+from loki.core.task import Landed, Origin, SkipReason
+from loki.prompts.text import block, template
+from loki.store.ledger import Ledger
+from loki.supervisor.checks.checker import Checker
+from loki.supervisor.checks.judging import CheckRun, describe
+from loki.supervisor.halt import failure
+from loki.waiting import cancel
+from loki.workspace.base import CommandResult, Workspace, Workspaces
+
+_ROUNDS = 2
+
+
+@dataclass
+class FinalChecks:
+    ledger: Ledger
+    workspaces: Workspaces
+    checker: Checker
+
+    async def run(self) -> bool:
+        """False if tasks have been added to repair what is red."""
+        state = self.ledger.state
+        own = _own_checks(state)
+        if not state.checks.with_setup and not own:
+            return True
+        async with self.workspaces.fresh(state.tip) as workspace:
+            run = await self._run_all(workspace, state, own)
+            self.ledger.apply(ResultChecked({result.command: result.passed for result in run.results}))
+            waived = _waived(state)
+            red = run.faults(self.ledger.state.checks, final=True)
+            if faults := [result for result in red if result.command not in waived]:
+                await self._add_repairs(faults, workspace)
+                return False
+        self.ledger.apply(run.raised_bar())
+        for result in red:
+            self.ledger.apply(Warn(f"`{result.command}` fails on the result; you skipped its repair.", result.command))
+        return True
+
+    async def _run_all(self, workspace: Workspace, state: State, own: list[str]) -> CheckRun:
+        run = CheckRun(own)
+        if setup := await self.checker.prepare(workspace, state.tip):
+            run.results.append(setup)
+            if not setup.passed:
+                return run
+        shared = [check.command for check in state.checks.shared]
+        run.results += [result async for result in self.checker.in_turn(workspace, state.tip, shared)]
+        if shared and own:
+            await workspace.undo_edits(state.tip)
+        run.results += await self._side_by_side(workspace, own)
+        return run
+
+    async def _side_by_side(self, workspace: Workspace, commands: list[str]) -> list[CommandResult]:
+        """A red one that ran beside others runs again alone."""
+        checker = self.checker
+        results: dict[str, CommandResult] = {}
+        doubtful: list[str] = []
+        waiting = iter(commands)
+
+        async def lane() -> None:
+            for command in waiting:
+                async with checker.slots.take() as slot:
+                    results[command] = await checker.execute(workspace, command, None)
+                if slot.crowded and not results[command].passed:
+                    doubtful.append(command)
+
+        lanes = [asyncio.create_task(lane()) for _ in range(min(len(commands), checker.slots.capacity()))]
+        try:
+            await asyncio.gather(*lanes)
+        finally:
+            await cancel(*lanes)
+        for command in doubtful:
+            results[command] = await checker.execute(workspace, command, None)
+        return [results[command] for command in commands]
+
+    async def _add_repairs(self, faults: list[CommandResult], workspace: Workspace) -> None:
+        state = self.ledger.state
+        if state.testing.repair_rounds >= _ROUNDS:
+            first = clip(describe(faults[0], state.checks), 1500)
+            raise failure(
+                f"On a fresh checkout of the result, {first}{workspace.explain(faults[0].output)}",
+                "Run `loki resume` for more repairs, or `loki resume --check CMD` to change the checks.",
+            )
+        await self.workspaces.start_afresh()  # a repair must meet the failure that the fresh checkout has shown
+        repairs = []
+        for fault in faults:
+            description = template("repair", output=block("check_output", describe(fault, state.checks)))
+            repairs.append(Repair(fault.command, description, is_own_check=not fault.failures))
+        self.ledger.apply(RepairsNeeded(tuple(repairs)))
+
+
+def _own_checks(state: State) -> list[str]:
+    """The checks of the tasks that have landed since the last result was tested."""
+    commands = []
+    for task in state.tasks:
+        is_new = isinstance(task.state, Landed) and not task.state.tested and not task.archived
+        if is_new and task.check and task.origin is not Origin.REPAIR:
+            commands.append(task.check)
+    shared = {check.command for check in state.checks.shared}
+    return [command for command in dict.fromkeys(commands) if command not in shared]
+
+
+def _waived(state: State) -> set[str | None]:
+    """Skipping a repair is how the user waives a check."""
+    return {task.repairs for task in state.tasks if not task.archived and task.was_skipped(SkipReason.USER)}

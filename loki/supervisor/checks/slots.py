@@ -1,0 +1,47 @@
+"""Limits how many workspaces run checks at once, and lets one run alone."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from loki.waiting import Signal
+
+
+@dataclass(eq=False)
+class Slot:
+    alone: bool
+    crowded: bool = False
+    """Another slot was taken at some moment while this one was."""
+
+
+class Slots:
+    def __init__(self, capacity: Callable[[], int]) -> None:
+        self.capacity = capacity
+        self._waiting: list[Slot] = []
+        self._taken: list[Slot] = []
+        self._moved = Signal()
+
+    @asynccontextmanager
+    async def take(self, alone: bool = False) -> AsyncIterator[Slot]:
+        """Slots are given in the order in which they are asked for."""
+        own = Slot(alone)
+        self._waiting.append(own)
+        try:
+            await self._moved.until(lambda: self._waiting[0] is own and self._has_room(own))
+            self._taken.append(self._waiting.pop(0))
+            self._moved.fire()
+            if len(self._taken) > 1:
+                for slot in self._taken:
+                    slot.crowded = True
+            yield own
+        finally:
+            if own in self._taken:
+                self._taken.remove(own)
+            else:
+                self._waiting.remove(own)
+            self._moved.fire()
+
+    def _has_room(self, own: Slot) -> bool:
+        if own.alone or any(slot.alone for slot in self._taken):
+            return not self._taken
+        return len(self._taken) < self.capacity()

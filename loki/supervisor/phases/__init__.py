@@ -1,0 +1,1 @@
+"""The phases around development: planning, review and delivery."""

@@ -1,0 +1,154 @@
+"""The bootstrap phase: takes the locks, verifies what is needed, and opens or reopens the session."""
+
+import asyncio
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from loki.contract.base import now
+from loki.contract.errors import ErrorCode, LokiError
+from loki.contract.settings import Settings
+from loki.contract.status import Phase, Provider
+from loki.core.commands.session import FailuresRetried, RunBegan, RunReady
+from loki.core.launch import Launch
+from loki.core.state import Planning, RunRecord, SessionRecord, State
+from loki.repository.branch import Branch
+from loki.repository.repo import Repo
+from loki.sandbox.tree import ProcessTree
+from loki.sessions.reading import repo_of
+from loki.sessions.writing import reopen
+from loki.store import lock
+from loki.store.home import RepoSessions, SessionFiles, private
+from loki.store.ledger import Ledger
+from loki.supervisor.phase import phase
+from loki.supervisor.startup import preflight, recovery
+from loki.supervisor.startup.run_config import RunConfig
+from loki.waiting import offload
+from loki.workspace.base import Workspaces
+from loki.workspace.local_workspaces import LocalWorkspaces
+from loki.workspace.machine import Machine
+from loki.workspace.pool import Pool
+from loki.workspace.shell import Shell
+
+
+@dataclass(frozen=True)
+class Process:
+    """The supervisor's own process."""
+
+    marker: str
+    children: ProcessTree
+    temp: Path
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A session that is ready to run."""
+
+    ledger: Ledger
+    settings: Settings
+    verbose: bool
+    branch: Branch
+    workspaces: Workspaces
+    shell: Shell
+    """For the user's own tools, such as `git push`, which run in the checkout."""
+    lock: BinaryIO
+    notices: list[str]
+    after_event: int
+
+
+async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> Opened:
+    """`held_open` gets what lasts as long as the run. A refused start leaves nothing behind."""
+    sessions = RepoSessions(launch.session.parent) if launch.session else RepoSessions.of(launch.git_dir)
+    private(sessions.folder)
+    held_open.enter_context(_lock(sessions.lock, sessions, patience=0.5))
+    files = SessionFiles(launch.session) if launch.session else sessions.new()
+    earlier = None
+    if launch.session:
+        held = held_open.enter_context(_lock(files.lock, sessions, patience=10))
+        earlier = await offload(reopen, files)
+    repo = repo_of(earlier.state) if earlier else Repo(launch.root, launch.git_dir)
+    config = await offload(RunConfig.of, launch, earlier, repo)
+    settings = config.settings
+    machine, (provider, notices) = await asyncio.gather(
+        offload(Machine, files.id, repo, settings, process.children, private(process.temp)),
+        preflight.verify(launch, config, sessions, repo, process.children, process.temp),
+    )
+
+    if not earlier:
+        private(files.folder)
+        held = held_open.enter_context(_lock(files.lock, sessions, patience=10))
+    lock.leave_word(held, "")
+    branch = Branch(repo, files.id)
+    pool = Pool(files.worktrees, branch)
+
+    def begin() -> tuple[Ledger, int, list[str]]:
+        ledger = earlier or Ledger(files, _new_state(launch, files, branch, provider))
+        after_event = ledger.last_event
+        branch.signs = repo.wants_signatures()
+        recovered = []
+        if earlier:
+            recovered = recovery.recover(ledger, branch, pool, launch.follows_up)
+        else:
+            branch.point_at(ledger.state.tip)
+        taken = _take_order(ledger, launch, config, config.record(provider, process.marker, os.getpid()), repo)
+        ledger.save()
+        sessions.make_latest(files)
+        return ledger, after_event, [*launch.notices, *taken, *notices, *recovered]
+
+    ledger, after_event, all_notices = await offload(begin)
+    return Opened(
+        ledger=ledger,
+        settings=settings,
+        verbose=launch.options.verbose,
+        branch=branch,
+        workspaces=LocalWorkspaces(pool, machine),
+        shell=machine.shell,
+        lock=held,
+        notices=[ledger.secrets.conceal(notice) for notice in all_notices],
+        after_event=after_event,
+    )
+
+
+def _lock(path: Path, sessions: RepoSessions, patience: float) -> BinaryIO:
+    if held := lock.acquire(path, patience):
+        return held
+    live = lock.live_session(sessions)
+    subject = f"Session {live}" if live else "A session"
+    raise LokiError(
+        ErrorCode.SESSION_ALREADY_RUNNING,
+        f"{subject} is active in this repository, which can have one at a time.",
+        "Watch it with `loki status --watch`. "
+        "To begin anew, run `loki stop` and pass `--new`; if it is paused, `loki resume` goes on.",
+    )
+
+
+def _new_state(launch: Launch, files: SessionFiles, branch: Branch, provider: Provider) -> State:
+    repo = branch.repo
+    base = repo.head() or repo.initialise()
+    session = SessionRecord(
+        id=files.id,
+        prd_path=launch.prd_path,
+        repository=str(repo.root),
+        git_dir=str(repo.git_dir),
+        branch=branch.name,
+        started_at=now(),
+        updated_at=now(),
+    )
+    return State(session=session, run=RunRecord(provider), base=base, tip=base, plan=Planning(only=launch.plan_only))
+
+
+def _take_order(ledger: Ledger, launch: Launch, config: RunConfig, run: RunRecord, repo: Repo) -> list[str]:
+    """Returns what the user should know."""
+    delivery = config.delivery
+    if delivery.merge_into == "":  # the repository is new, and has only now got its branch
+        delivery = replace(delivery, merge_into=repo.branch())
+    if launch.retries_failures:
+        ledger.apply(FailuresRetried())
+    ledger.apply(RunBegan(run, delivery, config.phases_left_out(delivery)))
+    notices = [launch.reading.summary, *launch.reading.notices] if launch.reading else []
+    with phase(ledger, Phase.BOOTSTRAP):
+        replies = [ledger.apply(command) for command in launch.commands(config.settings)]
+    ledger.apply(RunReady())
+    return [*notices, *filter(None, replies)]

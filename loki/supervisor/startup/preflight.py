@@ -1,0 +1,105 @@
+"""What must hold before a session begins or goes on. Nothing is written until all of it does."""
+
+import asyncio
+from pathlib import Path
+
+from loki.contract.errors import ErrorCode, LokiError, invalid
+from loki.contract.settings import Settings
+from loki.contract.status import Provider, SessionStatus
+from loki.contract.text import some
+from loki.core.launch import Launch
+from loki.health import delivery, tools
+from loki.repository.repo import Repo
+from loki.sandbox.tree import ProcessTree
+from loki.sessions.reading import read
+from loki.store import config
+from loki.store.home import RepoSessions
+from loki.supervisor.startup.provider_choice import choose_providers
+from loki.supervisor.startup.run_config import RunConfig
+from loki.waiting import offload
+
+
+async def verify(
+    launch: Launch, run: RunConfig, sessions: RepoSessions, repo: Repo, processes: ProcessTree, temp: Path
+) -> tuple[Provider, list[str]]:
+    """The main provider, and what the user should know. The providers answer while git is asked."""
+    notices, chosen = await asyncio.gather(
+        offload(_inspect, launch, run, sessions, repo),
+        choose_providers(run.settings, run.task_providers, processes, temp),
+        return_exceptions=True,
+    )
+    if isinstance(notices, BaseException):  # if both object, this is the one to hear first
+        raise notices
+    if isinstance(chosen, BaseException):
+        raise chosen
+    provider, who_pays = chosen
+    return provider, notices + who_pays
+
+
+def _inspect(launch: Launch, run: RunConfig, sessions: RepoSessions, repo: Repo) -> list[str]:
+    _require_tools(run.settings, repo)
+    notices = config.near_misses()
+    if missing := [path for path in run.settings.sandbox.writable if not Path(path).expanduser().exists()]:
+        notices.append(f"`[sandbox] writable` has no effect on {some(missing)} until you create it.")
+    if not launch.session:
+        notices += _compare_with_earlier(launch, sessions, repo)
+        notices += _describe_base(launch, repo)
+    if run.delivery.pr:
+        delivery.require_forge(repo)
+    if run.delivery.deploy:
+        delivery.require_deploy_commands(run.settings)
+    return notices
+
+
+def _require_tools(settings: Settings, repo: Repo) -> None:
+    git = tools.git_health(repo.root)
+    if not git.ready:
+        raise invalid(git.detail, git.fix or "")
+    fence = tools.fence_health(settings)
+    if not fence.ready:
+        raise LokiError(ErrorCode.SANDBOX_NOT_AVAILABLE, fence.detail, fence.fix or "")
+
+
+def _describe_base(launch: Launch, repo: Repo) -> list[str]:
+    if repo.root == Path.home().resolve():
+        raise invalid("Your home folder is no project.", "Run `git init` in the project's own folder.")
+    specs = [Path(launch.prd_path)] if launch.prd_path else []
+    plan = launch.reading and launch.reading.plan
+    if specs and plan and plan.spec:
+        specs.append((specs[0].parent / plan.spec).resolve())
+    head = repo.head()
+    if not head:
+        repo.require_new_folder(specs)
+        return ["This is a new project, so it gets a git repository with an empty first commit."]
+    left_out = [path for path in repo.uncommitted() if repo.root / path not in (*specs, repo.root / "loki.toml")]
+    if not left_out:
+        return []
+    return [f"The base is HEAD ({head[:7]}), without your uncommitted changes to {some(left_out, 3)}."]
+
+
+def _compare_with_earlier(launch: Launch, sessions: RepoSessions, repo: Repo) -> list[str]:
+    """A second `start` of the same spec would pay for the same work again."""
+    if launch.options.new or not launch.source or launch.plan_only:
+        return []
+    for number, files in enumerate(sessions.sessions()):
+        is_latest = number == 0
+        try:
+            state = read(files)
+        except LokiError:
+            if is_latest:
+                raise
+            continue
+        session = state.session
+        same_text = state.plan.source is not None and state.plan.source.digest == launch.source.digest
+        if session.prd_path != launch.prd_path or not (session.prd_path or same_text):
+            continue
+        if not (repo.head() and repo.git.resolve(session.branch)):
+            return []  # it belongs to an earlier repository in the same place
+        if state.status is not SessionStatus.COMPLETED:
+            resume = "loki resume" if is_latest else f"loki resume -s {session.id}"
+            cause = f"Session {session.id} of this spec is unfinished ({state.status})."
+            raise LokiError(ErrorCode.CONFLICT, cause, f"Go on with `{resume}`, or add `--new` to begin anew.")
+        if same_text:
+            return [f"Session {session.id} has built this very spec already; this builds it again."]
+        return []
+    return []

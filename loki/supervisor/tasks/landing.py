@@ -1,0 +1,71 @@
+"""One task's part in the merge train."""
+
+from loki.contract.text import one_line
+from loki.core import queries
+from loki.core.commands.session import Activity
+from loki.core.task import TaskRecord
+from loki.repository.branch import Branch, Work
+from loki.store.ledger import Ledger
+from loki.supervisor.checks.checker import Checker
+from loki.supervisor.checks.judging import CheckRun
+from loki.workspace.base import Workspace
+
+
+class Landing:
+    def __init__(self, ledger: Ledger, branch: Branch, workspace: Workspace, checker: Checker, task_id: str) -> None:
+        self.task_id = task_id
+        self.work: Work | None = None
+        self._ledger = ledger
+        self._branch = branch
+        self._workspace = workspace
+        self._checker = checker
+        self._green: dict[tuple[str, ...], CheckRun] = {}
+
+    @property
+    def own_checks(self) -> list[str]:
+        return [task.check for task in self._tasks if task.check]
+
+    @property
+    def work_refs(self) -> list[str]:
+        return [self._branch.work_ref(task.id) for task in self._tasks]
+
+    def stack(self, parent: str) -> tuple[Work, list[str]]:
+        """The candidate commit on top of `parent`, and the paths in conflict. This blocks."""
+        assert self.work
+        tree, conflicts = self._branch.rebase(self.work, parent)
+        if conflicts:
+            return self._branch.wrap(tree, parent), conflicts
+        tasks = self._tasks
+        own = tasks[-1]
+        ids = [task.id for task in tasks]
+        return self._branch.candidate(tree, parent, one_line(own.title, 100), own.commit_body, ids), []
+
+    async def verify(self, candidate: Work) -> CheckRun:
+        """The same tree is not checked twice."""
+        own = self.own_checks
+        run = self._green.get((candidate.tree, *own))
+        run = run or await self._checker.verify(self._workspace, candidate.commit, own, self.task_id)
+        self._ledger.apply(Activity(self.task_id, "waiting to land"))
+        return self._remember(run, candidate)
+
+    async def confirm(self, run: CheckRun, candidate: Work) -> CheckRun:
+        if self._tasks[-1].lands_with_next:
+            return run  # red is what is expected
+        again = await self._checker.confirm(run, self._workspace, candidate.commit, self.task_id)
+        return self._remember(again, candidate)
+
+    def may_land(self, run: CheckRun) -> bool:
+        """False if a note has come, or the task's check was replaced, while the checks ran."""
+        return run.own == self.own_checks and not queries.undelivered(self._ledger.state, self.task_id)
+
+    @property
+    def _tasks(self) -> list[TaskRecord]:
+        """The tasks whose work the commit holds. The task itself comes last."""
+        tasks = self._ledger.state.tasks
+        own = tasks[self.task_id]
+        return [*tasks.carried_by(own.id), own] if own.progress.inherited else [own]
+
+    def _remember(self, run: CheckRun, candidate: Work) -> CheckRun:
+        if not self._checker.faults(run):
+            self._green[candidate.tree, *run.own] = run
+        return run

@@ -1,0 +1,198 @@
+"""One task, from its agent's first turn until it lands, fails or has to wait."""
+
+import re
+
+from loki.contract.text import plain, some
+from loki.core import queries, roles
+from loki.core.commands import tasks as commands
+from loki.core.commands.tasks import Rejection
+from loki.core.task import ReadyToLand, Running, TaskRecord
+from loki.prompts import briefs
+from loki.prompts.text import block, join, template
+from loki.repository.branch import Branch, Work
+from loki.store.ledger import Ledger
+from loki.supervisor.agents.runner import AgentRunner, Answer
+from loki.supervisor.agents.turn import Job
+from loki.supervisor.checks.checker import Checker
+from loki.supervisor.checks.judging import CheckRun, describe
+from loki.supervisor.tasks import objections
+from loki.supervisor.tasks.landing import Landing
+from loki.supervisor.tasks.restoring import restore
+from loki.supervisor.tasks.train import Conflict, Landed, Red, Train
+from loki.waiting import offload
+from loki.workspace.base import Snapshot, Workspace
+
+_HAND_OVER_CHARS = 4000
+_LAST_LINE = re.compile(r"[\s*_`]*(NO CHANGE NEEDED|QUESTION)[*_]*:[*_]*\s*(\S.*?)[\s*]*")
+
+
+class Pipeline:
+    def __init__(
+        self,
+        ledger: Ledger,
+        branch: Branch,
+        workspace: Workspace,
+        agents: AgentRunner,
+        checker: Checker,
+        train: Train,
+        task_id: str,
+    ) -> None:
+        self._ledger = ledger
+        self._branch = branch
+        self._workspace = workspace
+        self._agents = agents
+        self._checker = checker
+        self._train = train
+        self._id = task_id
+        self._ref = branch.work_ref(task_id)
+        self._landing = Landing(ledger, branch, workspace, checker, task_id)
+        self._work: Work | None = None
+        self._answer = Answer()
+        self._ignored: list[str] = []
+
+    @property
+    def _task(self) -> TaskRecord:
+        return self._ledger.state.tasks[self._id]
+
+    async def run(self) -> None:
+        restored = await offload(restore, self._ledger.state, self._branch, self._id)
+        self._work = restored.work
+        self._ledger.apply(commands.WorkRestored(self._id, self._workspace.name, restored.inherited, restored.turn))
+        while isinstance(self._task.state, Running):
+            self._ledger.apply(commands.AttemptBegan(self._id))
+            if work := self._finished_work():
+                rejection = await self._land(work)
+            else:
+                rejection = await self._turn()
+            if rejection:
+                hint = self._workspace.explain(rejection.detail) or self._answer.refusal
+                self._ledger.apply(commands.WorkRejected(self._id, rejection._replace(detail=rejection.detail + hint)))
+
+    def _finished_work(self) -> Work | None:
+        if self._work and self._task.progress.step == ReadyToLand(self._work.tree) and not self._unheard():
+            return self._work
+        return None
+
+    def _unheard(self) -> set[str]:
+        return {note.id for note in queries.undelivered(self._ledger.state, self._id)}
+
+    async def _turn(self) -> Rejection | None:
+        """Have the agent work, save what it left, and see whether that is fit to be checked."""
+        await self._hand_over_files()
+        offered = self._unheard()
+        text = await self._ask_agent()
+        snapshot = await self._workspace.snapshot(self._task.progress.turn.conflicted)
+        self._work = snapshot.work
+        self._ignored = snapshot.ignored
+
+        if self._unheard() & offered:
+            why = f"The agent ended before it had read the user's note. {self._answer.trouble or ''}".strip()
+            return Rejection("agent-failed", why, None)
+        if self._unheard():
+            return None  # one more turn, which costs no attempt
+        last_line = _LAST_LINE.fullmatch(text.rpartition("\n")[2])
+        if last_line and last_line[1] == "QUESTION":
+            self._ledger.apply(commands.QuestionAsked(self._id, last_line[2]))
+            return None
+        if rejection := await self._objection(snapshot):
+            return rejection
+        inherited = self._task.progress.inherited
+        if last_line and not snapshot.changes:
+            return await self._not_needed(last_line[2])
+        if not last_line and (not snapshot.changes or (inherited and snapshot.work.tree == inherited.tree)):
+            return self._no_change()
+        self._work = await self._with_locks(snapshot)
+        self._ledger.apply(commands.WorkFinished(self._id, self._work.tree, self._answer.trouble))
+        return None
+
+    async def _hand_over_files(self) -> None:
+        work = self._work
+        base = work.base if work else self._ledger.state.tip
+        await self._checker.prepare(self._workspace, work.commit if work else base, self._id)
+        self._ledger.apply(commands.TurnNeeded(self._id))
+        await self._workspace.begin_turn(self._ref, base, work)
+
+    async def _ask_agent(self) -> str:
+        """Returns the agent's last message."""
+        task = self._task
+        job = Job(
+            role=roles.WORKER,
+            name=task.id,
+            workspace=self._workspace,
+            provider=task.provider or self._ledger.state.run.provider,
+            brief=lambda memory: briefs.worker(memory, task.id),
+            task_id=task.id,
+            conversation=task.progress.conversation,
+        )
+        self._answer = await self._agents.ask(job, task.progress.turn)
+        text = self._ledger.secrets.excerpt(self._answer.text, _HAND_OVER_CHARS).strip()
+        self._ledger.apply(commands.AgentAnswered(task.id, text))
+        return text
+
+    async def _objection(self, snapshot: Snapshot) -> Rejection | None:
+        if rejection := objections.to_files(snapshot, self._task):
+            return rejection
+        checks = self._checker.commands(self._landing.own_checks)
+        flags = await offload(objections.flags, self._branch.repo.git, snapshot, self._task, checks)
+        self._ledger.apply(commands.WorkFlagged(self._id, flags))
+        return objections.to_flags(self._task)
+
+    async def _with_locks(self, snapshot: Snapshot) -> Work:
+        """A lock file belongs to the change that edits its manifest."""
+        workspace = self._workspace
+        changed = list(snapshot.changes)
+        relock = await workspace.relock_commands(changed)
+        if relock is None:
+            return snapshot.work
+        await self._checker.set_up(workspace, snapshot.work.commit, self._id)
+        for command in relock:
+            await self._checker.execute(workspace, command, self._id)  # if it fails, so will the checks
+        work = await workspace.with_locks(snapshot.work, changed)
+        return await offload(self._branch.keep, self._ref, work)
+
+    async def _land(self, work: Work) -> Rejection | None:
+        self._landing.work = work
+        end = await self._train.ride(self._landing)
+        if isinstance(end, Landed):
+            await self._workspace.forget(end.work_refs)
+        elif isinstance(end, Conflict):
+            self._work = end.merged
+            paths = some(end.paths, 50)
+            feedback = template("conflict", paths=paths, own=work.commit)
+            conflicted = tuple(map(plain, end.paths))
+            return Rejection("conflict", f"Merge conflict in {paths}.", feedback, free=True, conflicted=conflicted)
+        elif isinstance(end, Red):
+            self._work = end.candidate
+            if not self._task.lands_with_next:
+                return self._red(end.run)
+            self._ledger.apply(commands.WorkHeld(self._id))
+        return None
+
+    def _red(self, run: CheckRun) -> Rejection:
+        checks = self._ledger.state.checks
+        detail = join(*(describe(fault, checks) for fault in run.faults(checks)))
+        feedback = template("check_failed", output=block("check_output", detail))
+        if self._ignored:
+            feedback = join(feedback, template("ignored_files", paths=some(self._ignored, 20)))
+        return Rejection("check-failed", join(detail, self._answer.trouble), feedback)
+
+    def _no_change(self) -> Rejection:
+        trouble = self._answer.trouble
+        detail = trouble or "The agent changed nothing."
+        if self._ignored:
+            detail += f" It wrote only files that git ignores: {some(self._ignored)}."
+        last_turn = block("last_turn", detail) if trouble or self._ignored else ""
+        return Rejection("agent-failed" if trouble else "no-change", detail, template("no_change", trouble=last_turn))
+
+    async def _not_needed(self, why: str) -> Rejection | None:
+        """The agent's word counts only if the checks pass on the tip as it is."""
+        tip = self._ledger.state.tip
+        current = Work(tip, await offload(self._branch.repo.git.tree_of, tip), tip)
+        run = await self._checker.confirm(await self._landing.verify(current), self._workspace, tip, self._id)
+        self._work = None
+        await offload(self._branch.forget, self._ref)
+        if self._checker.faults(run):
+            return self._red(run)
+        if self._landing.may_land(run):
+            self._ledger.apply(commands.NoChangeNeeded(self._id, why))
+        return None

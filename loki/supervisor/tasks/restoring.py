@@ -1,0 +1,53 @@
+"""Picks up a task's own earlier work, and the held work of the tasks before it. Every call here blocks."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from loki.contract.text import plain, some
+from loki.core.state import State
+from loki.core.task import Held, Inherited, NeedsTurn, ReadyToLand
+from loki.prompts.text import template
+from loki.repository.branch import Branch, Work
+
+
+class Restored(NamedTuple):
+    work: Work | None
+    inherited: Inherited | None
+    turn: NeedsTurn | None
+    """What the agent must be told, if that has changed."""
+
+
+def restore(state: State, branch: Branch, task_id: str) -> Restored:
+    restored = _own_work(state, branch, task_id)
+    known = restored.inherited.task_ids if restored.inherited else ()
+    for holder in state.tasks.having(Held):
+        if holder.carrier == task_id and holder.id not in known:
+            restored = _with_held_work(restored, state, branch, task_id, holder.id)
+    return restored
+
+
+def _own_work(state: State, branch: Branch, task_id: str) -> Restored:
+    progress = state.tasks[task_id].progress
+    work = branch.saved.get(branch.work_ref(task_id))
+    if not work:
+        return Restored(None, None, None)
+    if progress.step == ReadyToLand(work.tree):
+        return Restored(work, progress.inherited, None)
+    tree, conflicts = branch.rebase(work, state.tip)
+    if not conflicts:
+        work = branch.wrap(tree, state.tip)
+    turn = None if progress.turn.feedback else replace(progress.turn, interrupted=True)
+    return Restored(work, progress.inherited, turn)
+
+
+def _with_held_work(restored: Restored, state: State, branch: Branch, task_id: str, holder_id: str) -> Restored:
+    held = branch.saved[branch.work_ref(holder_id)]
+    work, conflicts = branch.combine(held, restored.work, state.tip)
+    branch.keep(branch.work_ref(task_id), work)
+    earlier = restored.inherited.task_ids if restored.inherited else ()
+    turn = restored.turn
+    if conflicts:
+        before = turn or state.tasks[task_id].progress.turn
+        paths = [*before.conflicted, *map(plain, conflicts)]
+        turn = NeedsTurn(template("conflict", paths=some(paths, 50), own=held.commit), conflicted=tuple(paths))
+    return Restored(work, Inherited((*earlier, holder_id), work.tree), turn)

@@ -1,0 +1,53 @@
+"""Gives a task a workspace and runs its pipeline. Whatever goes wrong inside one task stays that task's."""
+
+from dataclasses import dataclass
+
+from loki.core.commands.tasks import TaskBroke, WorkPutAway
+from loki.core.task import Running
+from loki.repository.branch import Branch
+from loki.store.failures import as_user_error, is_shortage
+from loki.store.ledger import Ledger
+from loki.supervisor.agents.runner import AgentRunner
+from loki.supervisor.checks.checker import Checker
+from loki.supervisor.halt import Halt
+from loki.supervisor.tasks.pipeline import Pipeline
+from loki.supervisor.tasks.train import Train
+from loki.workspace.base import Workspace, Workspaces
+
+
+@dataclass
+class Worker:
+    ledger: Ledger
+    branch: Branch
+    workspaces: Workspaces
+    agents: AgentRunner
+    checker: Checker
+    train: Train
+
+    async def work_on(self, task_id: str) -> None:
+        """Returns once the task no longer runs. It raises only what ends the whole session."""
+        state = self.ledger.state
+        try:
+            async with self.workspaces.borrow(state.tip, state.tasks[task_id].progress.workspace) as workspace:
+                await self._run_pipeline(task_id, workspace)
+        except Halt:
+            raise
+        except Exception as error:
+            if is_shortage(error):
+                raise
+            shown = as_user_error(error)
+            if isinstance(self.ledger.state.tasks[task_id].state, Running):
+                self.ledger.apply(TaskBroke(task_id, f"{shown.cause} {shown.next_step}"))
+
+    async def _run_pipeline(self, task_id: str, workspace: Workspace) -> None:
+        interrupted = True
+        try:
+            try:
+                await Pipeline(
+                    self.ledger, self.branch, workspace, self.agents, self.checker, self.train, task_id
+                ).run()
+            finally:
+                interrupted = await workspace.rescue()
+        finally:
+            ref = self.branch.work_ref(task_id)
+            self.ledger.apply(WorkPutAway(task_id, ref if ref in self.branch.saved else None, interrupted))

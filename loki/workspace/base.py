@@ -1,0 +1,171 @@
+"""The interface to the places where agents and checks run. Commits and results cross it; paths and pids do not."""
+
+import asyncio
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from loki.contract.session import ProcessUse
+from loki.contract.status import Provider, Role
+from loki.contract.text import duration
+from loki.core.roles import Access
+from loki.providers.base import Listener, Result, Steer
+from loki.repository.branch import Work
+
+
+class Caller(NamedTuple):
+    """For whom a process runs. It finds this in its environment."""
+
+    role: Role = Role.CHECK
+    task_id: str | None = None
+    attempt: int = 0
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    command: str
+    code: int
+    output: str
+    """The useful part of what it printed, without secrets."""
+    seconds: float
+    timed_out: bool = False
+    failures: frozenset[str] | None = None
+    """The tests that failed, if it gave results per test."""
+    fenced_off: bool = False
+    """It failed, and its output shows a write that the fence refused."""
+
+    @property
+    def passed(self) -> bool:
+        return self.code == 0 and not self.timed_out
+
+    @property
+    def verdict(self) -> str:
+        if self.timed_out:
+            return f"`{self.command}` timed out after {duration(self.seconds)}"
+        if self.passed:
+            return f"`{self.command}` passed"
+        return f"`{self.command}` failed with exit code {self.code}"
+
+    @property
+    def transcript(self) -> str:
+        return "\n".join(filter(None, (f"$ {self.command}", self.output, self.verdict)))
+
+
+@dataclass(frozen=True)
+class TurnRequest:
+    """One turn of an agent. `providers.base.Turn` describes the last four fields."""
+
+    caller: Caller
+    name: str
+    provider: Provider
+    access: Access
+    prompt: str
+    conversation: str | None
+    model: str | None
+    schema: dict[str, Any] | None
+    budget: float | None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What an agent has left, saved to its task's ref."""
+
+    work: Work
+    changes: dict[str, bool]
+    """The changed paths, each with whether it is new."""
+    ignored: list[str]
+    """What the agent wrote that git ignores, and that is therefore no part of the work."""
+    with_markers: list[str]
+    submodules: list[str]
+    """The submodules that it has edited."""
+    compiled: list[str]
+
+
+class Workspace(Protocol):
+    """One set of files. Each method may be cancelled, and leaves no process behind."""
+
+    name: str
+
+    async def check_out(self, commit: str) -> None:
+        """Make the files exactly `commit`, plus installed dependencies and what `copy` and `setup` left."""
+
+    async def undo_edits(self, commit: str) -> None:
+        """Restore the tracked files, and keep what has been built."""
+
+    async def detect(self) -> tuple[str | None, list[str]]:
+        """The setup and the checks that the files show."""
+
+    async def begin_setup(self, commit: str, setup: str | None, base: str) -> str | None:
+        """Check out `commit`, and return the command that must run to install its dependencies, if any must.
+
+        With no `setup`, that is whatever installs the dependencies that have been added since `base`.
+        """
+
+    async def end_setup(self, command: str, commit: str, passed: bool) -> None:
+        """Record what the command from `begin_setup` has left."""
+
+    async def run(self, command: str, caller: Caller, per_test: bool = False) -> CommandResult:
+        """Run a shell command inside the fence. With `per_test`, also find out which tests fail."""
+
+    async def begin_turn(self, ref: str, base: str, work: Work | None) -> None:
+        """Hand the files to an agent, with its earlier work as uncommitted changes on `base`."""
+
+    async def take_turn(self, request: TurnRequest, listener: Listener, inbox: asyncio.Queue[Steer]) -> Result:
+        """Run one turn, and stop an agent that is silent for too long or takes too long."""
+
+    async def snapshot(self, conflicted: tuple[str, ...]) -> Snapshot:
+        """Save the agent's work to the ref from `begin_turn`. `conflicted` are the paths that it had to resolve."""
+
+    async def rescue(self) -> bool:
+        """Save the work of a turn that was cut short. False if there is none."""
+
+    async def relock_commands(self, changed: list[str]) -> list[str] | None:
+        """What renews the lock files of the changed manifests, beyond setup. None if no manifest has changed."""
+
+    async def with_locks(self, work: Work, changed: list[str]) -> Work:
+        """The work, with the lock files that have just been written for the changed manifests."""
+
+    async def forget(self, refs: list[str]) -> None:
+        """Drop the ignored files that were kept for the next turn of work that has now landed."""
+
+    def explain(self, text: str) -> str:
+        """A line on the fence, if `text` shows what looks like a refused write."""
+
+
+class Deployment(Workspace, Protocol):
+    """The files that a result is deployed from. They stay, since a server may be serving them."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the files have been checked out, and are still there."""
+
+    async def run_as_user(self, command: str) -> CommandResult:
+        """Run a command outside the fence. What it leaves running is the user's."""
+
+
+class Workspaces(Protocol):
+    """All of a session's workspaces, and the processes in them."""
+
+    def borrow(self, commit: str, wish: str | None = None) -> AbstractAsyncContextManager[Workspace]:
+        """A free workspace, of the wished name if that one is free. Its files are those of its last use."""
+
+    def fresh(self, commit: str) -> AbstractAsyncContextManager[Workspace]:
+        """A workspace that holds nothing from any earlier use."""
+
+    async def deployment(self, commit: str) -> Deployment: ...
+
+    async def prefill(self, count: int, commit: str) -> None:
+        """Check out `commit` in that many free workspaces, ahead of need."""
+
+    async def start_afresh(self) -> None:
+        """Drop the idle workspaces, with whatever agents have installed in them."""
+
+    async def freeze(self) -> None: ...
+
+    async def thaw(self) -> None: ...
+
+    async def end(self) -> None:
+        """End every process. No work is lost by that."""
+
+    async def use(self) -> list[ProcessUse]:
+        """What each running agent takes of its machine."""

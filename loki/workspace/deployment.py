@@ -1,0 +1,49 @@
+"""The worktree that a result is deployed from, where the user's own commands run outside the fence."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from loki.sandbox.owner import MARKER
+from loki.waiting import offload
+from loki.workspace.base import Caller, CommandResult
+from loki.workspace.local import LocalWorkspace
+from loki.workspace.shell import LINE_BYTES, Excerpt
+
+# The outer shell is Loki's, so a stop ends the command. What the command leaves running is the user's: it
+# has no marker, and it writes to a file, since a pipe would close under it.
+_UNOWNED = f'env -u {MARKER} /bin/sh -c "$1" </dev/null >>"$0" 2>&1; exit $?'
+
+
+class LocalDeployment(LocalWorkspace):
+    @property
+    def is_whole(self) -> bool:
+        return self._worktree.intact
+
+    async def run_as_user(self, command: str) -> CommandResult:
+        """The command gets the user's own temp folder, which outlasts the session."""
+        machine = self._machine
+        secrets = machine.shell.secrets
+        await machine.processes.disown_orphans()
+        spec = await offload(machine.spawn_spec, self._worktree, Caller(), True, [])
+        env = {name: value for name, value in spec.env.items() if name not in ("TMPDIR", "LOKI_ROLE")}
+        if "TMPDIR" in os.environ:
+            env["TMPDIR"] = os.environ["TMPDIR"]
+        log = machine.temp / "delivery.txt"
+        log.touch()
+        try:
+            unfenced = replace(spec, env=env, writable=None)
+            wrapper = ["/bin/sh", "-c", _UNOWNED, str(log)]
+            result = await machine.shell.run(secrets.conceal(command), unfenced, shell=wrapper)
+            excerpt = await offload(_excerpt_of, log)
+        finally:
+            log.unlink()
+        return replace(result, output=excerpt.text(secrets))
+
+
+def _excerpt_of(log: Path) -> Excerpt:
+    excerpt = Excerpt()
+    with open(log, errors="replace", newline="\n") as output:
+        while line := output.readline(LINE_BYTES):
+            excerpt.add(line.removesuffix("\n"))
+    return excerpt

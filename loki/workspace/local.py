@@ -1,0 +1,148 @@
+"""A workspace on this machine: a worktree and the fenced processes in it. `base.Workspace` describes each method."""
+
+import asyncio
+import errno
+import os
+import shutil
+from dataclasses import replace
+
+from loki import providers
+from loki.core.roles import Access
+from loki.files import remove
+from loki.providers.base import Listener, Result, Steer, Turn
+from loki.repository.branch import Work
+from loki.sandbox import fence
+from loki.sandbox.child import SpawnSpec
+from loki.spec import detect
+from loki.waiting import offload
+from loki.workspace import artifacts, junit, markers, submodules
+from loki.workspace.base import Caller, CommandResult, Snapshot, TurnRequest
+from loki.workspace.machine import Machine
+from loki.workspace.turn import WatchedTurn
+from loki.workspace.worktree import Worktree
+
+_FULL_DISK_BYTES = 50_000_000
+
+
+class LocalWorkspace:
+    def __init__(self, worktree: Worktree, machine: Machine) -> None:
+        self.name = worktree.name
+        self._worktree = worktree
+        self._machine = machine
+
+    async def check_out(self, commit: str) -> None:
+        await offload(self._worktree.checkout, commit)
+
+    async def undo_edits(self, commit: str) -> None:
+        await offload(self._worktree.undo_edits, commit)
+
+    async def detect(self) -> tuple[str | None, list[str]]:
+        return await offload(detect.commands, self._worktree.path)
+
+    async def begin_setup(self, commit: str, setup: str | None, base: str) -> str | None:
+        return await offload(self._begin_setup, commit, setup, base)
+
+    async def end_setup(self, command: str, commit: str, passed: bool) -> None:
+        await offload(self._worktree.end_setup, command, commit, passed)
+
+    async def run(self, command: str, caller: Caller, per_test: bool = False) -> CommandResult:
+        spec = await offload(self._machine.spawn_spec, self._worktree, caller, True, [])
+        if per_test:
+            result = await self._run_per_test(command, spec)
+        else:
+            result = await self._machine.shell.run(command, spec)
+        if result.passed:
+            return result
+        path = self._worktree.path
+        if "No space left" in result.output and shutil.disk_usage(path).free < _FULL_DISK_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))  # no fault of the task
+        return replace(result, fenced_off=self._machine.is_fenced and fence.refused_outside(result.output, path))
+
+    async def begin_turn(self, ref: str, base: str, work: Work | None) -> None:
+        await offload(self._worktree.begin_turn, ref, base, work)
+
+    async def take_turn(self, request: TurnRequest, listener: Listener, inbox: asyncio.Queue[Steer]) -> Result:
+        machine = self._machine
+        adapter = providers.load(request.provider, machine.settings)
+        writes = request.access is not Access.READS
+        spec = await offload(lambda: machine.spawn_spec(self._worktree, request.caller, writes, adapter.state_paths()))
+        watched = WatchedTurn(machine.processes, spec, request.name, machine.settings)
+        turn = Turn(
+            prompt=request.prompt,
+            cwd=self._worktree.path,
+            temp=machine.temp_for(self._worktree),
+            spawn=watched.spawn,
+            listener=listener,
+            inbox=inbox,
+            read_only=not writes,
+            conversation=request.conversation,
+            model=request.model,
+            schema=request.schema,
+            budget=request.budget,
+        )
+        return await watched.run(adapter, turn)
+
+    async def snapshot(self, conflicted: tuple[str, ...]) -> Snapshot:
+        return await offload(self._snapshot, conflicted)
+
+    async def rescue(self) -> bool:
+        if not self._worktree.record.lease:
+            return False
+        await offload(self._worktree.snapshot)
+        return True
+
+    async def relock_commands(self, changed: list[str]) -> list[str] | None:
+        if not any(map(artifacts.locks_for, changed)):
+            return None
+        return await offload(artifacts.relock_commands, self._worktree.path, changed)
+
+    async def with_locks(self, work: Work, changed: list[str]) -> Work:
+        return await offload(self._worktree.with_locks, work, changed)
+
+    async def forget(self, refs: list[str]) -> None:
+        for folder in map(self._worktree.aside, refs):
+            if folder.exists():
+                await offload(remove, folder)
+
+    def explain(self, text: str) -> str:
+        return fence.refusal_hint(text) if self._machine.is_fenced else ""
+
+    def _begin_setup(self, commit: str, setup: str | None, base: str) -> str | None:
+        worktree = self._worktree
+        worktree.checkout(commit)
+        worktree.provide(self._machine.settings.copy_files)
+        command = setup
+        if not command and commit != base:
+            command = detect.setup_only(worktree.path)
+            command = command or self._machine.environment.install_command(worktree.git, base, commit)
+        if not command or not worktree.needs_setup(command, commit):
+            return None
+        worktree.begin_setup(commit)
+        return command
+
+    def _snapshot(self, conflicted: tuple[str, ...]) -> Snapshot:
+        worktree = self._worktree
+        work, changes = worktree.snapshot()
+        return Snapshot(
+            work=work,
+            changes=changes,
+            ignored=worktree.ignored,
+            with_markers=markers.with_markers(worktree.git, work.base, list(changes), list(conflicted)),
+            submodules=submodules.edited(worktree.git, worktree.path),
+            compiled=[
+                path for path, is_new in changes.items() if is_new and artifacts.is_compiled(worktree.path / path)
+            ],
+        )
+
+    async def _run_per_test(self, command: str, spec: SpawnSpec) -> CommandResult:
+        shell = self._machine.shell
+        temp = self._machine.temp_for(self._worktree)
+        options = f"{spec.env.get('PYTEST_ADDOPTS', '')} {junit.pytest_options(temp)}"
+        spec = replace(spec, env={**spec.env, "PYTEST_ADDOPTS": options})
+        before = await offload(junit.reports, self._worktree, temp, command)
+        result = replace(await shell.run(junit.to_the_end(command), spec), command=command)
+        if result.passed or result.timed_out or not junit.ran_whole(command, result.output):
+            return result
+        after = await offload(junit.reports, self._worktree, temp, command)
+        failures = await offload(junit.failures, [path for path in after if after[path] != before.get(path)])
+        return replace(result, failures=failures and frozenset(map(shell.secrets.conceal, failures)))

@@ -1,0 +1,59 @@
+"""A session's workspaces on this machine. `base.Workspaces` describes each method."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from loki.contract.session import ProcessUse
+from loki.waiting import offload
+from loki.workspace.base import Deployment, Workspace
+from loki.workspace.deployment import LocalDeployment
+from loki.workspace.local import LocalWorkspace
+from loki.workspace.machine import Machine
+from loki.workspace.pool import Pool
+
+_FRESH = "fresh"
+
+
+class LocalWorkspaces:
+    def __init__(self, pool: Pool, machine: Machine) -> None:
+        self._pool = pool
+        self._machine = machine
+
+    @asynccontextmanager
+    async def borrow(self, commit: str, wish: str | None = None) -> AsyncIterator[Workspace]:
+        name = self._pool.reserve(wish)
+        try:
+            yield LocalWorkspace(await offload(self._pool.get, name, commit), self._machine)
+        finally:
+            self._pool.release(name)
+
+    @asynccontextmanager
+    async def fresh(self, commit: str) -> AsyncIterator[Workspace]:
+        await offload(self._pool.discard, _FRESH)
+        yield LocalWorkspace(await offload(self._pool.get, _FRESH, commit), self._machine)
+
+    async def deployment(self, commit: str) -> Deployment:
+        return LocalDeployment(await offload(self._pool.get, f"deploy-{commit[:12]}", commit), self._machine)
+
+    async def prefill(self, count: int, commit: str) -> None:
+        async with AsyncExitStack() as borrowed:
+            for _ in range(count):
+                workspace = await borrowed.enter_async_context(self.borrow(commit))
+                await workspace.check_out(commit)
+
+    async def start_afresh(self) -> None:
+        await offload(self._pool.start_afresh)
+
+    async def freeze(self) -> None:
+        self._machine.processes.freeze()
+
+    async def thaw(self) -> None:
+        self._machine.processes.thaw()
+
+    async def end(self) -> None:
+        self._pool.abandon_checkouts()
+        await self._machine.processes.end()
+
+    async def use(self) -> list[ProcessUse]:
+        uses = self._machine.processes.use()
+        return [ProcessUse(agent=name, cpu_seconds=cpu, memory_bytes=memory) for name, cpu, memory in uses]
