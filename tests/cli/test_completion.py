@@ -18,7 +18,7 @@ def test_tab_in_a_real_shell(project, shell):
         pytest.skip(f"{shell} is not installed")
     session = project.run([{"id": "api:v2 $(x)", "title": "$(touch hit) `touch hit`"}]).session.id
     args, load = SHELLS[shell]
-    with Terminal(project, *args, program=[shell], size=(200, 50)) as terminal:
+    with Terminal(project, *args, program=[shell], size=(200, 100)) as terminal:
         terminal.type(load.format(ROOT / "completions") + "; echo is''ready\r")
         terminal.shows("isready")
         terminal.type("loki star\tmai\t-p gem\t")
