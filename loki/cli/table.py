@@ -50,6 +50,7 @@ COMMANDS = {
     "health": Entry("upkeep", SET_UP),
     "clean": Entry("upkeep", SET_UP),
     "serve": Entry("serve", SET_UP),
+    "mcp": Entry("mcp", SET_UP),
     "schema": Entry("schema", SET_UP),
     "completion": Entry("completing", SET_UP),
 }

@@ -1,4 +1,4 @@
-"""The registry of operations: the source of the HTTP routes, the OpenAPI document and the TypeScript client."""
+"""The registry of operations: the source of the HTTP routes, MCP tools, OpenAPI document and TypeScript client."""
 
 import re
 from dataclasses import dataclass

@@ -10,9 +10,10 @@ from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.text import one_line
 from loki.operations import scaffold
 from loki.repository.repo import Repo
+from loki.sessions.finding import sessions_of
 from loki.sessions.reading import read
 from loki.spec import documents, source
-from loki.store.home import RepoSessions, SessionFiles
+from loki.store.home import SessionFiles
 
 Params = TypeVar("Params", bound=Input)
 
@@ -23,7 +24,7 @@ class Scope:
     def __init__(self, cwd: Path) -> None:
         repo = Repo.find(cwd)
         self.root = repo.root
-        self.sessions = RepoSessions.of(repo.git_dir)
+        self.sessions = sessions_of(repo)
 
     def confine(self, params: Params) -> Params:
         """Refuse parameters that reach outside the repository, and return them with the session's whole id.

@@ -4,13 +4,15 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from loki import __version__
 from loki.client import Client
 from loki.contract.base import Input
 from loki.contract.errors import LokiError, invalid
-from loki.contract.http import ContextPreview, SessionView
+from loki.contract.events import Event
+from loki.contract.http import ContextPreview, EventsRequest, SessionView
 from loki.contract.operations import Operation
 from loki.contract.replies import HealthResponse, ProviderFlags, ToolHealth
 from loki.contract.session import SessionStatusResponse
@@ -48,6 +50,15 @@ class Service:
         if operation.name in self._own_methods:
             return await self._own_methods[operation.name](**arguments)
         return await in_thread(self._forward, operation.name, arguments)
+
+    async def past_events(self, request: EventsRequest, limit: int) -> list[Event]:
+        """Return the first of the requested events that have happened, for a caller who cannot take a stream."""
+        request = await in_thread(self._scope.confine, request)
+        return await in_thread(self._read_events, request, limit)
+
+    def _read_events(self, request: EventsRequest, limit: int) -> list[Event]:
+        events = self._client.events(request.session_id, types=request.types, after=request.after, tail=request.tail)
+        return list(islice(events, limit))
 
     def _forward(self, name: str, arguments: dict[str, Any]) -> object:
         result = getattr(self._client, name)(**arguments)

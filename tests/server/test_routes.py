@@ -101,3 +101,10 @@ def test_the_server_leaves_promptly_and_the_session_goes_on(server, project):
         assert again.get(f"/api/sessions/{id}/wait")["session"]["status"] == "completed"
         later = [each.event["id"] for each in again.events(last=last.id)]
         assert later == [event.id for event in project.client.events(after=last.event["id"])] != []
+
+
+def test_the_sessions_of_a_moved_repository_are_found(project):
+    id = project.run(["a"]).session.id
+    project.root = project.root.rename(project.folder / "moved")
+    with Server(project) as server:
+        assert server.get(f"/api/sessions/{id}")["session"]["repository"] == str(project.root)
