@@ -86,7 +86,8 @@ def test_a_gap_in_a_task_is_drawn_as_waiting():
 def ending(tasks, state, reason, commands=()):
     met = [RequirementResult(id="R1", text="Stores", met=True)]
     account = report(tasks, met, state, checks=[Check(command="make", passed=True)])
-    account.status.session.reason, account.next_commands = reason, commands
+    account.status.session.reason = reason
+    account.next_commands = commands
     return text(short(account, None, None)).strip()
 
 
