@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from loki.contract.report import Report
     from loki.contract.requests import StartOptions
     from loki.operations.starting import Starter
+    from loki.repository.changes import Changes
 
 MAX_INPUT_CHARS = 100_000
 
@@ -279,17 +280,21 @@ class Client:
 
     # The result
 
-    def diff(self, session_id: str | None = None) -> DiffResponse:
-        """What the session's branch changes."""
+    def diff(self, session_id: str | None = None, task_id: str | None = None, stat_only: bool = False) -> DiffResponse:
+        """What the session's branch changes, or one task. With `stat_only`, the patch is left empty."""
         from loki.operations import results
 
-        return results.diff(self._files(session_id))
+        return results.diff(self._files(session_id), task_id, stat_only)
 
-    def patch(self, session_id: str | None = None) -> bytes:
+    def patch(self, session_id: str | None = None, task_id: str | None = None) -> bytes:
         """The same for `git apply`: byte for byte, with binary files."""
+        return b"".join(self.changes(session_id, task_id).exact())
+
+    def changes(self, session_id: str | None = None, task_id: str | None = None) -> Changes:
+        """The same as a stream, for changes too large to hold."""
         from loki.operations import results
 
-        return results.patch(self._files(session_id))
+        return results.changes(self._files(session_id), task_id)
 
     def merge(self, session_id: str | None = None) -> ActionResponse:
         """Bring the result into the current branch, or change nothing and say why."""

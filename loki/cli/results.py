@@ -4,44 +4,53 @@ import sys
 from collections.abc import Iterable
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from loki.cli import output
-from loki.cli.options import Json, SessionId
+from loki.cli.options import Json, SessionId, task_ids
 from loki.client import Client
 from loki.contract.errors import invalid
-from loki.contract.text import plain
+from loki.contract.text import command_line, plain
 from loki.views import listings
 from loki.views.markdown import report_markdown
 from loki.views.report import full
 
-_NO_CHANGE = "Nothing has landed that changes a file. See `loki status`."
-
 
 def diff(
+    task: Annotated[
+        str | None, Argument(metavar="TASK", help="Default: all that has landed.", autocompletion=task_ids)
+    ] = None,
     stat: Annotated[bool, Option("--stat", help="Only the files, and how much each changes.")] = False,
     session: SessionId = None,
     as_json: Json = False,
 ) -> None:
-    """Show what the session's branch changes.
+    """Show what the session's branch changes, or one task.
 
-    Piped, it is a patch for `git apply`.
+    A task that has not landed shows the work that was saved when its agent's last turn ended. Piped, the output is
+    a patch for `git apply`. Anywhere else, binary files and files over 8 MiB are only named.
 
     $ loki diff --stat
+    $ loki diff api
     """
     client = Client()
     if as_json:
-        output.json(client.diff(session))
+        output.json(client.diff(session, task, stat_only=stat))
         return
-    patch = client.patch(session)
-    if not patch:
-        output.say(_NO_CHANGE, sys.stderr)
+    changes = client.changes(session, task)
+    if changes.is_empty():
+        output.say(_no_change(task), sys.stderr)
     elif stat:
-        output.write(plain(client.diff(session).stat))
+        output.write(plain(changes.stat()))
     elif sys.stdout.isatty():
-        _show_patch(client.diff(session).patch.removesuffix("\n").split("\n"))
+        _show_patch(changes.lines())
     else:
-        output.write_bytes([patch])
+        output.write_bytes(changes.exact())
+
+
+def _no_change(task: str | None) -> str:
+    if task is None:
+        return "Nothing has landed that changes a file. See `loki status`."
+    return f"The task has landed or saved no change. See `{command_line('loki', 'tasks', task)}`."
 
 
 def _show_patch(lines: Iterable[str]) -> None:

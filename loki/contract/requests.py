@@ -91,6 +91,11 @@ class TaskRequest(SessionRequest):
     task_id: str
 
 
+class DiffRequest(SessionRequest):
+    task_id: str | None = Field(default=None, description="This task's commit or saved work; else the whole branch.")
+    stat_only: bool = Field(default=False, description="Leave `patch` empty.")
+
+
 class SkipRequest(TaskRequest, Steering):
     pass
 

@@ -91,6 +91,9 @@ class Task(Model):
     error: str | None = Field(default=None, description="Why it failed or was skipped.")
     depends_on: list[str]
     attempts: int = 0
+    counted_attempts: int = Field(
+        default=0, description="The attempts that count toward the limit: not conflicts, nor those before a retry."
+    )
     check: str | None = None
     estimate: float | None = Field(default=None, description="Minutes.")
     provider: Provider | None = Field(default=None, description="The provider it asks for.")

@@ -39,6 +39,7 @@ def task(record: TaskRecord, session_id: str) -> Task:
         error=queries.why_not_landed(record),
         depends_on=list(record.depends_on),
         attempts=len(record.attempts),
+        counted_attempts=len(record.attempts) - record.progress.free_attempts,
         check=record.check,
         estimate=record.estimate,
         provider=record.provider,

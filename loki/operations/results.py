@@ -1,6 +1,5 @@
 """What is done with a session's result from outside: its report, its diff and its merge."""
 
-import os
 from pathlib import Path
 
 from loki.contract.base import now
@@ -11,7 +10,7 @@ from loki.contract.status import SessionStatus
 from loki.core import report as account
 from loki.core.state import State
 from loki.core.task import Landed
-from loki.repository.branch import Branch
+from loki.repository.changes import Changes
 from loki.repository.git import Git
 from loki.repository.repo import Repo
 from loki.sessions.finding import session_branches
@@ -27,16 +26,24 @@ def report(files: SessionFiles) -> Report:
     return account.build(state, now(), is_merged)
 
 
-def diff(files: SessionFiles) -> DiffResponse:
-    branch, base, tip = _range(files)
-    stat = _diff(branch, "--stat=100", base, tip).decode(errors="replace")
-    changes = _diff(branch, "--patch", base, tip).decode(errors="replace")
-    return DiffResponse(session_id=files.id, base=base, tip=tip, stat=stat, patch=changes)
+def diff(files: SessionFiles, task_id: str | None, stat_only: bool) -> DiffResponse:
+    found = changes(files, task_id)
+    patch = "" if stat_only else found.text()
+    return DiffResponse(session_id=files.id, base=found.base, tip=found.tip, stat=found.stat(), patch=patch)
 
 
-def patch(files: SessionFiles) -> bytes:
-    branch, base, tip = _range(files)
-    return _diff(branch, "--binary", base, tip)
+def changes(files: SessionFiles, task_id: str | None) -> Changes:
+    """Find what the session's branch changes, or what one task does: its commit, or else the work that it has saved."""
+    state = read(files)
+    branch = branch_of(state)
+    git = branch.repo.git
+    if task_id is None:
+        return Changes(git.cwd, state.base, branch.tip() or state.tip)
+    task = state.find_task(task_id)
+    commit = task.state.commit if isinstance(task.state, Landed) else git.resolve(branch.work_ref(task.id))
+    if not commit:
+        return Changes(git.cwd, state.tip, state.tip)
+    return Changes(git.cwd, git("rev-parse", f"{commit}^"), commit)
 
 
 def merge(files: SessionFiles, repo: Repo) -> ActionResponse:
@@ -68,15 +75,3 @@ def _caveats(state: State, incoming: list[str]) -> list[str]:
     if state.status is not SessionStatus.COMPLETED:
         found.append(f"The session is {state.status}, so the result is not proved whole: see `loki report`.")
     return found
-
-
-def _range(files: SessionFiles) -> tuple[Branch, str, str]:
-    state = read(files)
-    branch = branch_of(state)
-    return branch, state.base, branch.tip() or state.tip
-
-
-def _diff(branch: Branch, *args: str) -> bytes:
-    """A plumbing command, so that none of the user's diff settings apply."""
-    shown = branch.repo.git("diff-tree", "-r", "--find-renames", *args, "--")
-    return os.fsencode(f"{shown}\n") if shown else b""

@@ -12,7 +12,7 @@ from loki.sandbox.tree import ProcessTree
 from loki.store.ledger import Ledger
 
 PATIENCE = 15
-_WHEN = ("session:completed", "session:failed", "session:stopped", "input:requested", "provider:limited")
+_WHEN = ("session:completed", "session:failed", "session:stopped", "task:failed", "input:requested", "provider:limited")
 
 
 class Notifier:

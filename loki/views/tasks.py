@@ -40,6 +40,7 @@ _OUTCOMES = {
     "sent-back": words.WARNING.label("sent back"),
     "held": words.IDLE.label("passed on to the next task"),
     "agent-failed": words.BAD.label("the agent failed"),
+    "broke": words.BAD.label("Loki could not go on with it"),
 }
 
 
@@ -56,15 +57,23 @@ def any_priced(tasks: Sequence[Task]) -> bool:
     return any(words.cost(task.usage) != words.UNKNOWN_COST for task in tasks)
 
 
-def figures(task: Task, with_cost: bool) -> Figures:
-    tries = None
+def figures(task: Task, with_cost: bool, max_attempts: int | None = None) -> Figures:
     cost = None
-    if task.attempts:
-        tries = Span(str(task.attempts), "yellow" if task.attempts > 1 else "")
     if task.attempts and with_cost:
         text = words.cost(task.usage)
         cost = dim(text) if text == words.UNKNOWN_COST else Span(text)
-    return Figures(words.task_state(task), tries, words.worked(task.spans), cost)
+    return Figures(words.task_state(task), _tries(task, max_attempts), words.worked(task.spans), cost)
+
+
+def _tries(task: Task, max_attempts: int | None) -> Span | None:
+    """Show the attempts that count toward the limit and, while the task runs, the limit too."""
+    counted = task.counted_attempts
+    if not counted:
+        return None
+    text = str(counted)
+    if max_attempts and task.status is TaskStatus.RUNNING:
+        text += f"/{max(max_attempts, counted)}"  # a resume may have lowered the limit during this attempt
+    return Span(text, "yellow" if counted > 1 else "")
 
 
 def table(tasks: Sequence[Task], width: int | None, depth: int = 0) -> Table:
@@ -155,7 +164,7 @@ def _next_steps(task: Task) -> list[Suggestion]:
         steps.append(Suggestion(command_line("loki", "retry", task.id), "try again"))
         steps.append(Suggestion(command_line("loki", "skip", task.id), "drop it"))
     if task.commit:
-        steps.append(Suggestion(command_line("git", "show", task.commit[:12]), "its change"))
+        steps.append(Suggestion(command_line("loki", "diff", task.id), "its change"))
     elif task.work_ref:
         steps.append(Suggestion(command_line("git", "show", task.work_ref), "see its unlanded work"))
         steps.append(Suggestion(command_line("git", "cherry-pick", task.work_ref), "take that work"))

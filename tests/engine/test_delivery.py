@@ -82,6 +82,16 @@ def test_notify_gets_a_question_and_the_end_and_a_broken_one_does_no_harm(projec
     }
 
 
+def test_notify_hears_of_a_failed_task_while_the_others_go_on(project):
+    project.configure("""notify = 'cat >> "$HOME/told"'""")
+    project.agent("[ $name = bad ] || await go")
+    project.start(["bad", "slow"], attempts=1)
+    told = project.home / "told"
+    until(lambda: told.exists() and told.read_text().endswith("\n"))
+    event = json.loads(told.read_text())
+    assert (event["type"], event["data"]["taskId"]) == ("task:failed", "bad")
+
+
 def test_a_note_during_deployment_is_heard(project):
     project.write({"loki.toml": f"""deploy.command = 'touch "$SCRATCH/up"; {wait_for("go")}'"""})
     project.agent(f"{reviewer('true')}\n{WRITE_OWN_FILE}")

@@ -56,6 +56,8 @@ def test_every_route(server, project):
     assert len(server.get(f"{one}/overview")["tasks"]) == len(server.get(f"{one}/report")["tasks"]) == 4
     assert any("Wrote d.txt" in line for line in server.get(f"{one}/logs?taskId=d"))
     assert len(server.get(f"{one}/logs?tail=2")) == 2 and "d.txt" in server.get(f"{one}/diff")["patch"]
+    summary = server.get(f"{one}/diff?taskId=d&statOnly=true")
+    assert "d.txt" in summary["stat"] and "1 file changed" in summary["stat"] and summary["patch"] == ""
     server.post(f"{one}/merge")
     assert (project.root / "d.txt").exists()
 

@@ -40,6 +40,7 @@ def task(id, status="pending", ran=None, **fields):
             "started_at": start,
             "completed_at": end,
             "attempts": 1,
+            "counted_attempts": 1,
             "history": [attempt],
             "spans": spans(ran),
             **fields,

@@ -1,12 +1,14 @@
 import random
+import re
 import shlex
 from datetime import timedelta
+from typing import get_args
 
 import pytest
 from rich.cells import cell_len
 
 from loki.contract.base import now
-from loki.contract.session import Cooldown, Note, Span, Usage
+from loki.contract.session import Cooldown, Note, Outcome, Span, Usage
 from loki.contract.status import TaskStatus
 from loki.views import words
 from loki.views.dashboard import snapshot
@@ -196,3 +198,10 @@ def test_hints_quote_an_id_for_the_shell():
     odd = task("it's $(x)", "failed", (0, 9), question="Why?")
     commands = [shlex.split(line, comments=True) for line in text(detail(odd, "ab")).split("Next\n")[1].splitlines()]
     assert len(commands) == 4 and all(odd.id in words and words[-2:] == ["-s", "ab"] for words in commands)
+
+
+@pytest.mark.parametrize("outcome", get_args(Outcome))
+def test_every_outcome_of_an_attempt_has_words(outcome):
+    tried = task("a", "failed", (0, 9))
+    tried.history[0] = tried.history[0].model_copy(update={"outcome": outcome})
+    assert re.search(r"1\. \S [\w ]+ · claude", text(detail(tried, None)))

@@ -9,7 +9,7 @@ from functools import partial
 from prompt_toolkit.keys import Keys
 
 from loki.cli.live.controls import Controls
-from loki.cli.live.tabs import FAILURE, LOG, REQUIREMENTS
+from loki.cli.live.tabs import DIFF, FAILURE, LOG, REQUIREMENTS
 from loki.client import Client
 from loki.contract.replies import ActionResponse
 from loki.contract.status import TaskStatus
@@ -139,6 +139,12 @@ BINDINGS = (
         label="Enter",
         help="That pane in the whole window, and back.",
         hint=lambda view: "back" if view.zoomed else "zoom",
+    ),
+    Binding(
+        {"v": lambda view: view.zoom_on(DIFF)},
+        label="v",
+        help="View the task's diff.",
+        hint="diff",
     ),
     Binding(
         {"f": lambda view: view.zoom_on(FAILURE)},

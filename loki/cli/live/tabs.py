@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 from loki.cli.live.inbox import Inbox
 from loki.client import Client
@@ -30,6 +31,14 @@ def _log(client: Client, session_id: str, task: Task | None, lines: int = _SCROL
     return pane.log(client.logs(task.id if task else None, session_id, tail=lines))
 
 
+def _diff(client: Client, session_id: str, task: Task | None) -> Document:
+    lines = client.changes(session_id, task.id if task else None).lines()
+    document = pane.diff(islice(lines, _SCROLLBACK))
+    if next(lines, None) is not None:
+        document += pane.nothing("There is more, which `loki diff` shows.")
+    return document
+
+
 def _failure(client: Client, session_id: str, task: Task | None) -> Document:
     return pane.failure(task) if task else pane.nothing("Choose a task.")
 
@@ -39,11 +48,12 @@ def _requirements(client: Client, session_id: str, task: Task | None) -> Documen
 
 
 LOG = Tab("log", _log, from_end=True)
+DIFF = Tab("diff", _diff)
 FAILURE = Tab("failure", _failure, from_end=True)
 REQUIREMENTS = Tab("requirements", _requirements, about_task=False)
-TABS = [LOG, FAILURE, REQUIREMENTS]
+TABS = [LOG, DIFF, FAILURE, REQUIREMENTS]
 
-_USUAL_TABS = {TaskStatus.FAILED: FAILURE}
+_USUAL_TABS = {TaskStatus.FAILED: FAILURE, TaskStatus.COMPLETED: DIFF}
 
 
 class PaneReader:

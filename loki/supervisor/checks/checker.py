@@ -39,7 +39,7 @@ class Checker:
         command = await workspace.begin_setup(commit, setup.command if setup else None, state.base)
         if not command:
             return None
-        result = await self.execute(workspace, command, task_id)
+        result = await self.execute(workspace, command, task_id, is_setup=True)
         if not setup:  # an install that nobody has asked for is only a help: the checks say whether it was needed
             result = replace(result, code=0, timed_out=False)
         await workspace.end_setup(command, commit, result.passed)
@@ -82,7 +82,9 @@ class Checker:
             self._ledger.apply(ChecksClashed(faults[0].command))
         return again
 
-    async def execute(self, workspace: Workspace, command: str, task_id: str | None) -> CommandResult:
+    async def execute(
+        self, workspace: Workspace, command: str, task_id: str | None, is_setup: bool = False
+    ) -> CommandResult:
         """Run one command, and tell the status, the log and the events."""
         ledger = self._ledger
         state = ledger.state
@@ -90,7 +92,11 @@ class Checker:
         caller = Caller(task_id=task_id, attempt=len(state.tasks[task_id].attempts) if task_id else 0)
         ledger.apply(Activity(task_id, f"checking: {command}", is_step=True))
         result = await workspace.run(command, caller, per_test=gates.get(command) in ("untried", "no-regressions"))
-        ledger.log(task_id or names.CHECKS, result.transcript)
+        if task_id and is_setup and result.passed:  # a task's log opens on its agent, not on the installer
+            ledger.log(names.CHECKS, result.transcript)
+            ledger.log(task_id, f"-- {result.verdict}")
+        else:
+            ledger.log(task_id or names.CHECKS, result.transcript)
         message = f"{task_id}: {result.verdict}" if task_id else result.verdict
         data = {"command": command, "taskId": task_id, "seconds": round(result.seconds, 3)}
         ledger.apply(Announce("check:passed" if result.passed else "check:failed", message, data))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from loki.contract.session import Overview, Task
-from loki.views import tasks, words
+from loki.views import listings, tasks, words
 from loki.views.document import Document, Line, Paragraph, Part, Span, bold, dim, joined, line, size
 from loki.views.layout import Row, lay_out, styled
 from loki.views.live.viewer import Pane
@@ -58,6 +58,14 @@ def log(lines: Iterable[str]) -> Document:
         message = text[_TIME_STAMP + 1 : _LONGEST_LINE].expandtabs(4)
         document.append(Paragraph(line(message), dim(text[:_TIME_STAMP])))
     return document or nothing("No output yet.")
+
+
+def diff(lines: Iterable[str]) -> Document:
+    """Show the lines of a patch in its colours."""
+    shortened = (text[:_LONGEST_LINE] for text in lines)
+    spans = (Span(span.text.expandtabs(4), span.style) for span in listings.patch(shortened))
+    document: Document = [Paragraph(line(span)) for span in spans]
+    return document or nothing("No change yet. A task's work is saved when its agent's turn ends.")
 
 
 def failure(task: Task) -> Document:

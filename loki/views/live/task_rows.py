@@ -50,6 +50,7 @@ def task_rows(overview: Overview, selected: str | None, width: int, room: int) -
         name_width=name_width,
         title_width=min(longest_title, (width - name_width - _FIGURES_WIDTH) // 2),
         with_cost=tasks.any_priced(all_tasks),
+        max_attempts=overview.status.max_attempts,
         header=_PADDED_HEADER if width > _NARROW else _TIGHT_HEADER,
     )
     table = shape.wide_table(shown) if is_wide else shape.narrow_table(shown, has_second_lines)
@@ -79,6 +80,7 @@ class _Shape:
     name_width: int
     title_width: int
     with_cost: bool
+    max_attempts: int
     header: tuple[str, ...]
 
     def wide_table(self, shown: list[Task]) -> Table:
@@ -111,7 +113,7 @@ class _Shape:
             marked = line("▸ ", Span(name, "reverse"))
         else:
             marked = line("  ", Span(name, "bold" if task.status is TaskStatus.RUNNING else ""))
-        figures = tasks.figures(task, self.with_cost)
+        figures = tasks.figures(task, self.with_cost, self.max_attempts)
         cost = (figures.cost or " ") if self.with_cost else None
         return [marked, figures.state, figures.tries or " ", figures.time or " ", cost]
 
