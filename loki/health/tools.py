@@ -22,11 +22,12 @@ def git_health(cwd: Path) -> ToolHealth:
 
 def fence_health(settings: Settings) -> ToolHealth:
     if not settings.sandbox.enabled:
-        return ToolHealth(name="sandbox", ready=True, detail="The write fence is switched off.")
-    if problem := fence.problem():
-        fix = "Use a newer system, or run without it by passing `--no-sandbox`."
-        return ToolHealth(name="sandbox", ready=False, detail=problem, fix=fix)
-    return ToolHealth(name="sandbox", ready=True, detail="The write fence is available.")
+        return ToolHealth(name="sandbox", ready=True, detail="The fence is switched off.")
+    try:
+        chosen = fence.choose(settings.sandbox.fence)
+    except LokiError as error:
+        return ToolHealth(name="sandbox", ready=False, detail=error.cause, fix=error.next_step)
+    return ToolHealth(name="sandbox", ready=True, detail=fence.describe(chosen))
 
 
 def _dotted(version: tuple[int, ...]) -> str:

@@ -1,13 +1,8 @@
 """Finds the best fence that works on this machine."""
 
 import sys
-from collections.abc import Iterable
-from pathlib import Path
 
 from loki.contract.errors import ErrorCode, LokiError
-from loki.sandbox import caches
-from loki.sandbox.refusals import refusal_hint as refusal_hint
-from loki.sandbox.refusals import refused_outside as refused_outside
 from loki.sandbox.rules import Fence
 from loki.sandbox.seatbelt import Seatbelt
 
@@ -64,7 +59,3 @@ def problem() -> str | None:
     except LokiError as error:
         return error.cause
     return None
-
-
-def shared_paths(protected: Iterable[Path]) -> list[Path]:
-    return caches.folders(protected)

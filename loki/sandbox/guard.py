@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from loki.sandbox import owner
+
 DISOWN = signal.SIGUSR1
 """Tells the guard to leave unmarked orphans alone from now on."""
 
@@ -64,8 +66,6 @@ class _Guard:
         os._exit(0)
 
     def _end_leftovers(self) -> None:
-        from loki.sandbox import owner  # psutil is loaded only if there is work for it, so that the guard stays small
-
         orphans = []
         if self._owns_orphans:
             leaders = [int(file.name) for file in sessions_folder(self._run).glob("*")]

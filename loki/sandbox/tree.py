@@ -58,6 +58,15 @@ class ProcessTree:
         self._frozen.clear()
         self.clock.resume()
 
+    async def pause(self) -> None:
+        """Freeze every process, and the clock. A later `resume` waits its turn in the scanning thread."""
+        self.clock.pause()
+        await self._scan(self._freeze_all)
+
+    async def resume(self) -> None:
+        self.clock.resume()
+        await self._scan(self._thaw_all)
+
     async def end(self) -> None:
         roots = await self._scan(self._all_roots)
         fenced = _fenced(self._live_children())
@@ -70,9 +79,10 @@ class ProcessTree:
             os.kill(os.getppid(), guard.DISOWN)
         self._guard = None
 
-    def use(self) -> list[tuple[str, float, int]]:
+    async def use(self) -> list[tuple[str, float, int]]:
         """The label, CPU seconds and resident bytes of each labelled child's tree."""
-        return [self._use_of(child) for child in self._live_children() if child.label]
+        labelled = [child for child in self._live_children() if child.label]
+        return await self._scan(lambda: [self._use_of(child) for child in labelled])
 
     async def _start(self, child: Child, argv: Sequence[str], merge_stderr: bool) -> None:
         await child.start(argv, merge_stderr)
@@ -81,7 +91,7 @@ class ProcessTree:
         if self._guard and not guard.ADOPTS:
             self._tell_guard_of(child)
         if not self.clock.ticking.is_set():
-            self.freeze()
+            await self.pause()
 
     def _tell_guard_of(self, child: Child) -> None:
         record = self._sessions / str(child.pid)
@@ -99,6 +109,13 @@ class ProcessTree:
 
     def _scan(self, work: Callable[[], T]) -> "asyncio.Future[T]":
         return asyncio.get_running_loop().run_in_executor(self._scanner, work)
+
+    def _freeze_all(self) -> None:
+        self._frozen |= owner.freeze(self._census, self._prefix, self._all_roots())
+
+    def _thaw_all(self) -> None:
+        owner.send(self._frozen, signal.SIGCONT)
+        self._frozen.clear()
 
     def _use_of(self, child: Child) -> tuple[str, float, int]:
         cpu_seconds = 0.0

@@ -47,6 +47,8 @@ def from_environment(table: type[Table] = Settings, path: tuple[str, ...] = ()) 
         if isinstance(field.annotation, type) and issubclass(field.annotation, Table):
             if inner := from_environment(field.annotation, (key,)):
                 layer[key] = inner
+        elif key == "env" and not path:  # a table of variables; other programs set LOKI_ENV
+            continue
         elif text := os.environ.get(variable):
             layer[key] = _value_of(key, text)
             _validate({path[0]: layer} if path else layer, variable)

@@ -11,7 +11,7 @@ from loki.contract.event_types import EventType
 from loki.contract.replies import StartSessionResponse
 from loki.contract.status import SessionStatus
 from loki.contract.text import duration
-from loki.core.commands.session import RunEnded, RunStopping
+from loki.core.commands.session import RunEnded, RunStopping, Warn
 from loki.core.launch import Launch
 from loki.core.life import Cause, Ending
 from loki.store import lock
@@ -126,6 +126,8 @@ class Supervisor:
         # Each part ends its own children. What nobody has claimed goes at the same time.
         await asyncio.gather(self._opened.workspaces.end(), cancel(work, *watchers))
         await self._opened.workspaces.thaw()
+        for problem in await self._opened.workspaces.tear_down():
+            self._ledger.apply(Warn(problem))
         await self._record(ending)
         self._listener.close()
         await offload(shutil.rmtree, self._process.temp, ignore_errors=True)

@@ -131,6 +131,9 @@ class Workspace(Protocol):
     def explain(self, text: str) -> str:
         """A line on the fence, if `text` shows what looks like a refused write."""
 
+    def withheld(self) -> str:
+        """Lines that name the user's credentials that no command here gets, if there are any."""
+
 
 class Deployment(Workspace, Protocol):
     """The files that a result is deployed from. They stay, since a server may be serving them."""
@@ -166,6 +169,9 @@ class Workspaces(Protocol):
 
     async def end(self) -> None:
         """End every process. No work is lost by that."""
+
+    async def tear_down(self) -> list[str]:
+        """After `end`: run `teardown` wherever it is due. Returns how it has failed in this run."""
 
     async def use(self) -> list[ProcessUse]:
         """What each running agent takes of its machine."""

@@ -2,19 +2,20 @@
 
 import os
 import threading
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from string import Template
+from typing import Protocol
 
 from loki.contract.settings import Settings
 from loki.contract.text import some
+from loki.repository.repo import Repo
 from loki.sandbox import caches, credentials, fence, slots
 from loki.sandbox.rules import Access, Rules, lies_in
 from loki.sandbox.spawning import SpawnSpec
 from loki.store.home import config_file, private, state_home
 from loki.workspace import logins
-from loki.workspace.environment import Environment, git_settings
+from loki.workspace.environment import Environment
 
 
 class Purpose(Enum):
@@ -26,13 +27,11 @@ class Purpose(Enum):
     CHECK = auto()
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Protocol):
     """A worktree, as far as its processes are concerned."""
 
     name: str
     path: Path
-    git_dir: Path
     private: Path
     """A writable folder beside the worktree, which lasts as long as the worktree does."""
 
@@ -40,13 +39,15 @@ class Place:
 class Confinement:
     """One for each run. Its methods use the disk, so call them off the event loop."""
 
-    def __init__(self, checkout: Path, git_dir: Path, settings: Settings, temp: Path) -> None:
+    def __init__(self, session_id: str, repo: Repo, settings: Settings, temp: Path) -> None:
+        """Raises `LokiError` if the fence is wanted and none works."""
         self.fence = fence.choose(settings.sandbox.fence) if settings.sandbox.enabled else None
-        self.environment = Environment(checkout, git_dir)
+        self.environment = Environment(repo.root)
+        self._session_id = session_id
         self._settings = settings
         self._temp = temp
-        self._git = logins.GitLogins(checkout)
-        self._package_variables = logins.variables_in_package_settings(checkout)
+        self._git = logins.GitLogins(repo.root)
+        self._package_variables = logins.variables_in_package_settings(repo.root)
         self._npm_settings = logins.npm_settings()
         self._docker_settings = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker") / "config.json"
         self._hidden = [*credentials.hidden_paths(), self._docker_settings]
@@ -55,13 +56,15 @@ class Confinement:
             readable=[Path(path).expanduser() for path in settings.sandbox.readable],
             writable=[Path(path).expanduser() for path in settings.sandbox.writable],
         )
-        self._own = [checkout, git_dir, state_home(), config_file()]
+        self._own = [repo.root, repo.git_dir, state_home(), config_file()]
         self._caches = caches.folders(self._own) if self.fence else []
         self._pnpm_store = caches.pnpm_store(self._caches)
         self._slots: dict[str, slots.Slot] = {}
         self._taking_a_slot = threading.Lock()
+        self.withheld_hint = self._describe_withheld()
+        """Lines to add to the report of a command that has failed on the base, if anything is kept from it."""
 
-    def spec(self, place: Place, purpose: Purpose, session_id: str, needs: Access | None = None) -> SpawnSpec:
+    def spec(self, place: Place, purpose: Purpose, needs: Access | None = None) -> SpawnSpec:
         """`needs` is what this process gets beyond the default."""
         access = self._allowed + (needs or Access())
         if purpose is Purpose.SETUP:
@@ -69,7 +72,7 @@ class Confinement:
             access += Access(readable=[self._docker_settings, *filter(None, [self._npm_settings])])
         env = self._without_credentials(place, access)
         env |= self._without_logins(env, place, access)
-        env |= self._own_variables(place, purpose, session_id)
+        env |= self._own_variables(place, purpose)
         env |= self._directions(place)
         for name, value in self._settings.env.items():
             env[name] = Template(value).safe_substitute(env)
@@ -77,7 +80,8 @@ class Confinement:
 
     def unconfined(self, place: Place) -> SpawnSpec:
         """For a command of the user's own, such as a deployment: no fence, all credentials, and no slot."""
-        return SpawnSpec(place.path, self.environment.within(place.path, private(place.private)))
+        env = self.environment.within(place.path, private(place.private))
+        return SpawnSpec(place.path, env | {"LOKI_SESSION_ID": self._session_id})
 
     def temp_for(self, name: str) -> Path:
         return private(self._temp / name)
@@ -86,8 +90,12 @@ class Confinement:
         """The number of that worktree's slot, which it keeps until `close`."""
         return self._slot(name, preferred).number
 
-    def withheld_hint(self) -> str:
-        """Lines to add to the report of a command that has failed on the base, if anything is kept from it."""
+    def close(self) -> None:
+        for slot in self._slots.values():
+            slot.release()
+        self._slots.clear()
+
+    def _describe_withheld(self) -> str:
         names = credentials.withheld(os.environ, [*self._allowed.variables, *self._settings.env])
         hint = ""
         if names:
@@ -99,11 +107,6 @@ class Confinement:
             hint += f"\nThese cannot be read unless you list them under `[sandbox] readable`: {some(paths, 20)}."
         return hint
 
-    def close(self) -> None:
-        for slot in self._slots.values():
-            slot.release()
-        self._slots.clear()
-
     def _slot(self, name: str, preferred: int | None = None) -> slots.Slot:
         with self._taking_a_slot:
             if name not in self._slots:
@@ -113,7 +116,7 @@ class Confinement:
     def _rules(self, place: Place, purpose: Purpose, access: Access) -> Rules:
         writable = [*self._caches, self.temp_for(place.name), *access.writable]
         if purpose is not Purpose.READER:
-            writable += [place.path, place.git_dir, private(place.private)]
+            writable += [place.path, private(place.private)]
         return Rules(
             writable=writable,
             protected=access.protected,
@@ -135,10 +138,7 @@ class Confinement:
     def _without_logins(self, env: dict[str, str], place: Place, access: Access) -> dict[str, str]:
         """A tool keeps its login where the file that usually holds it is let through."""
         let_through = [*access.readable, *access.writable]
-        settings = list(self._git.always)
-        if not lies_in(Path.home() / ".git-credentials", let_through):
-            settings += self._git.without_helpers
-        variables = git_settings(env, settings) | {"GIT_TERMINAL_PROMPT": "0"}
+        variables = self._git.variables(env, with_helpers=lies_in(Path.home() / ".git-credentials", let_through))
         temp = self.temp_for(place.name)
         if self._npm_settings and not lies_in(self._npm_settings, let_through):
             variables |= logins.npm_without_login(self._npm_settings, temp)
@@ -146,13 +146,14 @@ class Confinement:
             variables |= logins.docker_without_login(self._docker_settings, temp)
         return variables
 
-    def _own_variables(self, place: Place, purpose: Purpose, session_id: str) -> dict[str, str]:
+    def _own_variables(self, place: Place, purpose: Purpose) -> dict[str, str]:
         slot = self._slot(place.name)
         variables = {
+            "LOKI_SESSION_ID": self._session_id,
             "TMPDIR": str(self.temp_for(place.name)),
             "LOKI_SLOT": str(slot.number),
             "PORT": str(slot.port),
-            "COMPOSE_PROJECT_NAME": f"loki-{session_id}-{place.name}",
+            "COMPOSE_PROJECT_NAME": f"loki-{self._session_id}-{place.name}",
         }
         if purpose is Purpose.CHECK:  # not for setup, where it would forbid pnpm and Yarn to update a lock file
             variables["CI"] = "1"

@@ -1,12 +1,11 @@
 """The worktree that a result is deployed from, where the user's own commands run outside the fence."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
 from loki.sandbox.owner import MARKER
 from loki.waiting import offload
-from loki.workspace.base import Caller, CommandResult
+from loki.workspace.base import CommandResult
 from loki.workspace.local import LocalWorkspace
 from loki.workspace.shell import LINE_BYTES, Excerpt
 
@@ -25,16 +24,12 @@ class LocalDeployment(LocalWorkspace):
         machine = self._machine
         secrets = machine.shell.secrets
         await machine.processes.disown_orphans()
-        spec = await offload(machine.spawn_spec, self._worktree, Caller(), True, [])
-        env = {name: value for name, value in spec.env.items() if name not in ("TMPDIR", "LOKI_ROLE")}
-        if "TMPDIR" in os.environ:
-            env["TMPDIR"] = os.environ["TMPDIR"]
+        spec = await offload(machine.user_spec, self._worktree)
         log = machine.temp / "delivery.txt"
         log.touch()
         try:
-            unfenced = replace(spec, env=env, writable=None)
             wrapper = ["/bin/sh", "-c", _UNOWNED, str(log)]
-            result = await machine.shell.run(secrets.conceal(command), unfenced, shell=wrapper)
+            result = await machine.shell.run(secrets.conceal(command), spec, shell=wrapper)
             excerpt = await offload(_excerpt_of, log)
         finally:
             log.unlink()

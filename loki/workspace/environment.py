@@ -1,7 +1,6 @@
 """The search paths of a process in a worktree. A check must test its own worktree, not the user's checkout."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from loki.repository import git
@@ -22,9 +21,8 @@ _FIXED = {
 
 
 class Environment:
-    def __init__(self, checkout: Path, git_dir: Path) -> None:
+    def __init__(self, checkout: Path) -> None:
         self._checkout = checkout
-        self._uses_lfs = (git_dir / "lfs").exists()
         self._python = Python.tied_to(checkout)
         self._by_worktree: dict[Path, dict[str, str]] = {}
 
@@ -55,8 +53,6 @@ class Environment:
                 entries += [self._moved(entry, worktree) for entry in env[name].split(os.pathsep)]
             if entries:
                 env[name] = os.pathsep.join(entries)
-        if self._uses_lfs:  # even `git diff` stores a changed file, and the repository's store is fenced off
-            env |= git_settings(env, [("lfs.storage", str(private / "lfs"))])
         return env | _FIXED | {"PWD": str(worktree)}
 
     def _own_folders(self, worktree: Path, private: Path) -> dict[str, list[Path]]:
@@ -74,14 +70,3 @@ class Environment:
         if os.path.isabs(entry) and path.is_relative_to(self._checkout):
             return str(worktree / path.relative_to(self._checkout))
         return entry
-
-
-def git_settings(env: Mapping[str, str], settings: list[tuple[str, str]]) -> dict[str, str]:
-    """The variables that give every git process these settings, after those that `env` gives it already."""
-    first = int(env.get("GIT_CONFIG_COUNT") or 0)
-    variables = {}
-    for number, (key, value) in enumerate(settings, first):
-        variables[f"GIT_CONFIG_KEY_{number}"] = key
-        variables[f"GIT_CONFIG_VALUE_{number}"] = value
-        variables["GIT_CONFIG_COUNT"] = str(number + 1)
-    return variables

@@ -11,7 +11,6 @@ from loki.core.roles import Access
 from loki.files import remove
 from loki.providers.base import Listener, Result, Steer, Turn
 from loki.repository.branch import Work
-from loki.sandbox import fence
 from loki.sandbox.child import SpawnSpec
 from loki.spec import detect
 from loki.waiting import offload
@@ -29,6 +28,7 @@ class LocalWorkspace:
         self.name = worktree.name
         self._worktree = worktree
         self._machine = machine
+        self._is_setting_up = False
 
     async def check_out(self, commit: str) -> None:
         await offload(self._worktree.checkout, commit)
@@ -40,13 +40,18 @@ class LocalWorkspace:
         return await offload(detect.commands, self._worktree.path)
 
     async def begin_setup(self, commit: str, setup: str | None, base: str) -> str | None:
-        return await offload(self._begin_setup, commit, setup, base)
+        command = await offload(self._begin_setup, commit, setup, base)
+        if command:
+            await self._machine.tenancies.tear_down([self._worktree])
+            self._is_setting_up = True
+        return command
 
     async def end_setup(self, command: str, commit: str, passed: bool) -> None:
+        self._is_setting_up = False
         await offload(self._worktree.end_setup, command, commit, passed)
 
     async def run(self, command: str, caller: Caller, per_test: bool = False) -> CommandResult:
-        spec = await offload(self._machine.spawn_spec, self._worktree, caller, True, [])
+        spec = await offload(self._machine.command_spec, self._worktree, caller, self._is_setting_up)
         if per_test:
             result = await self._run_per_test(command, spec)
         else:
@@ -56,7 +61,7 @@ class LocalWorkspace:
         path = self._worktree.path
         if "No space left" in result.output and shutil.disk_usage(path).free < _FULL_DISK_BYTES:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))  # no fault of the task
-        return replace(result, fenced_off=self._machine.is_fenced and fence.refused_outside(result.output, path))
+        return replace(result, fenced_off=self._machine.was_refused(result.output, self._worktree))
 
     async def begin_turn(self, ref: str, base: str, work: Work | None) -> None:
         await offload(self._worktree.begin_turn, ref, base, work)
@@ -65,7 +70,7 @@ class LocalWorkspace:
         machine = self._machine
         adapter = providers.load(request.provider, machine.settings)
         writes = request.access is not Access.READS
-        spec = await offload(lambda: machine.spawn_spec(self._worktree, request.caller, writes, adapter.state_paths()))
+        spec = await offload(machine.agent_spec, self._worktree, request.caller, writes, adapter)
         watched = WatchedTurn(machine.processes, spec, request.name, machine.settings)
         turn = Turn(
             prompt=request.prompt,
@@ -105,19 +110,23 @@ class LocalWorkspace:
                 await offload(remove, folder)
 
     def explain(self, text: str) -> str:
-        return fence.refusal_hint(text) if self._machine.is_fenced else ""
+        return self._machine.refusal_hint(text)
+
+    def withheld(self) -> str:
+        return self._machine.withheld_hint
 
     def _begin_setup(self, commit: str, setup: str | None, base: str) -> str | None:
         worktree = self._worktree
         worktree.checkout(commit)
         worktree.provide(self._machine.settings.copy_files)
+        self._machine.tenancies.take_over(worktree)
         command = setup
         if not command and commit != base:
             command = detect.setup_only(worktree.path)
             command = command or self._machine.environment.install_command(worktree.git, base, commit)
         if not command or not worktree.needs_setup(command, commit):
             return None
-        worktree.begin_setup(commit)
+        worktree.forget_setup()
         return command
 
     def _snapshot(self, conflicted: tuple[str, ...]) -> Snapshot:

@@ -29,6 +29,7 @@ class LocalWorkspaces:
 
     @asynccontextmanager
     async def fresh(self, commit: str) -> AsyncIterator[Workspace]:
+        await self._machine.tenancies.tear_down(each for each in self._pool.worktrees() if each.name == _FRESH)
         await offload(self._pool.discard, _FRESH)
         yield LocalWorkspace(await offload(self._pool.get, _FRESH, commit), self._machine)
 
@@ -42,18 +43,23 @@ class LocalWorkspaces:
                 await workspace.check_out(commit)
 
     async def start_afresh(self) -> None:
+        await self._machine.tenancies.tear_down(self._pool.spare())
         await offload(self._pool.start_afresh)
 
     async def freeze(self) -> None:
-        self._machine.processes.freeze()
+        await self._machine.processes.pause()
 
     async def thaw(self) -> None:
-        self._machine.processes.thaw()
+        await self._machine.processes.resume()
 
     async def end(self) -> None:
         self._pool.abandon_checkouts()
         await self._machine.processes.end()
 
+    async def tear_down(self) -> list[str]:
+        await self._machine.tenancies.tear_down(self._pool.worktrees())
+        return self._machine.tenancies.problems
+
     async def use(self) -> list[ProcessUse]:
-        uses = self._machine.processes.use()
+        uses = await self._machine.processes.use()
         return [ProcessUse(agent=name, cpu_seconds=cpu, memory_bytes=memory) for name, cpu, memory in uses]

@@ -3,17 +3,15 @@
 import json
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from loki.repository import pushes
+from loki.repository.config import Setting
 from loki.repository.git import Git
 
-# git quotes the address in its error, so the address gives the reason.
-_NOWHERE = "/dev/null/Loki-lets-no-agent-push-to-your-remotes/"
-_SETTINGS = r"^(remote\..*\.(url|pushurl)|credential\.(.*\.)?helper|core\.askpass|(commit|tag)\.gpgsign)$"
-_NETWORK_ADDRESS = re.compile(
-    r"(?:(?P<scheme>\w+)://)?(?:(?P<user>[^/@]+)@)?(?P<host>[^/:]+)(?(scheme)(?::\d+)?/|:)(?P<path>.+)"
-)
+_GIT_SETTINGS = r"^((remote|submodule)\..*url|credential\.(.*\.)?helper|core\.askpass|(commit|tag)\.gpgsign)$"
 _PACKAGE_SETTINGS = (".npmrc", ".yarnrc.yml")
 _PUBLIC_REGISTRY_LOGIN = re.compile(r"^\s*//registry\.(?:npmjs\.org|yarnpkg\.com)/:.*\n?", re.M)
 _NPM_VARIABLES = ("npm_config_userconfig", "NPM_CONFIG_USERCONFIG")
@@ -24,35 +22,27 @@ class GitLogins:
     """Settings for every git process in a worktree, in whichever repository it runs."""
 
     def __init__(self, checkout: Path) -> None:
-        self.always: list[tuple[str, str]] = []
-        """These refuse a push to the user's remotes, and keep the user's key from signing. A fetch still works."""
-        self.without_helpers: list[tuple[str, str]] = []
-        """These switch off the programs that would get a password from a key store."""
-        listed = Git(checkout)("config", "-z", "--get-regexp", _SETTINGS, ok=(0, 1))
+        listed = Git(checkout)("config", "-z", "--get-regexp", _GIT_SETTINGS, ok=(0, 1))
+        found: list[Setting] = []
         for entry in filter(None, listed.split("\0")):
-            key, _, value = entry.partition("\n")
-            if key.startswith("remote."):
-                self.always += [(f"url.{_NOWHERE}.pushInsteadOf", each) for each in _spellings(value, checkout)]
-            elif key.endswith(".gpgsign"):
-                self.always.append((key, "false"))
-            else:
-                self.without_helpers.append((key, ""))
+            name, _, value = entry.partition("\n")
+            found.append((name, value))
+        self._no_pushes = pushes.refusing_remotes(found, checkout)
+        self._no_signing = [(name, "false") for name, _ in found if name.endswith(".gpgsign")]
+        self._no_helpers = [(name, "") for name, _ in found if name.endswith((".helper", ".askpass"))]
 
-
-def _spellings(address: str, checkout: Path) -> list[str]:
-    """How the addresses that lead to this remote begin. None holds a whole password."""
-    if not address:
-        return []
-    parts = _NETWORK_ADDRESS.fullmatch(address)
-    if not parts or address.startswith("file://"):
-        path = os.path.normpath(checkout / address.removeprefix("file://"))
-        return [path, f"file://{path}"]
-    host = parts["host"]
-    path = parts["path"].rstrip("/").removesuffix(".git")
-    spellings = [f"https://{host}/{path}", f"git@{host}:{path}", f"ssh://git@{host}/{path}"]
-    if parts["user"] and parts["scheme"] in ("http", "https"):
-        return [*spellings, f"{parts['scheme']}://{parts['user'][:4]}"]
-    return [*spellings, address.rstrip("/").removesuffix(".git")]
+    def variables(self, env: Mapping[str, str], with_helpers: bool) -> dict[str, str]:
+        """The settings as variables, after those in `env`. A helper is a program that gets git a password."""
+        settings = self._no_pushes + self._no_signing
+        if not with_helpers:
+            settings += self._no_helpers
+        variables = {"GIT_TERMINAL_PROMPT": "0"}
+        first = int(env.get("GIT_CONFIG_COUNT") or 0)
+        for number, (name, value) in enumerate(settings, first):
+            variables[f"GIT_CONFIG_KEY_{number}"] = name
+            variables[f"GIT_CONFIG_VALUE_{number}"] = value
+            variables["GIT_CONFIG_COUNT"] = str(number + 1)
+        return variables
 
 
 def variables_in_package_settings(checkout: Path) -> list[str]:

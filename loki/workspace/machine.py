@@ -1,52 +1,66 @@
 """What the workspaces on this machine share: the settings, the processes, and how a process is fenced."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from loki.contract.settings import Settings
+from loki.providers.base import Adapter
 from loki.repository.repo import Repo
-from loki.sandbox import fence
-from loki.sandbox.child import SpawnSpec
+from loki.sandbox import refusals
+from loki.sandbox.rules import Access
+from loki.sandbox.spawning import SpawnSpec
 from loki.sandbox.tree import ProcessTree
-from loki.store.home import config_file, private, state_home
 from loki.store.secrets import Secrets
 from loki.workspace.base import Caller
-from loki.workspace.environment import Environment
+from loki.workspace.confinement import Confinement, Purpose
 from loki.workspace.shell import Shell
+from loki.workspace.tenancy import Tenancies
 from loki.workspace.worktree import Worktree
 
 
 class Machine:
+    """The constructor and the methods that return a `SpawnSpec` block."""
+
     def __init__(self, session_id: str, repo: Repo, settings: Settings, processes: ProcessTree, temp: Path) -> None:
-        """This blocks."""
         self.settings = settings
         self.processes = processes
         self.temp = temp
         self.shell = Shell(processes, Secrets(), settings.check_timeout)
-        self.environment = Environment(repo.root, repo.git_dir)
-        self._session_id = session_id
-        self._always_writable: list[Path] = []
-        if self.is_fenced:
-            self._always_writable += fence.shared_paths([repo.root, repo.git_dir, state_home(), config_file()])
-            self._always_writable += [Path(path).expanduser() for path in settings.sandbox.writable]
-
-    @property
-    def is_fenced(self) -> bool:
-        return self.settings.sandbox.enabled
+        self._confinement = Confinement(session_id, repo, settings, temp)
+        self.environment = self._confinement.environment
+        self.tenancies = Tenancies(self._confinement, self.shell, settings.teardown)
 
     def temp_for(self, worktree: Worktree) -> Path:
-        return private(self.temp / worktree.name)
+        return self._confinement.temp_for(worktree.name)
 
-    def spawn_spec(self, worktree: Worktree, caller: Caller, writes: bool, also_writable: list[Path]) -> SpawnSpec:
-        """The environment and the fence for a process in that worktree. This blocks."""
-        temp = self.temp_for(worktree)
-        own = private(worktree.private)
-        env = self.environment.within(worktree.path, own) | {"TMPDIR": str(temp)}
-        env |= {"LOKI_SESSION_ID": self._session_id, "LOKI_ROLE": caller.role}
+    def command_spec(self, worktree: Worktree, caller: Caller, is_setup: bool = False) -> SpawnSpec:
+        """The environment and the fence for a check, or for `setup`."""
+        return self._spec(worktree, caller, Purpose.SETUP if is_setup else Purpose.CHECK, Access())
+
+    def agent_spec(self, worktree: Worktree, caller: Caller, writes: bool, adapter: Adapter) -> SpawnSpec:
+        """The environment and the fence for an agent, with what its CLI needs to log in and to keep its state."""
+        needs = Access(writable=adapter.state_paths())
+        return self._spec(worktree, caller, Purpose.WORKER if writes else Purpose.READER, needs)
+
+    def user_spec(self, worktree: Worktree) -> SpawnSpec:
+        """For a command of the user's own: no fence, all credentials, and the user's temp folder."""
+        return self._confinement.unconfined(worktree)
+
+    def was_refused(self, output: str, worktree: Worktree) -> bool:
+        """Whether a failed command's output shows a path of the user's that the fence has refused."""
+        return self.settings.sandbox.enabled and refusals.refused_outside(output, worktree.path)
+
+    def refusal_hint(self, text: str) -> str:
+        return refusals.refusal_hint(text) if self.settings.sandbox.enabled else ""
+
+    @property
+    def withheld_hint(self) -> str:
+        return self._confinement.withheld_hint
+
+    def _spec(self, worktree: Worktree, caller: Caller, purpose: Purpose, needs: Access) -> SpawnSpec:
+        self.tenancies.move_in(worktree)
+        spec = self._confinement.spec(worktree, purpose, needs)
+        env = {**spec.env, "LOKI_ROLE": caller.role}
         if caller.task_id:
             env |= {"LOKI_TASK_ID": caller.task_id, "LOKI_ATTEMPT": str(caller.attempt)}
-        if not self.is_fenced:
-            return SpawnSpec(worktree.path, env)
-        writable = [*self._always_writable, temp, *also_writable]
-        if writes:
-            writable += [worktree.path, worktree.git_dir, own]
-        return SpawnSpec(worktree.path, env, writable)
+        return replace(spec, env=env)

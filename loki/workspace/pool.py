@@ -122,11 +122,17 @@ class Pool:
 
     def start_afresh(self) -> None:
         """Drop the workers' idle worktrees, with whatever agents have installed in them."""
+        for worktree in self.spare():
+            with self._or_leave_alone(worktree.name):
+                self.discard(worktree.name)
+
+    def worktrees(self) -> list[Worktree]:
+        return list(self._worktrees.values())
+
+    def spare(self) -> list[Worktree]:
+        """Return the workers' worktrees that hold nobody's work."""
         in_use = {*self._taken, *self._parked(), *self._unsaved}
-        for name in list(self._worktrees):
-            if name.isdigit() and name not in in_use:
-                with self._or_leave_alone(name):
-                    self.discard(name)
+        return [each for each in self.worktrees() if each.name.isdigit() and each.name not in in_use]
 
     def discard_all(self) -> None:
         """Remove every worktree whose files can be saved. `take_notices` names the others."""

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from loki.contract.text import TELLING, clip
-from loki.sandbox.child import SpawnSpec
+from loki.sandbox.spawning import SpawnSpec
 from loki.sandbox.tree import ProcessTree
 from loki.store.secrets import Secrets
 from loki.waiting import cancel, undisturbed
@@ -58,13 +58,19 @@ class Shell:
         self._timeout = timeout
 
     async def run(
-        self, command: str, spec: SpawnSpec, stdin: str = "", shell: Sequence[str] = ("/bin/sh", "-c")
+        self,
+        command: str,
+        spec: SpawnSpec,
+        stdin: str = "",
+        shell: Sequence[str] = ("/bin/sh", "-c"),
+        timeout: float | None = None,
     ) -> CommandResult:
         """The command's stdin is closed after `stdin`, and its whole tree is gone afterwards."""
         clock = self._processes.clock
         child = await self._processes.spawn([*shell, self.secrets.reveal(command)], spec, merge_stderr=True)
         excerpt = Excerpt()
         began = clock.now()
+        deadline = began + (timeout or self._timeout)
 
         async def read() -> None:
             async for line in child.lines(LINE_BYTES):
@@ -75,7 +81,7 @@ class Shell:
         child.close_stdin()
         reading = asyncio.create_task(read())
         try:
-            in_time = await clock.until(reading, lambda: began + self._timeout)
+            in_time = await clock.until(reading, lambda: deadline)
         finally:
             seconds = clock.now() - began
             await cancel(reading)

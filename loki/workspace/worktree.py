@@ -152,7 +152,7 @@ class Worktree:
             return True
         return any(artifacts.affects_setup(path, command) for path in changed.stdout.split("\0") if path)
 
-    def begin_setup(self, commit: str) -> None:
+    def forget_setup(self) -> None:
         """Forget the last setup: one that is cut short may have removed what that had installed."""
         self.record.setup = None
         self.record.save(self.folder)

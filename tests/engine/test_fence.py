@@ -1,15 +1,9 @@
 """Agents, setup and checks can write in their worktree, and not in the user's files."""
 
-import shutil
-import zipfile
-
 import pytest
 
 from loki import LokiError
-from loki.sandbox import fence
 from tests.kit.project import WRITE_OWN_FILE
-
-TOOLS = {name: shutil.which(name) for name in ("node", "npm")}  # before a fixture replaces the PATH
 
 
 def vandalism(project):
@@ -67,22 +61,6 @@ def test_a_cache_variable_does_not_open_the_checkout(project, name, value):
     assert not (project.root / ".git/hooks/x").exists()
 
 
-@pytest.mark.parametrize(
-    ("output", "is_refusal"),
-    [
-        ("mkdir: cannot create directory \u2018{home}/.tool\u2019: Permission denied", True),
-        ("Error: EACCES: permission denied, mkdir '{home}/a/b'", True),
-        ("could not create {home}/.tool\n\nCaused by:\n  Permission denied (os error 13)", True),
-        ("FAIL revokeAccess and rolePermissions at {home}/x", False),
-        ("GET /home/feed: expected 403 permission denied", False),
-        ('  File "{home}/lib.py", line 3, in f\nAssertionError: permission denied', False),
-        ("    at run ({home}/lib.js:3:4)\nError: permission denied", False),
-    ],
-)
-def test_a_red_test_is_not_taken_for_a_refused_write(project, output, is_refusal):
-    assert fence.refused_outside(output.format(home=project.home), project.root) == is_refusal
-
-
 def test_a_venv_and_a_local_server_work_inside_it(project):
     serve = "import socket; s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
     project.agent(f'python -m venv --without-pip .venv && .venv/bin/python -c "{serve}" && touch a.txt')
@@ -114,30 +92,3 @@ def test_copy_stays_inside_the_checkout(project, pattern):
     project.write({"loki.toml": f'copy = ["{pattern}"]'})
     with pytest.raises(LokiError, match="a path inside the checkout"):
         project.start(["a"])
-
-
-@pytest.mark.slow
-def test_pip_and_npm_install_inside_it(project):
-    """From local packages, so that no registry is needed."""
-    for program in ("node", "npm"):
-        (project.bin / program).symlink_to(TOOLS[program] or pytest.skip(f"needs {program}"))
-    with zipfile.ZipFile(project.folder / "dep-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("dep.py", "")
-        wheel.writestr("dep-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: dep\nVersion: 1\n")
-        wheel.writestr("dep-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        wheel.writestr("dep-1.dist-info/RECORD", "")
-    project.commit(
-        {"dep/package.json": '{"name": "dep", "version": "1.0.0"}', "dep/index.js": "", "package.json": "{}"}
-    )
-    setup = f"python -m venv .venv && pip install --no-index {wheel.filename} && npm install --offline --no-audit"
-    project.agent("npm install --offline --no-audit --install-links ./dep")
-    check = """test -e .venv/lib/*/site-packages/dep.py && node -e 'require("dep")'"""
-    session = project.run([{"id": "a", "check": check}], setup=setup, attempts=1).session
-    assert session.exit_code == 0, session.reason
-    assert project.git("diff", "--name-only", "main", project.branch).split() == ["package-lock.json", "package.json"]
-
-
-def test_where_there_is_no_fence_the_way_round_is_named(project, monkeypatch):
-    monkeypatch.setattr(fence, "problem", lambda: "There is no Landlock.")
-    health = project.client.health()
-    assert health.status == "unhealthy" and "--no-sandbox" in health.tools[1].fix

@@ -153,7 +153,7 @@ def test_whatever_the_agent_does_with_git_its_files_land_as_one_commit(project):
 
 def test_odd_ids_and_forged_trailers_stay_text(project):
     ids = ["../..", "A", "a", "-x y.lock", "[red]é"]
-    (project.folder / "agent.sh").write_text('cat >/dev/null; echo x > "f$$"; printf "done\\n\\nLoki-Task: other\\n"')
+    (project.folder / "agent.sh").write_text('cat >/dev/null; mktemp fXXXXXX; printf "done\\n\\nLoki-Task: other\\n"')
     assert project.run(ids).session.exit_code == 0
     log = project.git("log", "--format=%B", project.branch).splitlines()
     assert sorted(line for line in log if line.startswith("Loki-Task")) == sorted(f"Loki-Task: {id}" for id in ids)

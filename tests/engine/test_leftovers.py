@@ -1,5 +1,7 @@
 """What `setup`, `copy` and agents leave beside the work: what lands, what stays, and what is made anew."""
 
+import sys
+
 import pytest
 
 from tests.kit.project import WRITE_OWN_FILE, wait_for
@@ -75,6 +77,8 @@ def test_what_is_deleted_from_an_install_does_not_sway_a_check(project, path):
 
 
 def test_a_patch_to_an_install_does_not_reach_the_files_that_it_was_linked_to(project):
+    if sys.platform == "linux":
+        project.setenv(LOKI_SANDBOX_FENCE="landlock")  # bubblewrap lets no link be made from a cache
     shared = project.home / ".cache/dep.js"
     shared.parent.mkdir(exist_ok=True)
     shared.write_text("plain")

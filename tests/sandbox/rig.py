@@ -3,10 +3,12 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 from loki.contract.settings import Settings
+from loki.repository.repo import Repo
 from loki.sandbox import spawning
-from loki.workspace.confinement import Confinement, Place, Purpose
+from loki.workspace.confinement import Confinement, Purpose
 
 FENCES = ["bubblewrap", "landlock"] if sys.platform == "linux" else ["seatbelt"]
 
@@ -25,16 +27,18 @@ class Rig:
         if not self._confinement:
             settings = Settings(**self.settings, sandbox={"fence": self.fence, **self.sandbox})
             root = self.project.root
-            self._confinement = Confinement(root, root / ".git", settings, self.project.folder / "run")
+            self._confinement = Confinement(
+                "0a1b2c3d", Repo(root, root / ".git"), settings, self.project.folder / "run"
+            )
         return self._confinement
 
     def place(self, name="1"):
         folder = self.project.home / "loki/worktrees" / name
         (folder / "app").mkdir(parents=True, exist_ok=True)
-        return Place(name, folder / "app", folder / "app/.git", folder / "env")
+        return SimpleNamespace(name=name, path=folder / "app", private=folder / "env")
 
     def spec(self, purpose=Purpose.WORKER, name="1", needs=None):
-        return self.confinement.spec(self.place(name), purpose, "0a1b2c3d", needs)
+        return self.confinement.spec(self.place(name), purpose, needs)
 
     def run(self, script, purpose=Purpose.WORKER, name="1", needs=None):
         """Its stderr is part of its stdout."""

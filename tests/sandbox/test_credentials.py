@@ -72,7 +72,7 @@ def test_the_user_and_a_providers_login_can_let_things_through(rig):
     assert readable(rig, SECRET_FILES, needs=login) == [".aws/credentials", ".pgpass"]
     assert rig.output("echo $AWS_PROFILE $PGHOST $GH_TOKEN") == "db"
     assert rig.output("echo $AWS_PROFILE $PGHOST $GH_TOKEN", needs=login) == "work db"
-    hint = rig.confinement.withheld_hint()
+    hint = rig.confinement.withheld_hint
     assert "AWS_PROFILE, GH_TOKEN." in hint and "~/.aws" in hint and "pgpass" not in hint and "secret" not in hint
 
 
@@ -111,7 +111,7 @@ def test_no_push_reaches_a_remote_even_from_a_clone_and_with_the_right_to_write(
     rig.sandbox["writable"] = [str(remote)]
     rig.output(f"git clone -q {remote} . && git commit -q --amend -m rewritten && git fetch -q", purpose)
     for target in ("origin", remote, f"file://{remote}"):
-        assert "no-agent-push" in rig.run(f"git push --force {target} HEAD:main", purpose).stdout
+        assert "loki-lets-no-agent" in rig.run(f"git push --force {target} HEAD:main", purpose).stdout
     assert project.git("rev-parse", "main", cwd=remote) == project.git("rev-parse", "main")
     rig.output('git init -q --bare "$TMPDIR/own.git" && git push -q "$TMPDIR/own.git" HEAD:main', purpose)
 
@@ -129,8 +129,12 @@ def test_a_remote_is_known_by_each_of_its_addresses(rig, address):
     """Git is only asked where it would push."""
     rig.project.git("remote", "add", "origin", address)
     where = 'git init -q; git config remote.r.url "{}"; git remote get-url --push r'
-    for spelling in (address, "https://forge.example/team/app.git", "git@forge.example:team/app"):
-        assert "no-agent-push" in rig.output(where.format(spelling))
+    for spelling in (
+        address.replace("me:secret@", ""),
+        "https://forge.example/team/app.git",
+        "git@forge.example:team/app",
+    ):
+        assert "loki-lets-no-agent" in rig.output(where.format(spelling))
     assert rig.output(where.format("https://forge.example/team/other")) == "https://forge.example/team/other"
     assert "secret" not in rig.output("env | grep ^GIT")
 

@@ -100,6 +100,9 @@ def test_processes_are_never_listed_on_the_event_loop(rig, monkeypatch):
 
     async def work(tree):
         child = await tree.spawn(["sleep", "600"], rig.spec(), label="a")
+        await tree.pause()
+        await tree.resume()
+        await tree.use()
         await child.end()
 
     monkeypatch.setattr(psutil, "pids", watched)

@@ -4,7 +4,6 @@ import asyncio
 from pathlib import Path
 
 from loki.contract.errors import ErrorCode, LokiError, invalid
-from loki.contract.settings import Settings
 from loki.contract.status import Provider, SessionStatus
 from loki.contract.text import some
 from loki.core.launch import Launch
@@ -37,7 +36,7 @@ async def verify(
 
 
 def _inspect(launch: Launch, run: RunConfig, sessions: RepoSessions, repo: Repo) -> list[str]:
-    _require_tools(run.settings, repo)
+    _require_git(repo)
     notices = config.near_misses()
     if missing := [path for path in run.settings.sandbox.writable if not Path(path).expanduser().exists()]:
         notices.append(f"`[sandbox] writable` has no effect on {some(missing)} until you create it.")
@@ -51,13 +50,10 @@ def _inspect(launch: Launch, run: RunConfig, sessions: RepoSessions, repo: Repo)
     return notices
 
 
-def _require_tools(settings: Settings, repo: Repo) -> None:
+def _require_git(repo: Repo) -> None:
     git = tools.git_health(repo.root)
     if not git.ready:
         raise invalid(git.detail, git.fix or "")
-    fence = tools.fence_health(settings)
-    if not fence.ready:
-        raise LokiError(ErrorCode.SANDBOX_NOT_AVAILABLE, fence.detail, fence.fix or "")
 
 
 def _describe_base(launch: Launch, repo: Repo) -> list[str]:
