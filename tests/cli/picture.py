@@ -12,7 +12,7 @@ from rich.text import Text
 from tests.cli.terminal import Terminal
 from tests.kit.project import Project, system_tools
 
-_SIZE = (92, 21)
+_SIZE = (92, 28)
 _COLOURS = ("22262e", "f07178", "8fd18a", "e8c27a", "6fb3f2", "c792ea", "6fd0d8", "d8dee9")
 _ANSI = [tuple(bytes.fromhex(colour)) for colour in _COLOURS]
 _THEME = TerminalTheme(_ANSI[0], _ANSI[7], _ANSI)
@@ -28,7 +28,7 @@ _TASKS = [
 _AGENT = """
 case $LOKI_TASK_ID.$TURN in
   api.1) sleep 3; echo draft > api.draft; exit;;
-  api.*) echo "Edit notes/api.py"; await end;;
+  api.*) echo "Read notes/store.py"; echo "Edit notes/api.py"; await end;;
   search.*) echo "Bash pytest tests/test_search.py"; await end;;
   export.*) echo "QUESTION: Should deleted notes be part of the export?"; exit;;
 esac
