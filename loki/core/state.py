@@ -28,6 +28,8 @@ class SessionRecord:
     started_at: datetime
     updated_at: datetime
     spans: tuple[Span, ...] = ()
+    started_in: str = ""
+    """The folder in which the user started it, relative to the repository. Empty at the top."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,10 @@ class Planning:
     """The session ends once it has a plan."""
 
 
+CheckOrigin = Literal["named", "planned", "found", "lint"]
+"""The user has named the command, the plan has, or it was found in the project: as a test or setup, or as a linter."""
+
+
 @dataclass(frozen=True)
 class CheckRecord:
     """A command that every landing is held to. `contract.session.Check` describes the fields."""
@@ -78,6 +84,11 @@ class CheckRecord:
     gate: Literal["untried", "gating", "no-regressions", "not-yet"] = "untried"
     old_failures: tuple[str, ...] = ()
     passed: bool | None = None
+    origin: CheckOrigin = "named"
+
+    @property
+    def is_guessed(self) -> bool:
+        return self.origin in ("found", "lint")
 
 
 @dataclass(frozen=True)
@@ -87,6 +98,8 @@ class Checks:
     """None until something names the checks. An empty tuple says that there are none."""
     detected: bool = False
     """The base has been searched for its own setup and checks."""
+    project_has_tests: bool = False
+    """That search has found files that define tests."""
     serial: bool = False
     """Checks have clashed, and run one at a time."""
 

@@ -161,6 +161,15 @@ class Inherited:
     tree: str
 
 
+@dataclass(frozen=True)
+class LandedWords:
+    """What landed work has brought to a conflict in one file, and the task's resolution must keep."""
+
+    path: str
+    words: tuple[tuple[str, int], ...]
+    """Each word, and how often the task's own version of the file has it."""
+
+
 class Challenge(StrEnum):
     """A doubt that sends work back once. If the agent keeps the change, the work goes on to the checks."""
 
@@ -183,6 +192,7 @@ class Progress:
     """Attempts that do not count toward the limit: conflicts, and those before a retry."""
     failure_digest: str | None = None
     challenges: tuple[Challenge, ...] = ()
+    landed_words: tuple[LandedWords, ...] = ()
 
     @property
     def turn(self) -> NeedsTurn:

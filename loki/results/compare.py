@@ -35,6 +35,9 @@ def vanished_tests(before: Results, after: Results) -> list[str]:
     Names that are made from the product's data, or from the time, change without any edit to a test. Such a test is
     absent while other cases of it pass, or while its group has as many passing tests as before.
     """
+    lost = lost_tests(before, after)
+    if not lost:
+        return []
     families = {_family(name) for name in after.passed}
     growth = Counter(map(_group, after.passed - before.failed))
     growth.subtract(map(_group, before.passed))
@@ -43,7 +46,13 @@ def vanished_tests(before: Results, after: Results) -> list[str]:
         other_cases_pass = _family(name) != name and _family(name) in families
         return other_cases_pass or growth[_group(name)] >= 0
 
-    return [name for name in lost_tests(before, after) if name in after.skipped or not has_a_new_name(name)]
+    return [name for name in lost if name in after.skipped or not has_a_new_name(name)]
+
+
+def never_turned_green(before: Results, after: Results) -> list[str]:
+    """The tests that failed before, and of which no case passes now, in any file."""
+    passing = {_title(_family(name)) for name in after.passed}
+    return sorted(name for name in before.failed_tests if _title(_family(name)) not in passing)
 
 
 def _without_a_match(names: Iterable[str], others: Iterable[str]) -> list[str]:
@@ -72,6 +81,6 @@ def _group(name: str) -> str:
 
 
 def _family(name: str) -> str:
-    """A test without its case: pytest's `[...]` or Go's `/...`."""
+    """A test without its case: pytest's `[...]`, unittest's `(n=...)` or Go's `/...`."""
     group, separator, title = name.rpartition(SEPARATOR)
-    return group + separator + re.sub(r"\[.*\]$|(?<=\w)/\S+$", "", title)
+    return group + separator + re.sub(r"\[.*\]$| \(\w+=.*\)$|(?<=\w)/\S+$", "", title)

@@ -24,7 +24,6 @@ _TEST_DATA = re.compile(r"(?:^|/)(?:tests?|__tests__|__snapshots__|testdata|spec
 _DECIDES_NOTHING = re.compile(
     r"$|#(?!\[)|//|(?:import|use|using) |from \S+ import |(?:const|let|var) .*= require\(|\w+,$|[\])};,]+$"
 )
-_DEFINES_A_TEST = re.compile(r"(?i:(?:def|class|func|function) test)|\b(?:it|test|describe)\b.*[('\"]|[@\[]\w*[Tt]est")
 _PYTEST_HOOK = re.compile(r"def pytest_\w+|autouse|collect_ignore|pytest_plugins")
 _LONGEST_COMPARED = 5000
 
@@ -109,12 +108,16 @@ def _inserted_into_a_test(path: str, old: list[str], new: list[str]) -> str | No
     new = [line for line in new if _counted([line])]
     for kind, at, _, start, end in SequenceMatcher(None, old, new).get_opcodes():
         inserted = new[start:end]
-        if kind != "insert" or at == len(old) or any(map(_DEFINES_A_TEST.search, inserted)):
+        if kind != "insert" or at == len(old) or any(map(tools.DEFINES_A_TEST.search, inserted)):
             continue
         if inserted[-1].lstrip().startswith(("@", "#[")):
             return inserted[-1].strip()
         in_the_same_block = 0 < _indent(old[at]) <= min(map(_indent, inserted))
-        if in_the_same_block and not _DEFINES_A_TEST.search(old[at]) and not re.search("assert|expect", inserted[-1]):
+        if (
+            in_the_same_block
+            and not tools.DEFINES_A_TEST.search(old[at])
+            and not re.search("assert|expect", inserted[-1])
+        ):
             return inserted[0].strip()
     return None
 

@@ -9,7 +9,7 @@ _WORD = re.compile(r"[\w./-]*\w/?")
 _MUST_PASS = re.compile(r"\b(?:pass|passes|passing|green)\b", re.I)
 _ONLY_AS_BEFORE = re.compile(r"\b(?:still|keeps?|stays?|remains?|continues?|existing|new|add|write)\b", re.I)
 _ALL_TESTS = re.compile(r"\b(?:(?:all|the|failing|red) tests|every test|test suite)\b", re.I)
-_LEAVE_IT = re.compile(r"\b(?:ignore|leave|unrelated|out of scope|may (?:fail|stay))\b", re.I)
+_LEAVE_IT = re.compile(r"\b(?:ignore|leave|delete|remove|rename|unrelated|out of scope|may (?:fail|stay))\b", re.I)
 _SUFFIX = re.compile(r"\.(?:py|[cm]?[jt]sx?|rs|java|kt|rb|php|cs)$")
 
 
@@ -27,7 +27,23 @@ def asked_for(tests: Iterable[str], texts: Iterable[str]) -> list[str]:
     text = "\n".join(sentences)
     words = set(re.findall(r"\w+", text))
     places = {path for demand in demands for path in _paths(demand)}
-    return sorted(test for test in tests if _title_is_in(test, text, words) or _lies_in(test, places))
+    return sorted(test for test in tests if _title_is_in(test, text, words) or _is_at(test, places))
+
+
+def lies_in(test: str, paths: Iterable[str]) -> bool:
+    """Whether the test's name shows that it is defined in one of these files."""
+    group = _group(test)
+    return any(f".{group}.".startswith(f".{tail}.") for path in paths for tail in _tails(_dotted(path)))
+
+
+def _tails(dotted: str) -> list[str]:
+    """A runner may name a file from any folder above it."""
+    parts = dotted.split(".")
+    return [".".join(parts[start:]) for start in range(len(parts))]
+
+
+def _group(test: str) -> str:
+    return _dotted(test.partition(SEPARATOR)[0].rpartition(" ")[2])
 
 
 def _paths(sentence: str) -> list[str]:
@@ -48,6 +64,5 @@ def _title_is_in(test: str, text: str, words: set[str]) -> bool:
     return any(f"{quote}{title}{quote}" in text for quote in "`'\"")
 
 
-def _lies_in(test: str, places: set[str]) -> bool:
-    group = _dotted(test.partition(SEPARATOR)[0].rpartition(" ")[2])
-    return any(f".{place}." in f".{group}." or f".{place}".endswith(f".{group.partition('.')[0]}") for place in places)
+def _is_at(test: str, places: set[str]) -> bool:
+    return any(f".{place}." in f".{_group(test)}." for place in places) or lies_in(test, places)

@@ -41,6 +41,10 @@ TOOLS = (
     Tool("clippy", r"cargo(?: \+\S+)? clippy", False, ("clippy.toml", ".clippy.toml")),
 )
 
+DEFINES_A_TEST = re.compile(
+    r"(?i:(?:def|class|func|function) test)|\b(?:it|test|describe)(?:\.\w+)*(?: ?\(| ['\"])|[@\[]\w*(?:[Tt]est|Fact)"
+)
+"""Finds the line with which a test begins, in most languages."""
 _TEST_CODE = re.compile(
     r"(?:(?:^|/)(?:tests?|spec|__tests__)/.*|(?:^|/)(?:test_[^/]*|tests?|conftest)|[._-](?:test|spec)|[a-z]Tests?)"
     r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|scala|[cf]s|php|sh|bats|swift|dart|exs|c|cc|cpp)$"

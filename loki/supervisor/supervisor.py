@@ -21,6 +21,7 @@ from loki.supervisor.agents.runner import AgentRunner
 from loki.supervisor.agents.structured import Consultant
 from loki.supervisor.checks.baseline import Baseline
 from loki.supervisor.checks.checker import Checker
+from loki.supervisor.checks.discovery import Discovery
 from loki.supervisor.checks.final import FinalChecks
 from loki.supervisor.control import STOPPED_BY_USER, Control
 from loki.supervisor.halt import ending_for
@@ -89,7 +90,7 @@ class Supervisor:
             pace,
             branch,
             planner=Planner(ledger, self._saver, consultant),
-            baseline=Baseline(ledger, branch, workspaces, checker),
+            baseline=Baseline(ledger, branch, workspaces, checker, Discovery(ledger, consultant)),
             scheduler=scheduler,
             final_checks=FinalChecks(ledger, workspaces, checker),
             reviewer=Reviewer(ledger, consultant) if settings.review else None,

@@ -2,7 +2,8 @@
 
 import asyncio
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
 from loki.contract.session import ProcessUse
@@ -11,6 +12,8 @@ from loki.contract.text import duration
 from loki.core.roles import Access
 from loki.providers.base import Listener, Result, Steer
 from loki.repository.branch import Work
+from loki.results.model import Results
+from loki.spec.detect import Commands
 
 
 class Caller(NamedTuple):
@@ -21,6 +24,15 @@ class Caller(NamedTuple):
     attempt: int = 0
 
 
+class Recording(Enum):
+    """Whether and how a command's results per test are gathered."""
+
+    NONE = auto()
+    AS_WRITTEN = auto()
+    KEEP_GOING = auto()
+    """The command is rewritten to go on past red tests and findings, so its exit code means nothing."""
+
+
 @dataclass(frozen=True)
 class CommandResult:
     command: str
@@ -29,8 +41,8 @@ class CommandResult:
     """The useful part of what it printed, without secrets."""
     seconds: float
     timed_out: bool = False
-    failures: frozenset[str] | None = None
-    """The tests that failed, if it gave results per test."""
+    results: Results = field(default_factory=Results)
+    """What it showed of each test and finding, if it was recorded."""
     fenced_off: bool = False
     """It failed, and its output shows a write that the fence refused."""
 
@@ -92,7 +104,7 @@ class Workspace(Protocol):
     async def undo_edits(self, commit: str) -> None:
         """Restore the tracked files, and keep what has been built."""
 
-    async def detect(self) -> tuple[str | None, list[str]]:
+    async def detect(self, started_in: str) -> Commands:
         """The setup and the checks that the files show."""
 
     async def begin_setup(self, commit: str, setup: str | None, base: str) -> str | None:
@@ -104,8 +116,8 @@ class Workspace(Protocol):
     async def end_setup(self, command: str, commit: str, passed: bool) -> None:
         """Record what the command from `begin_setup` has left."""
 
-    async def run(self, command: str, caller: Caller, per_test: bool = False) -> CommandResult:
-        """Run a shell command inside the fence. With `per_test`, also find out which tests fail."""
+    async def run(self, command: str, caller: Caller, recording: Recording = Recording.NONE) -> CommandResult:
+        """Run a shell command inside the fence."""
 
     async def begin_turn(self, ref: str, base: str, work: Work | None) -> None:
         """Hand the files to an agent, with its earlier work as uncommitted changes on `base`."""

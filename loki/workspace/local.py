@@ -11,11 +11,10 @@ from loki.core.roles import Access
 from loki.files import remove
 from loki.providers.base import Listener, Result, Steer, Turn
 from loki.repository.branch import Work
-from loki.sandbox.child import SpawnSpec
 from loki.spec import detect
 from loki.waiting import offload
-from loki.workspace import artifacts, junit, markers, submodules
-from loki.workspace.base import Caller, CommandResult, Snapshot, TurnRequest
+from loki.workspace import artifacts, markers, recorded, submodules
+from loki.workspace.base import Caller, CommandResult, Recording, Snapshot, TurnRequest
 from loki.workspace.machine import Machine
 from loki.workspace.turn import WatchedTurn
 from loki.workspace.worktree import Worktree
@@ -36,8 +35,8 @@ class LocalWorkspace:
     async def undo_edits(self, commit: str) -> None:
         await offload(self._worktree.undo_edits, commit)
 
-    async def detect(self) -> tuple[str | None, list[str]]:
-        return await offload(detect.commands, self._worktree.path)
+    async def detect(self, started_in: str) -> detect.Commands:
+        return await offload(detect.find, self._worktree.path, started_in)
 
     async def begin_setup(self, commit: str, setup: str | None, base: str) -> str | None:
         command = await offload(self._begin_setup, commit, setup, base)
@@ -50,10 +49,11 @@ class LocalWorkspace:
         self._is_setting_up = False
         await offload(self._worktree.end_setup, command, commit, passed)
 
-    async def run(self, command: str, caller: Caller, per_test: bool = False) -> CommandResult:
+    async def run(self, command: str, caller: Caller, recording: Recording = Recording.NONE) -> CommandResult:
         spec = await offload(self._machine.command_spec, self._worktree, caller, self._is_setting_up)
-        if per_test:
-            result = await self._run_per_test(command, spec)
+        if recording is not Recording.NONE:
+            keep_going = recording is Recording.KEEP_GOING
+            result = await recorded.run(self._machine, self._worktree, command, spec, keep_going)
         else:
             result = await self._machine.shell.run(command, spec)
         if result.passed:
@@ -142,16 +142,3 @@ class LocalWorkspace:
                 path for path, is_new in changes.items() if is_new and artifacts.is_compiled(worktree.path / path)
             ],
         )
-
-    async def _run_per_test(self, command: str, spec: SpawnSpec) -> CommandResult:
-        shell = self._machine.shell
-        temp = self._machine.temp_for(self._worktree)
-        options = f"{spec.env.get('PYTEST_ADDOPTS', '')} {junit.pytest_options(temp)}"
-        spec = replace(spec, env={**spec.env, "PYTEST_ADDOPTS": options})
-        before = await offload(junit.reports, self._worktree, temp, command)
-        result = replace(await shell.run(junit.to_the_end(command), spec), command=command)
-        if result.passed or result.timed_out or not junit.ran_whole(command, result.output):
-            return result
-        after = await offload(junit.reports, self._worktree, temp, command)
-        failures = await offload(junit.failures, [path for path in after if after[path] != before.get(path)])
-        return replace(result, failures=failures and frozenset(map(shell.secrets.conceal, failures)))

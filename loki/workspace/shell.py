@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from loki.contract.text import TELLING, clip
 from loki.sandbox.spawning import SpawnSpec
@@ -64,8 +64,12 @@ class Shell:
         stdin: str = "",
         shell: Sequence[str] = ("/bin/sh", "-c"),
         timeout: float | None = None,
+        watch: Callable[[str], bool] = lambda line: True,
     ) -> CommandResult:
-        """The command's stdin is closed after `stdin`, and its whole tree is gone afterwards."""
+        """The command's stdin is closed after `stdin`, and its whole tree is gone afterwards.
+
+        `watch` sees each line of output, and says whether it is worth showing.
+        """
         clock = self._processes.clock
         child = await self._processes.spawn([*shell, self.secrets.reveal(command)], spec, merge_stderr=True)
         excerpt = Excerpt()
@@ -74,7 +78,8 @@ class Shell:
 
         async def read() -> None:
             async for line in child.lines(LINE_BYTES):
-                excerpt.add(line)
+                if watch(line):
+                    excerpt.add(line)
             await asyncio.wait([child.exited])
 
         child.send(stdin)

@@ -90,16 +90,14 @@ def test_in_an_empty_project_setup_and_checks_may_wait_for_the_scaffolding(empty
 
 
 WEAKENINGS = {
-    "sed -i /def.test_value/,+1d test_app.py": "deletes tests from test_app.py: test_value",
+    "sed -i s/==.1/==2/ test_app.py": "changes existing tests in test_app.py, at `assert app.VALUE == 1`",
     "rm test_app.py": "deletes tests from test_app.py",
-    "sed -i 's/^def test_value/@pytest.mark.skip\\n&/' test_app.py": "skips tests in test_app.py",
-    "sed -i 's/assert app.*/pass/' test_app.py": "removes assertions from test_app.py",
     "sed -i s/jest/true/ package.json": "edits what a check runs, in package.json",
     "sed -i s/flake8/true/ Makefile": "edits what a check runs, in Makefile",
     "echo 'exit 0' > check.sh": "edits what a check runs, in check.sh",
     "echo 'checks = []' > loki.toml": "edits loki.toml",
     "mv test_app.py test_moved.py": None,
-    "printf 'def test_more():\\n    assert 1\\n' >> test_app.py": None,
+    "printf '@pytest.mark.skip\\ndef test_more():\\n    assert 1\\n' >> test_app.py": None,
     "sed -i s/tsc/vite/ package.json; printf 'docs:\\n\\ttrue\\n' >> Makefile": None,
 }
 
@@ -114,7 +112,7 @@ def test_weakening_what_checks_goes_back_once_and_is_reported_if_it_stays(projec
         + " ".join(f"t{n}) [ $TURN = 2 ] || {{ {edit}; }};;" for n, edit in enumerate(WEAKENINGS))
         + " esac"
     )
-    check = ": npm test; : make test; : sh check.sh; false"  # none lands, so each starts from the same files
+    check = "false && npm test && make test && sh check.sh"  # none lands, so each starts from the same files
     project.run([{"id": f"t{n}", "check": check} for n in range(len(WEAKENINGS))], attempts=1, checks=[])
     for task, expected in zip(project.client.tasks(), WEAKENINGS.values(), strict=True):
         assert [attempt.outcome for attempt in task.history] == ["sent-back"] * bool(expected) + ["check-failed"]

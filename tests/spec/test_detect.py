@@ -176,4 +176,4 @@ def test_what_a_linter_needs_is_installed(tmp_path):
     [("test/a_test.exs", True), ("src/CartTest.java", True), ("latest.py", False), ("examples/test_a.py", False)],
 )
 def test_has_tests(tmp_path, name, expected):
-    assert detect.has_tests(write(tmp_path, {name: ""})) == expected
+    assert detect.find(write(tmp_path, {name: 'test "it" do'})).has_tests == expected

@@ -18,7 +18,24 @@ class CommandsDetected(NamedTuple):
     """The project's own setup and checks, which count only where nobody has named any."""
 
     setup: str | None
-    checks: list[str]
+    tests: list[str]
+    lints: tuple[str, ...] = ()
+    """These are also added to a planner's checks."""
+    project_has_tests: bool = False
+
+
+class CommandsReplaced(NamedTuple):
+    """What the planner has found, in place of the commands that were found by rule."""
+
+    setup: str | None
+    checks: tuple[str, ...]
+
+
+class LintDropped(NamedTuple):
+    """A linter that nobody has named does not work on the base."""
+
+    command: str
+    why: str
 
 
 class CheckTried(NamedTuple):
@@ -31,7 +48,7 @@ class CheckSeen(NamedTuple):
     command: str
     passed: bool
     failures: tuple[str, ...]
-    """The tests that failed, if the check gave results per test."""
+    """The tests and findings that are red, all of them excused: old ones, some of which may have a new name."""
 
 
 class BarRaised(NamedTuple):

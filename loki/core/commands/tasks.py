@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from loki.contract.session import Outcome
-from loki.core.task import Challenge, Inherited, NeedsTurn
+from loki.core.task import Challenge, Inherited, LandedWords, NeedsTurn
 
 
 class TaskStarted(NamedTuple):
@@ -68,6 +68,7 @@ class Rejection(NamedTuple):
     challenge: Challenge | None = None
     conflicted: tuple[str, ...] | None = None
     """The paths that are now in conflict. None leaves them as they were."""
+    landed_words: tuple[LandedWords, ...] = ()
 
 
 class WorkRejected(NamedTuple):

@@ -6,34 +6,60 @@ from loki.contract.text import one_line, some
 from loki.core.commands import checks as commands
 from loki.core.rules import queue
 from loki.core.rules.draft import Draft, IllegalMove, rule
-from loki.core.state import CheckRecord, Checks
+from loki.core.state import CheckOrigin, CheckRecord, Checks
 from loki.core.task import Landed, Origin, TaskRecord
 
 
 @rule.register
 def _named(command: commands.CommandsNamed, draft: Draft) -> None:
-    name_commands(draft, command.setup, command.checks)
+    name_commands(draft, command.setup, command.checks, by_user=True)
 
 
 @rule.register
 def _detected(command: commands.CommandsDetected, draft: Draft) -> None:
-    checks = replace(draft.state.checks, detected=True)
+    checks = replace(draft.state.checks, detected=True, project_has_tests=command.project_has_tests)
     found = []
+    if checks.named is None:
+        found += [CheckRecord(each, origin="found") for each in command.tests]
+    if checks.named is None or any(check.origin == "planned" for check in checks.shared):
+        found += [CheckRecord(each, origin="lint") for each in command.lints if not checks.find(each)]
+    if found:
+        checks = replace(checks, named=(*checks.shared, *found))
     if command.setup and not checks.setup:
-        checks = replace(checks, setup=CheckRecord(command.setup))
-        found.append(command.setup)
-    if command.checks and checks.named is None:
-        checks = replace(checks, named=tuple(map(CheckRecord, command.checks)))
-        found += command.checks
+        found.insert(0, CheckRecord(command.setup, origin="found"))
+        checks = replace(checks, setup=found[0])
     _put(draft, checks)
     if found:
-        quoted = [f"`{each}`" for each in found]
+        quoted = [f"`{each.command}`" for each in found]
         draft.emit_session("session:noted", f"Using the project's own commands: {some(quoted)}.")
 
 
 @rule.register
+def _replaced(command: commands.CommandsReplaced, draft: Draft) -> None:
+    """What the user has named stays."""
+    checks = draft.state.checks
+    if not checks.setup or checks.setup.origin == "found":
+        checks = replace(checks, setup=CheckRecord(command.setup, origin="found") if command.setup else None)
+    if checks.named is None or (checks.named and all(check.is_guessed for check in checks.named)):
+        checks = replace(
+            checks, named=tuple(CheckRecord(each, origin="found") for each in dict.fromkeys(command.checks))
+        )
+    _put(draft, checks)
+    quoted = [f"`{each.command}`" for each in checks.with_setup]
+    draft.emit_session("session:noted", f"The planner has looked for the project's commands. Using {some(quoted)}.")
+
+
+@rule.register
+def _lint_dropped(command: commands.LintDropped, draft: Draft) -> None:
+    checks = draft.state.checks
+    _put(draft, replace(checks, named=tuple(each for each in checks.shared if each.command != command.command)))
+    draft.warn(f"`{command.command}` is left out of the checks, since it does not work on the base: {command.why}")
+
+
+@rule.register
 def _tried(command: commands.CheckTried, draft: Draft) -> None:
-    _put_check(draft, command.check)
+    if known := draft.state.checks.find(command.check.command):
+        _put_check(draft, replace(command.check, origin=known.origin))
 
 
 @rule.register
@@ -47,8 +73,7 @@ def _bar_raised(command: commands.BarRaised, draft: Draft) -> None:
             warnings = [each for each in draft.state.warnings if each.red_check != check.command]
             draft.state = replace(draft.state, warnings=tuple(warnings))
         elif check.gate == "no-regressions" and seen.failures:
-            still_red = [test for test in check.old_failures if test in seen.failures]
-            _put_check(draft, replace(check, old_failures=tuple(still_red)))
+            _put_check(draft, replace(check, old_failures=seen.failures))
 
 
 @rule.register
@@ -98,7 +123,7 @@ def _result_tested(command: commands.ResultTested, draft: Draft) -> None:
     draft.put(*(replace(task, state=replace(landing, tested=True)) for task, landing in landed))
 
 
-def name_commands(draft: Draft, setup: str | None, commands: list[str] | None) -> list[str]:
+def name_commands(draft: Draft, setup: str | None, commands: list[str] | None, by_user: bool = False) -> list[str]:
     """None leaves one as it is, and a command that stays keeps what is known of it. Returns which have changed."""
     checks = draft.state.checks
     changed = []
@@ -108,7 +133,9 @@ def name_commands(draft: Draft, setup: str | None, commands: list[str] | None) -
     if commands is not None:
         known = {check.command: check for check in checks.shared}
         wanted = list(dict.fromkeys(commands))
-        checks = replace(checks, named=tuple(known.get(each) or CheckRecord(each) for each in wanted))
+        origin: CheckOrigin = "planned" if draft.state.plan.wanted and not by_user else "named"
+        records = [replace(known.get(each) or CheckRecord(each), origin=origin) for each in wanted]
+        checks = replace(checks, named=tuple(records))
         if wanted != list(known):
             changed.append("the checks")
     _put(draft, checks)

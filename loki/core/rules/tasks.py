@@ -90,6 +90,9 @@ def _rejected(command: commands.WorkRejected, draft: Draft) -> None:
     progress = replace(task.progress, step=NeedsTurn(rejection.feedback, rejection.feedback is None, conflicted))
     if rejection.challenge:
         progress = replace(progress, challenges=(*progress.challenges, rejection.challenge))
+    if rejection.conflicted:
+        earlier = [each for each in progress.landed_words if each.path not in rejection.conflicted]
+        progress = replace(progress, landed_words=(*earlier, *rejection.landed_words))
     if rejection.free:
         progress = replace(progress, free_attempts=progress.free_attempts + 1)
     draft.put_progress(task.id, progress)

@@ -13,7 +13,7 @@ from loki.spec.detect import node, others, python
 from loki.spec.detect.ci import CI
 from loki.spec.detect.folder import Commands, Folder
 
-__all__ = ["Commands", "commands", "find", "has_tests", "setup_only"]
+__all__ = ["Commands", "commands", "find", "setup_only"]
 
 _TOOL_CHAINS: dict[Callable[[Folder, CI], Commands], tuple[str, ...]] = {
     node.find: node.MANIFESTS,
@@ -45,6 +45,7 @@ def find(root: Path, started_in: str = "") -> Commands:
     found.add(_in_subfolders(top, ci, only_those_of_ci=bool(found.tests)))
     if not found.tests:
         found.tests = _tests_of_ci(ci)
+    found.has_tests = _has_tests(top)
     return found
 
 
@@ -62,10 +63,10 @@ def setup_only(root: Path) -> str | None:
     return None
 
 
-def has_tests(root: Path) -> bool:
-    """Whether any of the project's own files is named as tests are."""
-    for folder, names in Folder(root).walk():
-        if not _is_aside(folder) and any(tools.is_test_code(str(folder.relative / name)) for name in names):
+def _has_tests(project: Folder) -> bool:
+    for folder, names in project.walk():
+        named_as_tests = [name for name in names if tools.is_test_code(str(folder.relative / name))]
+        if not _is_aside(folder) and any(tools.DEFINES_A_TEST.search(folder.text(name)) for name in named_as_tests):
             return True
     return False
 

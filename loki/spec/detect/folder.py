@@ -23,6 +23,8 @@ class Commands:
     tests: list[str] = field(default_factory=list)
     lints: list[str] = field(default_factory=list)
     """Linters, type checkers and the like. The project may not really use one, so it is dropped if it does not work."""
+    has_tests: bool = False
+    """Whether the repository's own files define tests, be there a command for them or not."""
 
     @property
     def setup(self) -> str | None:

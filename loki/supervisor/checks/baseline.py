@@ -5,13 +5,15 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from loki.contract.text import clip, count, some
-from loki.core.commands.checks import CheckTried, CommandsDetected
+from loki.contract.text import clip, count, one_line, some
+from loki.core.commands.checks import CheckTried, LintDropped
 from loki.core.commands.session import Mention, Warn
 from loki.core.state import CheckRecord
 from loki.repository.branch import Branch
+from loki.results import compare
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.checker import Checker
+from loki.supervisor.checks.discovery import Discovery
 from loki.supervisor.halt import Halt, failure
 from loki.waiting import cancel, offload
 from loki.workspace.base import CommandResult, Workspace, Workspaces
@@ -21,7 +23,18 @@ _NO_SUCH_COMMAND = re.compile(
     r"^make: \*\*\* No (?:rule to make target '[^']*'\.|targets specified)",
     re.M,
 )
+_MISSING_MODULE = re.compile(r"(?:No module named|Cannot find (?:module|package)) '(\w[\w-]*|@[\w/-]+)'")
+_NO_TESTS_EXIT = 5  # of pytest, and of unittest since Python 3.12
 _NOT_CODE = re.compile(r"\..*|loki\.toml|licen[cs]e.*|.*\.(?:md|markdown|txt|rst)", re.I)
+
+
+class _CannotRun(Exception):
+    """The setup or a check does not work before any work has been done."""
+
+    def __init__(self, check: CheckRecord, result: CommandResult, workspace: Workspace, what: str) -> None:
+        output = clip(result.output, 1200) + workspace.explain(result.output)
+        super().__init__(f"{what} on the base: {result.verdict}.\n{output}".strip())
+        self.check = check
 
 
 @dataclass
@@ -30,23 +43,44 @@ class Baseline:
     branch: Branch
     workspaces: Workspaces
     checker: Checker
+    discovery: Discovery
 
     async def establish(self) -> None:
-        state = self.ledger.state
-        if state.checks.detected and all(check.gate != "untried" for check in state.checks.with_setup):
+        await offload(self.checker.bars.load)
+        if not self.ledger.state.checks.detected:
+            async with self.workspaces.borrow(self.ledger.state.tip) as workspace:
+                await self.discovery.by_rule(workspace)
+        if self.discovery.leaves_tests_unrun:
+            await self.discovery.by_planner(None)
+        elif trouble := await self._trouble():
+            if trouble.check.origin != "found" or not self.discovery.may_replace_the_checks:
+                raise self._refusal(trouble)
+            await self.discovery.by_planner(str(trouble))
+        else:
             return
+        if trouble := await self._trouble():
+            raise self._refusal(trouble)
+
+    async def _trouble(self) -> _CannotRun | None:
+        """Try what is untried, and return what cannot run, if anything."""
+        state = self.ledger.state
+        if not any(map(self._is_untried, state.checks.with_setup)):
+            return None
         async with self.workspaces.borrow(state.tip) as workspace:
-            if not state.checks.detected:
-                await workspace.check_out(state.tip)
-                self.ledger.apply(CommandsDetected(*await workspace.detect()))
-            if not self.ledger.state.checks.with_setup:
-                return
             other_workers = min(state.run.jobs, sum(task.is_open for task in state.tasks)) - 1
             filling = asyncio.create_task(self.workspaces.prefill(other_workers, state.tip))
             try:
                 await self._try_all(workspace)
+            except _CannotRun as trouble:
+                return trouble
             finally:
                 await cancel(filling)
+        return None
+
+    def _is_untried(self, check: CheckRecord) -> bool:
+        """Old failures without a bar were stored by an older release, which may have named them otherwise."""
+        has_no_bar = check.command not in self.checker.bars.by_command
+        return check.gate == "untried" or (check.gate == "no-regressions" and has_no_bar)
 
     async def _try_all(self, workspace: Workspace) -> None:
         state = self.ledger.state
@@ -56,25 +90,37 @@ class Baseline:
         if setup and setup.gate == "untried":
             works = not installed or installed.passed
             if installed and not works and not is_empty:
-                raise _refusal("Setup does not work", installed, "--setup", workspace)
+                raise _CannotRun(setup, installed, workspace, "Setup does not work")
             self.ledger.apply(CheckTried(CheckRecord(setup.command, "gating" if works else "not-yet")))
-        untried = [check.command for check in state.checks.shared if check.gate == "untried"]
-        for result in [each async for each in self.checker.in_turn(workspace, state.tip, untried)]:
-            await self._settle(result, workspace, is_empty)
+        untried = [check for check in state.checks.shared if self._is_untried(check)]
+        commands = [check.command for check in untried]
+        results = [each async for each in self.checker.in_turn(workspace, state.tip, commands)]
+        for check, result in zip(untried, results, strict=True):
+            await self._settle(check, result, workspace, is_empty)
 
-    async def _settle(self, result: CommandResult, workspace: Workspace, is_empty: bool) -> None:
+    async def _settle(self, check: CheckRecord, result: CommandResult, workspace: Workspace, is_empty: bool) -> None:
         """Decide how a check gates, from how it has done before any work."""
         ledger = self.ledger
-        command = result.command
+        command = check.command
+        found = result.results
+        is_itemised = bool(found.whole and found.failed and not found.collected_nothing)
+        if check.origin == "lint" and not result.passed and not is_itemised:
+            ledger.apply(LintDropped(command, one_line(result.output[-300:] or result.verdict, 300)))
+            return
+        if not is_empty and self._finds_no_test(result):
+            raise _CannotRun(check, result, workspace, "A check cannot run, for it collects no test")
+        if not is_empty and _cannot_run(result):
+            raise _CannotRun(check, result, workspace, "A check cannot run")
+        self.checker.bars.put(command, found, ledger.state.tip, is_base=True)
+        await offload(self.checker.bars.save)
         if result.passed:
             ledger.apply(CheckTried(CheckRecord(command, "gating")))
-        elif not is_empty and _cannot_run(result):
-            raise _refusal("A check cannot run", result, "--check", workspace)
-        elif not is_empty and result.failures and await self._are_old(result.failures, command, workspace):
-            old = sorted(result.failures)
+        elif not is_empty and is_itemised and await self._are_old(result, workspace):
+            old = sorted(found.failed)
             ledger.apply(CheckTried(CheckRecord(command, "no-regressions", tuple(old))))
-            text = f"`{command}` fails on the base: {count(len(old), 'test')} ({some(old, 3)}). "
-            text += f"Those may stay red; no other test may fail.{workspace.explain(result.output)}"
+            noun = "finding" if found.findings else "test"
+            text = f"`{command}` fails on the base: {count(len(old), noun)} ({some(old, 3)}). "
+            text += f"Those may stay red unless the spec asks for them; no other may.{workspace.explain(result.output)}"
             ledger.apply(Warn(text, red_check=command))
         else:
             ledger.apply(CheckTried(CheckRecord(command, "not-yet")))
@@ -82,14 +128,35 @@ class Baseline:
             text = f"`{command}` fails {where}. It gates once it has passed, and must pass by the end."
             ledger.apply(Mention(text) if is_empty else Warn(text, red_check=command))
 
-    async def _are_old(self, failures: frozenset[str], command: str, workspace: Workspace) -> bool:
+    def _finds_no_test(self, result: CommandResult) -> bool:
+        """Whether a runner gets to no test for a reason that the work will not remove.
+
+        Tests may well wait for code that is yet to be written. They do not wait for a package that nothing mentions.
+        """
+        state = self.ledger.state
+        if not result.results.collected_nothing:
+            return False
+        if missing := _MISSING_MODULE.search(result.output):
+            planned = [f"{task.title} {task.description}" for task in state.tasks]
+            specs = [spec.text for spec in self.ledger.memory.conversation.of_kind("spec")]
+            return missing[1].lower() not in " ".join([*planned, *specs]).lower()
+        could_not_load = result.results.unloaded or not (result.passed or result.code == _NO_TESTS_EXIT)
+        is_the_only_one = sum(check.origin != "lint" for check in state.checks.shared) == 1
+        return state.checks.project_has_tests and is_the_only_one and not could_not_load
+
+    async def _are_old(self, result: CommandResult, workspace: Workspace) -> bool:
         """A check that is added on resume must not excuse what the session itself has broken."""
         state = self.ledger.state
         if state.base == state.tip:
             return True
         await self.checker.prepare(workspace, state.base)
-        on_base = await self.checker.execute(workspace, command, None)
-        return failures <= (on_base.failures or frozenset())
+        on_base = await self.checker.check(workspace, result.command, None)
+        return not compare.new_failures(on_base.results, result.results)
+
+    def _refusal(self, trouble: _CannotRun) -> Halt:
+        flag = "--setup" if trouble.check == self.ledger.state.checks.setup else "--check"
+        advice = f"Commit a fix or install what is missing and run `loki resume`, or use `loki resume {flag} CMD`."
+        return failure(str(trouble), advice)
 
     def _is_empty(self) -> bool:
         """Whether the project still waits for its scaffolding."""
@@ -100,16 +167,8 @@ class Baseline:
 
 
 def _cannot_run(result: CommandResult) -> bool:
-    if result.failures:
+    if result.passed or result.results.failed:
         return False
     if result.fenced_off or result.timed_out or result.code in (126, 127):
         return True
     return bool(_NO_SUCH_COMMAND.search(result.output[:1000]))
-
-
-def _refusal(what: str, result: CommandResult, flag: str, workspace: Workspace) -> Halt:
-    output = clip(result.output, 1200) + workspace.explain(result.output)
-    return failure(
-        f"{what} on the base: {result.verdict}.\n{output}".strip(),
-        f"Commit a fix or install what is missing and run `loki resume`, or use `loki resume {flag} CMD`.",
-    )

@@ -7,15 +7,22 @@ from loki.contract.settings import Settings
 from loki.core import names
 from loki.core.commands.checks import ChecksClashed
 from loki.core.commands.session import Activity, Announce
+from loki.results import edits
+from loki.sessions.reading import repo_of
 from loki.store.ledger import Ledger
-from loki.supervisor.checks.judging import CheckRun
+from loki.supervisor.checks import changes
+from loki.supervisor.checks.bars import Bars
+from loki.supervisor.checks.judging import CheckRun, Edits
 from loki.supervisor.checks.slots import Slots
-from loki.workspace.base import Caller, CommandResult, Workspace
+from loki.waiting import offload
+from loki.workspace.base import Caller, CommandResult, Recording, Workspace
 
 
 class Checker:
     def __init__(self, ledger: Ledger, settings: Settings) -> None:
         self._ledger = ledger
+        self._git = repo_of(ledger.state).git
+        self.bars = Bars(ledger.files.folder / "results.json")
         self.slots = Slots(lambda: 1 if ledger.state.checks.serial else settings.check_jobs or settings.jobs)
 
     def commands(self, own: Sequence[str]) -> list[str]:
@@ -24,6 +31,26 @@ class Checker:
 
     def faults(self, run: CheckRun) -> list[CommandResult]:
         return run.faults(self._ledger.state.checks)
+
+    async def begin(self, commit: str, own: Sequence[str]) -> CheckRun:
+        """An empty run on `commit`, which knows the bars and what the commit has changed since they were measured."""
+        bars = self.bars.by_command
+        measured_on = {bar.commit for bar in bars.values()} - {commit}
+        if not measured_on:
+            return CheckRun(own, bars=bars)
+        return CheckRun(own, bars=bars, edits=await offload(self._edits, measured_on, commit))
+
+    async def raise_bar(self, run: CheckRun, commit: str) -> None:
+        """`commit` has become the tip, or is the result. What passes on it must keep passing."""
+        checks = self._ledger.state.checks
+        raised = run.raised_bar(checks)
+        accepted = {seen.command for seen in raised.seen} & {check.command for check in checks.shared}
+        for result in run.results:
+            if result.command in accepted and (result.passed or result.results.whole):
+                self.bars.put(result.command, result.results, commit)
+        self._ledger.apply(raised)
+        if self.bars.by_command:
+            await offload(self.bars.save)
 
     async def prepare(self, workspace: Workspace, commit: str, task_id: str | None = None) -> CommandResult | None:
         """Check out `commit`, with its dependencies installed. Returns what came of `setup`, if it had to run."""
@@ -52,22 +79,23 @@ class Checker:
         for number, command in enumerate(commands):
             if number:
                 await workspace.undo_edits(commit)
-            yield await self.execute(workspace, command, task_id)
+            yield await self.check(workspace, command, task_id)
 
     async def verify(
         self, workspace: Workspace, commit: str, own: Sequence[str], task_id: str, alone: bool = False
     ) -> CheckRun:
         """Stops at the first result that counts against the tree."""
-        run = CheckRun(own)
         if not self.commands(own) and not self._ledger.state.checks.setup:
-            return run
+            return CheckRun(own)
+        run = await self.begin(commit, own)
         async with self.slots.take(alone) as slot:
             if setup := await self.prepare(workspace, commit, task_id):
                 run.results.append(setup)
             commands = [] if self.faults(run) else self.commands(own)
             async for result in self.in_turn(workspace, commit, commands, task_id):
                 run.results.append(result)
-                if self.faults(run):
+                if faults := self.faults(run):
+                    run.stopped_by = faults[0]
                     break
         run.crowded = slot.crowded
         return run
@@ -82,16 +110,31 @@ class Checker:
             self._ledger.apply(ChecksClashed(faults[0].command))
         return again
 
+    async def check(self, workspace: Workspace, command: str, task_id: str | None) -> CommandResult:
+        """Run a check, with results per test. Where old failures may have hidden new ones, run it on past them."""
+        result = await self.execute(workspace, command, task_id, recording=Recording.AS_WRITTEN)
+        known = self._ledger.state.checks.find(command)
+        may_be_excused = known and known.gate != "gating"
+        if result.passed or result.results.whole or not result.results.failed or not may_be_excused:
+            return result
+        further = await workspace.run(command, self._caller(task_id), Recording.KEEP_GOING)
+        if further.timed_out or not further.results.failed:
+            return result
+        self._ledger.log(task_id or names.CHECKS, f"-- once more, past the first failure:\n{further.output}")
+        return replace(result, output=further.output, results=further.results)
+
     async def execute(
-        self, workspace: Workspace, command: str, task_id: str | None, is_setup: bool = False
+        self,
+        workspace: Workspace,
+        command: str,
+        task_id: str | None,
+        is_setup: bool = False,
+        recording: Recording = Recording.NONE,
     ) -> CommandResult:
         """Run one command, and tell the status, the log and the events."""
         ledger = self._ledger
-        state = ledger.state
-        gates = {check.command: check.gate for check in state.checks.shared}
-        caller = Caller(task_id=task_id, attempt=len(state.tasks[task_id].attempts) if task_id else 0)
         ledger.apply(Activity(task_id, f"checking: {command}", is_step=True))
-        result = await workspace.run(command, caller, per_test=gates.get(command) in ("untried", "no-regressions"))
+        result = await workspace.run(command, self._caller(task_id), recording)
         if task_id and is_setup and result.passed:  # a task's log opens on its agent, not on the installer
             ledger.log(names.CHECKS, result.transcript)
             ledger.log(task_id, f"-- {result.verdict}")
@@ -101,3 +144,18 @@ class Checker:
         data = {"command": command, "taskId": task_id, "seconds": round(result.seconds, 3)}
         ledger.apply(Announce("check:passed" if result.passed else "check:failed", message, data))
         return result
+
+    def _caller(self, task_id: str | None) -> Caller:
+        return Caller(task_id=task_id, attempt=len(self._ledger.state.tasks[task_id].attempts) if task_id else 0)
+
+    def _edits(self, measured_on: set[str], commit: str) -> Edits:
+        paths: list[str] = []
+        flagged = False
+        for earlier in measured_on:
+            if not self._git.resolve(earlier):  # history was rewritten, so anything may have changed
+                return Edits(flagged=True)
+            change = changes.between(self._git, earlier, commit)
+            commands = self.commands([])
+            flagged = flagged or bool(edits.to_tests(change) or edits.to_checks(change, commands, commands))
+            paths += change.paths
+        return Edits(paths, flagged)

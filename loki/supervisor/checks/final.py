@@ -10,10 +10,11 @@ from loki.core.state import State
 from loki.core.task import Landed, Origin, SkipReason
 from loki.prompts.text import block, template
 from loki.store.ledger import Ledger
+from loki.supervisor.checks import demands
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import CheckRun, describe
 from loki.supervisor.halt import failure
-from loki.waiting import cancel
+from loki.waiting import cancel, offload
 from loki.workspace.base import CommandResult, Workspace, Workspaces
 
 _ROUNDS = 2
@@ -36,16 +37,21 @@ class FinalChecks:
             self.ledger.apply(ResultChecked({result.command: result.passed for result in run.results}))
             waived = _waived(state)
             red = run.faults(self.ledger.state.checks, final=True)
+            unmet = await offload(demands.unmet, run, self.ledger.memory)
+            red += [fault for fault in unmet if all(fault.command != each.command for each in red)]
             if faults := [result for result in red if result.command not in waived]:
                 await self._add_repairs(faults, workspace)
                 return False
-        self.ledger.apply(run.raised_bar())
+        await self.checker.raise_bar(run, state.tip)
         for result in red:
             self.ledger.apply(Warn(f"`{result.command}` fails on the result; you skipped its repair.", result.command))
+        for result in run.results:
+            if result.passed and result.results.collected_nothing:
+                self.ledger.apply(Warn(f"`{result.command}` passes, but runs no test."))
         return True
 
     async def _run_all(self, workspace: Workspace, state: State, own: list[str]) -> CheckRun:
-        run = CheckRun(own)
+        run = await self.checker.begin(state.tip, own)
         if setup := await self.checker.prepare(workspace, state.tip):
             run.results.append(setup)
             if not setup.passed:
@@ -67,7 +73,7 @@ class FinalChecks:
         async def lane() -> None:
             for command in waiting:
                 async with checker.slots.take() as slot:
-                    results[command] = await checker.execute(workspace, command, None)
+                    results[command] = await checker.check(workspace, command, None)
                 if slot.crowded and not results[command].passed:
                     doubtful.append(command)
 
@@ -77,13 +83,13 @@ class FinalChecks:
         finally:
             await cancel(*lanes)
         for command in doubtful:
-            results[command] = await checker.execute(workspace, command, None)
+            results[command] = await checker.check(workspace, command, None)
         return [results[command] for command in commands]
 
     async def _add_repairs(self, faults: list[CommandResult], workspace: Workspace) -> None:
         state = self.ledger.state
         if state.testing.repair_rounds >= _ROUNDS:
-            first = clip(describe(faults[0], state.checks), 1500)
+            first = clip(describe(faults[0]), 1500)
             raise failure(
                 f"On a fresh checkout of the result, {first}{workspace.explain(faults[0].output)}",
                 "Run `loki resume` for more repairs, or `loki resume --check CMD` to change the checks.",
@@ -91,8 +97,10 @@ class FinalChecks:
         await self.workspaces.start_afresh()  # a repair must meet the failure that the fresh checkout has shown
         repairs = []
         for fault in faults:
-            description = template("repair", output=block("check_output", describe(fault, state.checks)))
-            repairs.append(Repair(fault.command, description, is_own_check=not fault.failures))
+            description = template("repair", output=block("check_output", describe(fault)))
+            known = state.checks.find(fault.command)
+            has_old_failures = bool(known and known.gate == "no-regressions")
+            repairs.append(Repair(fault.command, description, is_own_check=not has_old_failures))
         self.ledger.apply(RepairsNeeded(tuple(repairs)))
 
 

@@ -134,9 +134,7 @@ class Deliverer:
         if state.delivery.deployment == "none" or not files.is_whole:
             setup = await self.checker.prepare(files, state.tip)
             if setup and not setup.passed:
-                raise failure(
-                    f"Nothing was deployed: {describe(setup, state.checks)}", "Run `loki resume` to try again."
-                )
+                raise failure(f"Nothing was deployed: {describe(setup)}", "Run `loki resume` to try again.")
         return files
 
     async def _run(self, files: Deployment, command: str) -> CommandResult:

@@ -1,8 +1,9 @@
 """One task's part in the merge train."""
 
-from loki.contract.text import one_line
+from loki.contract.text import count, one_line, some
 from loki.core import queries
 from loki.core.commands.session import Activity
+from loki.core.commands.tasks import WorkFlagged
 from loki.core.task import TaskRecord
 from loki.repository.branch import Branch, Work
 from loki.store.ledger import Ledger
@@ -57,6 +58,15 @@ class Landing:
     def may_land(self, run: CheckRun) -> bool:
         """False if a note has come, or the task's check was replaced, while the checks ran."""
         return run.own == self.own_checks and not queries.undelivered(self._ledger.state, self.task_id)
+
+    def flag_lost_tests(self, run: CheckRun, candidate: Work) -> None:
+        """Only once all ahead of it have landed is it known which tests this very change keeps from running."""
+        if lost := run.lost_tests(candidate.base):
+            flags = [*self._tasks[-1].flags, f"stops {count(len(lost), 'passing test')} from running: {some(lost, 5)}"]
+            self._ledger.apply(WorkFlagged(self.task_id, tuple(dict.fromkeys(flags))))
+
+    async def raise_bar(self, run: CheckRun, candidate: Work) -> None:
+        await self._checker.raise_bar(run, candidate.commit)
 
     @property
     def _tasks(self) -> list[TaskRecord]:

@@ -4,8 +4,6 @@ from loki.contract.text import some
 from loki.core.commands.tasks import Rejection
 from loki.core.task import Challenge, TaskRecord
 from loki.prompts.text import block, bullets, template
-from loki.repository.git import Git
-from loki.supervisor.tasks import weakening
 from loki.workspace.base import Snapshot
 
 
@@ -22,14 +20,6 @@ def to_files(snapshot: Snapshot, task: TaskRecord) -> Rejection | None:
         detail = f"It adds compiled files: {paths}."
         return Rejection("sent-back", detail, template("compiled", paths=paths), True, Challenge.COMPILED)
     return None
-
-
-def flags(git: Git, snapshot: Snapshot, task: TaskRecord, commands: list[str]) -> tuple[str, ...]:
-    """How the change weakens what checks it."""
-    found = weakening.findings(git, snapshot.work, snapshot.changes, commands)
-    if task.progress.inherited:
-        found += weakening.of_held_tests(git, task.progress.inherited.tree, snapshot.work)
-    return tuple(dict.fromkeys(found))
 
 
 def to_flags(task: TaskRecord) -> Rejection | None:

@@ -15,7 +15,7 @@ from loki.supervisor.agents.runner import AgentRunner, Answer
 from loki.supervisor.agents.turn import Job
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import CheckRun, describe
-from loki.supervisor.tasks import objections
+from loki.supervisor.tasks import objections, overreach, weakening
 from loki.supervisor.tasks.landing import Landing
 from loki.supervisor.tasks.restoring import restore
 from loki.supervisor.tasks.train import Conflict, Landed, Red, Train
@@ -132,8 +132,12 @@ class Pipeline:
     async def _objection(self, snapshot: Snapshot) -> Rejection | None:
         if rejection := objections.to_files(snapshot, self._task):
             return rejection
+        git = self._branch.repo.git
+        state = self._ledger.state
+        if rejection := await offload(overreach.objection, git, state, self._task, snapshot):
+            return rejection
         checks = self._checker.commands(self._landing.own_checks)
-        flags = await offload(objections.flags, self._branch.repo.git, snapshot, self._task, checks)
+        flags = await offload(weakening.flags, git, snapshot, self._task, state.checks, checks)
         self._ledger.apply(commands.WorkFlagged(self._id, flags))
         return objections.to_flags(self._task)
 
@@ -160,7 +164,9 @@ class Pipeline:
             paths = some(end.paths, 50)
             feedback = template("conflict", paths=paths, own=work.commit)
             conflicted = tuple(map(plain, end.paths))
-            return Rejection("conflict", f"Merge conflict in {paths}.", feedback, free=True, conflicted=conflicted)
+            words = await offload(overreach.landed_words, self._branch.repo.git, work, end.merged, end.paths)
+            detail = f"Merge conflict in {paths}."
+            return Rejection("conflict", detail, feedback, free=True, conflicted=conflicted, landed_words=words)
         elif isinstance(end, Red):
             self._work = end.candidate
             if not self._task.lands_with_next:
@@ -170,7 +176,7 @@ class Pipeline:
 
     def _red(self, run: CheckRun) -> Rejection:
         checks = self._ledger.state.checks
-        detail = join(*(describe(fault, checks) for fault in run.faults(checks)))
+        detail = join(*(describe(fault) for fault in run.faults(checks)))
         feedback = template("check_failed", output=block("check_output", detail))
         if self._ignored:
             feedback = join(feedback, template("ignored_files", paths=some(self._ignored, 20)))

@@ -130,6 +130,7 @@ class Train:
         """Move the branch. What goes wrong here is the branch's trouble and no task's, so it ends the session."""
         ledger = self._ledger
         work_refs = car.rider.work_refs
+        car.rider.flag_lost_tests(run, car.candidate)
         try:
             if not await offload(self._branch.advance, car.candidate, work_refs, ledger.files.worktrees):
                 ledger.apply(TipMoved(await offload(self._branch.follow, ledger.state.tip)))
@@ -139,7 +140,7 @@ class Train:
             raise Halt(ending_for(error)) from error
         self._cars.remove(car)
         car.fate.set_result(True)
-        ledger.apply(run.raised_bar())
+        await car.rider.raise_bar(run, car.candidate)
         if self._branch.could_not_sign:
             ledger.apply(Warn("Commits are not signed: signing failed, or wanted a passphrase."))
         return Landed(work_refs)

@@ -1,0 +1,50 @@
+"""An existing project with tests never runs unchecked, unless the user says so."""
+
+import json
+
+from tests.kit.project import WRITE_OWN_FILE
+
+UNKNOWN_TOOL_CHAIN = {"test/cart_test.exs": 'test "adds" do\nend\n'}
+
+
+def planner_says(project, **answer):
+    project.agent(f"if [ $name = planner ]; then echo '{json.dumps(answer)}'; else {WRITE_OWN_FILE}; fi")
+
+
+def commands(status):
+    return [check.command for check in status.checks]
+
+
+def test_the_planner_finds_the_commands_that_no_rule_knows(project):
+    project.commit(UNKNOWN_TOOL_CHAIN)
+    planner_says(project, setup="touch installed", checks=["test -e installed"])
+    status = project.run(["a"])
+    assert status.session.exit_code == 0
+    assert commands(status) == ["test -e installed"]
+
+
+def test_with_tests_and_no_command_no_worker_starts_until_the_user_waives_the_checks(project):
+    project.commit(UNKNOWN_TOOL_CHAIN)
+    planner_says(project, obstacle="Elixir is not installed.")
+    session = project.run(["a"]).session
+    assert session.exit_code == 1
+    assert "Elixir is not installed." in session.reason
+    assert not project.prompts("a")
+    assert project.resume(checks=[]).session.exit_code == 0
+
+
+def test_a_found_command_that_cannot_run_goes_to_the_planner_once(project):
+    project.commit({"package.json": '{"packageManager": "bun@1", "scripts": {"test": "true"}}'})
+    planner_says(project, checks=["no-such-tool"])
+    session = project.run(["a"]).session
+    (prompt,) = project.prompts("planner")
+    assert "`bun run test` failed with exit code 127" in prompt
+    assert "`no-such-tool` failed" in session.reason
+
+
+def test_a_found_linter_that_does_not_work_is_left_out(project):
+    project.commit({"pyproject.toml": "[tool.pyright]\n[tool.ruff]\n", "Makefile": "test:\n\ttrue\n"})
+    status = project.run(["a"])
+    assert status.session.exit_code == 0
+    assert commands(status) == ["make test", "python3 -m ruff check --no-fix"]
+    assert any("`python3 -m pyright` is left out" in warning for warning in status.warnings)
