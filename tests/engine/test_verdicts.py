@@ -155,8 +155,7 @@ def test_an_old_failure_does_not_hide_the_tests_after_it(project, check):
     project.agent("echo 'X = 22' > lib.py")
     status = project.run(["a"], checks=[check], attempts=1)
     assert status.session.exit_code == 1, status.warnings
-    last = project.client.tasks()[-1]  # the task itself, or the repair that it has left to do
-    assert f"`{check}` failed" in last.error + last.description
+    assert "did not fail before: test_b::test_x" in project.client.task("a").error
 
 
 def test_weakening_held_tests_is_noticed(project):
