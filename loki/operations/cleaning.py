@@ -10,6 +10,7 @@ from loki.files import remove
 from loki.sessions.reading import branch_of
 from loki.sessions.writing import taken_over
 from loki.store.home import SessionFiles
+from loki.workspace import after_crash
 from loki.workspace.pool import Pool
 
 
@@ -17,11 +18,11 @@ def clean(sessions: list[SessionFiles], named: bool) -> CleanResponse:
     """A session that cannot be cleaned is an error only if the user has named it."""
     cleaned = []
     kept = []
-    problems = []
+    problems: list[str] = []
     for files in sessions:
         had_files = files.worktrees.exists() or files.logs.exists()
         try:
-            kept += _clean_one(files)
+            kept += _clean_one(files, problems)
         except LokiError as error:
             if named:
                 raise
@@ -46,11 +47,17 @@ def clear(files: SessionFiles, state: State) -> list[str]:
     return kept
 
 
-def _clean_one(files: SessionFiles) -> list[str]:
+def _clean_one(files: SessionFiles, problems: list[str]) -> list[str]:
+    """Returns where unmerged work stays, and adds to `problems` how `teardown` has failed."""
     with taken_over(files) as ledger:
         if not ledger:
             raise conflict("The session is running.", "Run `loki stop` first.")
-        return clear(files, ledger.state)
+        state = ledger.state
+        if Path(state.session.git_dir).is_dir():
+            branch = branch_of(state)
+            pool = Pool(files.worktrees, branch)
+            problems += after_crash.tear_down(files.id, branch.repo, dict(state.run.given), pool)
+        return clear(files, state)
 
 
 def _clear_worktrees(files: SessionFiles, state: State) -> list[str]:

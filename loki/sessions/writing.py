@@ -1,12 +1,15 @@
 """Gives the holder of a session's lock its ledger."""
 
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from loki.contract.errors import LokiError
 from loki.core.commands.session import RunDied
+from loki.core.state import State
 from loki.store import lock, state_file
 from loki.store.failures import as_user_error
-from loki.store.home import SessionFiles
+from loki.store.home import RepoSessions, SessionFiles
 from loki.store.ledger import Ledger
 
 
@@ -15,10 +18,24 @@ def reopen(files: SessionFiles) -> Ledger:
     state = state_file.load(files.state)
     if state.status.ended:
         return Ledger(files, state)
-    from loki.sandbox import owner  # psutil is slow to load, and only a crash needs it
+    _end_processes_of(state)
+    return Ledger(files, state, first=RunDied(lock.last_word(files.lock)))
+
+
+def end_leftovers(sessions: RepoSessions) -> None:
+    """For the holder of the repository's lock: end what is still running of its last session, if that one died."""
+    for files in sessions.sessions()[:1]:
+        with suppress(LokiError):  # a state that cannot be read does not stand in the way of another session
+            state = state_file.load(files.state)
+            if not state.status.ended:
+                _end_processes_of(state)
+
+
+def _end_processes_of(state: State) -> None:
+    from loki.sandbox import guard, owner  # psutil is slow to load, and only a crash needs it
 
     owner.end_now(f"{state.run.marker}:")
-    return Ledger(files, state, first=RunDied(lock.last_word(files.lock)))
+    shutil.rmtree(guard.temp_folder(state.run.marker), ignore_errors=True)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import json
 import os
 import socket
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,7 @@ from loki.contract.validation import explain
 
 VERSION = 1
 _LONGEST_ADDRESS = 100  # the kernel's limit is 104 or 108 bytes
+_HAS_PROC = sys.platform == "linux"
 _RESTART = "If Loki was upgraded during this run, `loki stop` and `loki resume` go on with the new version."
 
 Request = Steering | ProcessesRequest
@@ -39,14 +41,18 @@ class Envelope(Input):
 @contextmanager
 def address(path: Path) -> Iterator[str]:
     """A name for the socket that is short enough for the kernel."""
-    if len(os.fsencode(path)) <= _LONGEST_ADDRESS or sys.platform != "linux":
+    if len(os.fsencode(path)) <= _LONGEST_ADDRESS:
         yield str(path)
-        return
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        yield f"/proc/self/fd/{folder}/{path.name}"
-    finally:
-        os.close(folder)
+    elif _HAS_PROC:
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            yield f"/proc/self/fd/{folder}/{path.name}"
+        finally:
+            os.close(folder)
+    else:
+        with tempfile.TemporaryDirectory() as short:
+            os.symlink(path.parent, f"{short}/run")
+            yield f"{short}/run/{path.name}"
 
 
 def connect(path: Path) -> socket.socket | None:

@@ -73,7 +73,11 @@ class SessionFiles:
 
     @property
     def worktrees(self) -> Path:
-        return self.folder / "worktrees"
+        """Make, node-gyp and many scripts fail in a path with a space, which the state folder has on macOS."""
+        beside_the_state = self.folder / "worktrees"
+        if " " not in str(self.folder) or os.environ.get("LOKI_HOME") or beside_the_state.exists():
+            return beside_the_state
+        return (Path.home() / ".local/state/loki/worktrees" / self.id).resolve()
 
     @property
     def socket(self) -> Path:

@@ -122,7 +122,7 @@ class Ledger:
     def _publish(self, effects: Iterable[Effect]) -> None:
         for effect in effects:
             if isinstance(effect, Log):
-                self._logs.add(effect.name, effect.text)
+                self._logs.add(effect.name, effect.text, is_lokis=True)
             elif isinstance(effect, Event):
                 line = self._events.add(effect.type, {"message": effect.message, **effect.data})
                 self.on_event(effect.type, line)

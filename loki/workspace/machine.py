@@ -57,6 +57,10 @@ class Machine:
     def withheld_hint(self) -> str:
         return self._confinement.withheld_hint
 
+    def close(self) -> None:
+        """Give up the slots. A supervisor need not, since they end with its process."""
+        self._confinement.close()
+
     def _spec(self, worktree: Worktree, caller: Caller, purpose: Purpose, needs: Access) -> SpawnSpec:
         self.tenancies.move_in(worktree)
         spec = self._confinement.spec(worktree, purpose, needs)

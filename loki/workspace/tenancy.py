@@ -1,7 +1,7 @@
 """Keeps track of what a worktree may own outside itself, such as a database that is named after its slot.
 
-A *tenancy* begins when the first process starts in a worktree, and ends with `teardown`. Meanwhile a file beside the
-worktree holds the slot's number, so that a later run knows what a crash has left.
+A *tenancy* begins when the first process starts in a worktree, and ends with `teardown`. Two files beside the worktree
+tell a later run which slot it had, and whether `teardown` is still due.
 """
 
 import asyncio
@@ -17,7 +17,8 @@ from loki.workspace.confinement import Confinement, Purpose
 from loki.workspace.shell import Shell
 from loki.workspace.worktree import Worktree
 
-FILE = "slot"
+DUE_FILE = "teardown-due"
+_SLOT_FILE = "slot"
 _TEARDOWN_SECONDS = 60
 
 
@@ -48,7 +49,9 @@ class Tenancies:
         self.take_over(worktree)
         slot = self._confinement.slot(worktree.name)
         if _recorded_slot(worktree.folder) != slot:
-            (worktree.folder / FILE).write_text(str(slot))
+            (worktree.folder / _SLOT_FILE).write_text(str(slot))
+        if self._teardown:
+            (worktree.folder / DUE_FILE).touch()
 
     async def tear_down(self, worktrees: Iterable[Worktree]) -> None:
         """Run `teardown` in those that have been used since it last ran there. A failure goes to `problems`."""
@@ -56,7 +59,7 @@ class Tenancies:
             await asyncio.gather(*(self._tear_down(self._teardown, each) for each in worktrees))
 
     async def _tear_down(self, command: str, worktree: Worktree) -> None:
-        if not (worktree.folder / FILE).exists():
+        if not (worktree.folder / DUE_FILE).exists():
             return
         try:
             await offload(self.take_over, worktree)
@@ -64,7 +67,7 @@ class Tenancies:
             spec = await offload(self._confinement.spec, worktree, Purpose.SETUP)
             spec = replace(spec, env={**spec.env, "LOKI_ROLE": Role.CHECK})
             result = await self._shell.run(command, spec, timeout=_TEARDOWN_SECONDS)
-            (worktree.folder / FILE).unlink(missing_ok=True)
+            (worktree.folder / DUE_FILE).unlink(missing_ok=True)
         except (OSError, LokiError) as error:
             self._report(f"`teardown` could not be run in worktree {worktree.name}: {error}")
             return
@@ -78,6 +81,6 @@ class Tenancies:
 
 def _recorded_slot(folder: Path) -> int | None:
     try:
-        return int((folder / FILE).read_text())
+        return int((folder / _SLOT_FILE).read_text())
     except (FileNotFoundError, ValueError):
         return None

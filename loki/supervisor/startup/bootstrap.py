@@ -18,7 +18,7 @@ from loki.repository.branch import Branch
 from loki.repository.repo import Repo
 from loki.sandbox.tree import ProcessTree
 from loki.sessions.reading import repo_of
-from loki.sessions.writing import reopen
+from loki.sessions.writing import end_leftovers, reopen
 from loki.store import lock
 from loki.store.home import RepoSessions, SessionFiles, private
 from loki.store.ledger import Ledger
@@ -63,6 +63,7 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
     sessions = RepoSessions(launch.session.parent) if launch.session else RepoSessions.of(launch.git_dir)
     private(sessions.folder)
     held_open.enter_context(_lock(sessions.lock, sessions, patience=0.5))
+    await offload(end_leftovers, sessions)
     files = SessionFiles(launch.session) if launch.session else sessions.new()
     earlier = None
     if launch.session:
