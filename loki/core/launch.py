@@ -17,6 +17,8 @@ from loki.core.state import Source
 class Launch(Model):
     root: Path
     git_dir: Path
+    started_in: str = ""
+    """The folder that the command was given in, relative to `root`. Empty at the top."""
     session: Path | None = None
     """The folder of the session to go on with. None starts one."""
     options: LocalOptions

@@ -55,7 +55,7 @@ def _commands(launch: Launch, state: State) -> tuple[str | None, list[str] | Non
     """The setup and the checks: those that are named, or else those that the checkout shows."""
     known = state.checks
     conceal = Secrets().conceal
-    found_setup, found_checks = detect.commands(launch.root)
+    found_setup, found_checks = detect.commands(launch.root, state.session.started_in or launch.started_in)
     setup = known.setup.command if known.setup else found_setup and conceal(found_setup)
     if known.named is not None or known.detected:
         return setup, [check.command for check in known.shared]

@@ -105,6 +105,9 @@ class Starter:
         return StartSessionResponse.model_validate(reply) if reply else None
 
     def _launch(self, **order: Any) -> StartSessionResponse:
+        cwd = self.cwd.resolve()
+        if self.repo.root in cwd.parents:
+            order["started_in"] = str(cwd.relative_to(self.repo.root))
         launch = Launch(root=self.repo.root, git_dir=self.repo.git_dir, options=self.options, flags=self.flags, **order)
         if not self.options.dry_run:
             return _hand_over(launch)

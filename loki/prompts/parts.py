@@ -1,6 +1,6 @@
 """The blocks that the prompts of several roles share."""
 
-from loki.contract.text import clip
+from loki.contract.text import clip, plain
 from loki.core.state import NoteRecord
 from loki.prompts.text import block, bullets, join, template
 from loki.store.memory import Memory
@@ -24,6 +24,11 @@ def checks(memory: Memory) -> str:
     known = memory.state.checks
     lines = [f"Setup, which Loki runs for you: {known.setup.command}"] if known.setup else []
     lines += [f"Check: {check.command}{_CAVEATS.get(check.gate, '')}" for check in known.shared]
+    if folder := memory.state.session.started_in:
+        lines.append(
+            f"These run from the top of the repository, where you are. The user started Loki in {plain(folder)}/, "
+            "so the work is about that folder, and the user's paths may be relative to it."
+        )
     return block("checks", memory.secrets.reveal(bullets(lines)))
 
 

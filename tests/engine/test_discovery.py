@@ -2,6 +2,8 @@
 
 import json
 
+from loki import Client
+from loki.contract.requests import LocalOptions
 from tests.kit.project import WRITE_OWN_FILE
 
 UNKNOWN_TOOL_CHAIN = {"test/cart_test.exs": 'test "adds" do\nend\n'}
@@ -48,3 +50,21 @@ def test_a_found_linter_that_does_not_work_is_left_out(project):
     assert status.session.exit_code == 0
     assert commands(status) == ["make test", "python3 -m ruff check --no-fix"]
     assert any("`python3 -m pyright` is left out" in warning for warning in status.warnings)
+
+
+def test_started_in_a_package_it_uses_that_packages_checks_and_tells_the_agents(project):
+    project.commit({"Makefile": "test:\n\tfalse\n", "apps/shop/setup.py": ""})
+    project.commit({"apps/shop/test_shop.py": "def test_shop(): pass\n"})
+    client = Client(project.root / "apps/shop")
+    client.start(project.task_file(["a"]), options=LocalOptions(review=False))
+    status = client.wait()
+    assert status.session.exit_code == 0
+    assert commands(status) == ["cd apps/shop && python3 -m pytest"]
+    assert "The user started Loki in apps/shop/" in project.prompts("a")[0]
+
+
+def test_a_planners_checks_get_the_linters_that_it_has_overlooked(project):
+    project.commit({"pyproject.toml": "[tool.ruff]\n", "prd.md": "Add a file.\n"})
+    planner_says(project, checks=["true"], tasks=[{"id": "a", "title": "Add a file"}])
+    project.client.start("prd.md", options=LocalOptions(review=False))
+    assert commands(project.client.wait()) == ["true", "python3 -m ruff check --no-fix"]

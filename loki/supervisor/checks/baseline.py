@@ -32,7 +32,7 @@ class _CannotRun(Exception):
     """The setup or a check does not work before any work has been done."""
 
     def __init__(self, check: CheckRecord, result: CommandResult, workspace: Workspace, what: str) -> None:
-        output = clip(result.output, 1200) + workspace.explain(result.output)
+        output = clip(result.output, 1200) + workspace.explain(result.output) + workspace.withheld()
         super().__init__(f"{what} on the base: {result.verdict}.\n{output}".strip())
         self.check = check
 
@@ -120,13 +120,14 @@ class Baseline:
             ledger.apply(CheckTried(CheckRecord(command, "no-regressions", tuple(old))))
             noun = "finding" if found.findings else "test"
             text = f"`{command}` fails on the base: {count(len(old), noun)} ({some(old, 3)}). "
-            text += f"Those may stay red unless the spec asks for them; no other may.{workspace.explain(result.output)}"
+            text += "Those may stay red unless the spec asks for them; no other may."
+            text += workspace.explain(result.output) + workspace.withheld()
             ledger.apply(Warn(text, red_check=command))
         else:
             ledger.apply(CheckTried(CheckRecord(command, "not-yet")))
             where = "on the base" if ledger.state.tip == ledger.state.base else "on what has landed"
             text = f"`{command}` fails {where}. It gates once it has passed, and must pass by the end."
-            ledger.apply(Mention(text) if is_empty else Warn(text, red_check=command))
+            ledger.apply(Mention(text) if is_empty else Warn(text + workspace.withheld(), red_check=command))
 
     def _finds_no_test(self, result: CommandResult) -> bool:
         """Whether a runner gets to no test for a reason that the work will not remove.

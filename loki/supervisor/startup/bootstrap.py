@@ -131,6 +131,7 @@ def _new_state(launch: Launch, files: SessionFiles, branch: Branch, provider: Pr
     session = SessionRecord(
         id=files.id,
         prd_path=launch.prd_path,
+        started_in=launch.started_in,
         repository=str(repo.root),
         git_dir=str(repo.git_dir),
         branch=branch.name,
