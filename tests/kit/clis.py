@@ -4,7 +4,7 @@ import fcntl
 import os
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import platformdirs
 import pytest
@@ -17,13 +17,16 @@ class Pin:
     postinstall: str | None = None
     """The package's own install script. npm is told to run none, since its default differs by version."""
     needs_node: bool = False
+    oldest: str | None = None
+    """The oldest version that the conformance suite runs on. It is at least three months old."""
 
 
 PINS = {
-    "claude": Pin("@anthropic-ai/claude-code", "2.1.358", postinstall="install.cjs"),
-    "codex": Pin("@openai/codex", "0.177.4", needs_node=True),
-    "gemini": Pin("@google/gemini-cli", "0.72.0", needs_node=True),
+    "claude": Pin("@anthropic-ai/claude-code", "2.1.358", postinstall="install.cjs", oldest="2.1.288"),
+    "codex": Pin("@openai/codex", "0.177.4", needs_node=True, oldest="0.160.0"),
+    "gemini": Pin("@google/gemini-cli", "0.72.0", needs_node=True, oldest="0.61.0"),
 }
+OPENCODE = Pin("opencode-ai", "1.19.5", postinstall="postinstall.mjs", needs_node=True)
 
 # Read on import, before a fixture gives the test another HOME and PATH. Only npm and node get these.
 _CACHE = platformdirs.user_cache_path("loki-tests")
@@ -31,9 +34,11 @@ _ENV = dict(os.environ)
 _NODE, _NPM = shutil.which("node"), shutil.which("npm")
 
 
-def bin_folder(name):
+def bin_folder(name, version=None):
     """A folder for PATH that holds only this CLI, and node if it needs it. Skips the test without npm."""
-    pin = PINS[name]
+    pin = OPENCODE if name == "opencode" else PINS[name]
+    if version:
+        pin = replace(pin, version=version)
     if not (_NODE and _NPM):
         pytest.skip(f"needs Node and npm, to install {pin.package}")
     root = _CACHE / f"{pin.package.lstrip('@').replace('/', '-')}-{pin.version}"

@@ -19,6 +19,8 @@ A script gets a `Request` and returns a reply:
     shell(command)        a tool call, whose output is in `latest` of the next request
     write(path, content)  the same; the path may be relative to the agent's folder
     read(path)            the same
+    call(tool, **args)    the same, for a tool by the CLI's own name
+    cut_off(text)         a message that ends at the model's output limit
     answer(value)         structured output, which ends the turn
     fail(fault, seconds)  an API error: see `Fault`
 
@@ -38,6 +40,8 @@ from tests.kit.standin.script import (
     Fault,
     Request,
     answer,
+    call,
+    cut_off,
     fail,
     read,
     say,
@@ -55,6 +59,8 @@ __all__ = [
     "Request",
     "StandIn",
     "answer",
+    "call",
+    "cut_off",
     "fail",
     "read",
     "say",

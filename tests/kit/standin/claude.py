@@ -15,6 +15,7 @@ _LOGINS = {
 }
 _JSON = {"Content-Type": "application/json"}
 _FILLER = "No response requested."  # a reply that the CLI makes up when it resumes after a kill
+_STOP_REASONS = {"say": "end_turn", "cut_off": "max_tokens"}
 _ERRORS = {
     Fault.RATE_LIMIT: (429, "rate_limit_error", "Too many requests."),
     Fault.USAGE_LIMIT: (429, "rate_limit_error", "The usage limit is reached."),
@@ -72,7 +73,7 @@ def render(request, reply):
     match reply:
         case Reply("fail", (fault, seconds)):
             return _error(fault, seconds)
-        case Reply("say", (text,)):
+        case Reply("say" | "cut_off", (text,)):
             block = {"type": "text", "text": text}
         case Reply("shell", (command,)):
             block = _call("Bash", {"command": command})
@@ -80,18 +81,21 @@ def render(request, reply):
             block = _call("Write", {"file_path": path, "content": content})
         case Reply("read", (path,)):
             block = _call("Read", {"file_path": path})
+        case Reply("call", (tool, arguments)):
+            block = _call(tool, arguments)
         case Reply("answer", (value,)):
             block = _call("StructuredOutput", value)
         case _:
             raise TypeError(f"The script returned {reply!r} for {request}.")
     usage = {"input_tokens": INPUT_TOKENS, "cache_read_input_tokens": CACHED_TOKENS}
     message = {"id": f"msg_{uuid4().hex}", "type": "message", "role": "assistant", "model": request.model}
-    stop = {"stop_reason": "end_turn" if reply.kind == "say" else "tool_use"}
+    stop = {"stop_reason": _STOP_REASONS.get(reply.kind, "tool_use")}
     if not request.body.get("stream"):
         usage["output_tokens"] = OUTPUT_TOKENS
         return 200, _JSON, json.dumps({**message, **stop, "content": [block], "usage": usage})
-    if reply.kind == "say":
-        empty, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+    if block["type"] == "text":
+        empty = {**block, "text": ""}
+        delta = {"type": "text_delta", "text": block["text"]}
     else:
         empty = {**block, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}

@@ -79,6 +79,14 @@ def render(request, reply):
             return _error(fault, seconds)
         case Reply("say", (text,)):
             item = _message(text)
+        case Reply("cut_off", (text,)):
+            incomplete = {"id": "r", "incomplete_details": {"reason": "max_output_tokens"}}
+            return _stream(
+                {"type": "response.output_item.done", "item": _message(text)},
+                {"type": "response.incomplete", "response": incomplete},
+            )
+        case Reply("call", (tool, arguments)):
+            item = _call(tool, arguments)
         case Reply("answer", (value,)):
             _require_strict(request.body["text"]["format"]["schema"])
             item = _message(json.dumps(value))
@@ -123,8 +131,16 @@ def _message(text):
 
 
 def _shell(command):
-    arguments = json.dumps({"cmd": command, "yield_time_ms": 30_000})
-    return {"type": "function_call", "call_id": uuid4().hex, "name": "exec_command", "arguments": arguments}
+    return _call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
+
+
+def _call(tool, arguments):
+    """A tool of an MCP server is named `NAMESPACE.TOOL`."""
+    namespace, _, name = tool.rpartition(".")
+    item = {"type": "function_call", "call_id": uuid4().hex, "name": name, "arguments": json.dumps(arguments)}
+    if namespace:
+        item["namespace"] = namespace
+    return item
 
 
 def _stream(*events):

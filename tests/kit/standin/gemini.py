@@ -62,8 +62,10 @@ def render(request, reply):
     match reply:
         case Reply("fail", (fault, seconds)):
             return _error(fault, seconds)
-        case Reply("say", (text,)):
+        case Reply("say" | "cut_off", (text,)):
             parts = _halves(text)
+        case Reply("call", (tool, arguments)):
+            parts = [{"functionCall": {"name": tool, "args": arguments}}]
         case Reply("answer", (value,)):
             parts = _halves(f"Here it is:\n```json\n{json.dumps(value)}\n```")
         case Reply("shell", (command,)):
@@ -77,7 +79,7 @@ def render(request, reply):
         case _:
             raise TypeError(f"The script returned {reply!r} for {request}.")
     chunks = [{"candidates": [{"content": {"role": "model", "parts": [part]}}]} for part in parts]
-    chunks[-1]["candidates"][0]["finishReason"] = "STOP"
+    chunks[-1]["candidates"][0]["finishReason"] = "MAX_TOKENS" if reply.kind == "cut_off" else "STOP"
     chunks[-1]["usageMetadata"] = {
         "promptTokenCount": INPUT_TOKENS + CACHED_TOKENS,
         "cachedContentTokenCount": CACHED_TOKENS,

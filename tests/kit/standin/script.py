@@ -39,6 +39,8 @@ class Fault(Enum):
 class Reply:
     kind: str
     args: tuple
+    headers: dict = field(default_factory=dict)
+    """Further headers of the response."""
 
 
 def say(text):
@@ -55,6 +57,14 @@ def write(path, content):
 
 def read(path):
     return Reply("read", (str(path),))
+
+
+def call(tool, **arguments):
+    return Reply("call", (tool, arguments))
+
+
+def cut_off(text):
+    return Reply("cut_off", (text,))
 
 
 def answer(value):

@@ -6,10 +6,10 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.kit import clis
-from tests.kit.standin import claude, codex, gemini
+from tests.kit.standin import claude, codex, gemini, opencode
 from tests.kit.standin.script import say
 
-DIALECTS = {"claude": claude, "codex": codex, "gemini": gemini}
+DIALECTS = {"claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode}
 
 
 class StandIn(ThreadingHTTPServer):
@@ -32,16 +32,18 @@ class StandIn(ThreadingHTTPServer):
         if self.errors:
             raise self.errors[0]
 
-    def environment(self, provider, home, login="key"):
+    def environment(self, provider, home, login="key", version=None):
         """All that the CLI needs to talk to this server. `login` is "key", "subscription" (Claude's) or None."""
         home.mkdir(parents=True, exist_ok=True)
-        basics = {"HOME": str(home), "PATH": f"{clis.bin_folder(provider)}:/usr/bin:/bin", "LANG": "C.UTF-8"}
+        basics = {"HOME": str(home), "PATH": f"{clis.bin_folder(provider, version)}:/usr/bin:/bin", "LANG": "C.UTF-8"}
         return basics | DIALECTS[provider].environment(self.url, home, login)
 
     def reply(self, dialect, request):
         self.requests.append(request)
         try:
-            return dialect.render(request, self.script(request))
+            reply = self.script(request)
+            status, headers, body = dialect.render(request, reply)
+            return status, {**headers, **reply.headers}, body
         except BaseException as error:  # pytest's own failures are no `Exception`
             self.errors.append(error)
             return dialect.render(request, say(f"The script raised {error!r}."))
