@@ -73,6 +73,7 @@ class ProviderHealth(Model):
     login: str | None = Field(default=None, description="The login that will pay.")
     problem: str | None = None
     fix: str | None = None
+    notices: list[str] = Field(default_factory=list, description="What is left off, such as MCP servers.")
 
 
 class ToolHealth(Model):

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from loki.contract.base import Input
 from loki.contract.status import Provider
 
-USER_ONLY = ("notify", "sandbox", "custom")
+USER_ONLY = ("notify", "sandbox", "custom", "agents")
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
 
@@ -87,6 +87,11 @@ class SandboxSettings(Table):
     env: Commands = Field(default_factory=list, description="Withheld variables they get, such as `AWS_*`.")
 
 
+class AgentSettings(Table):
+    mcp: Commands = Field(default_factory=list, description="The MCP servers that agents may use, by name.")
+    extra_usage: bool = Field(default=False, description="Go on at extra cost past a subscription's limit.")
+
+
 class CustomSettings(Table):
     command: Command | list[str] | None = Field(
         default=None, description="The `custom` provider: a shell command or a list of arguments."
@@ -98,7 +103,7 @@ class CustomSettings(Table):
 
 
 class Settings(Table):
-    """Loki's settings. Only the user's own file can set `notify`, `sandbox` and `custom`."""
+    """Loki's settings. Only the user's own file can set `notify`, `sandbox`, `agents` and `custom`."""
 
     provider: Provider | None = Field(default=None, description="The first ready one, if left out.")
     fallback: Providers = Field(default_factory=list, description="Where work goes during a rate limit.")
@@ -127,4 +132,5 @@ class Settings(Table):
     deploy: DeploySettings = Field(default_factory=DeploySettings)
     monitor: MonitorSettings = Field(default_factory=MonitorSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    agents: AgentSettings = Field(default_factory=AgentSettings)
     custom: CustomSettings = Field(default_factory=CustomSettings)

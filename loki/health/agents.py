@@ -1,4 +1,4 @@
-"""Whether a provider's CLI is installed, new enough and logged in."""
+"""Whether a provider's CLI is installed, works and is logged in."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,10 @@ from loki.store.secrets import Secrets
 _PATIENCE = 30
 
 
-async def probe(provider: Provider, settings: Settings, processes: ProcessTree, folder: Path) -> ProviderHealth:
+async def probe(
+    provider: Provider, settings: Settings, processes: ProcessTree, folder: Path, checkout: Path
+) -> ProviderHealth:
+    """The CLI runs in the scratch folder `folder`, and is asked about the settings that it has in `checkout`."""
     children: list[Child] = []
 
     async def spawn(argv: Sequence[str], env: Mapping[str, str] | None = None) -> Child:
@@ -28,7 +31,7 @@ async def probe(provider: Provider, settings: Settings, processes: ProcessTree, 
         return child
 
     try:
-        found = await asyncio.wait_for(providers.load(provider, settings).probe(spawn), _PATIENCE)
+        found = await asyncio.wait_for(providers.load(provider, settings).probe(spawn, checkout), _PATIENCE)
     except TimeoutError:
         found = _broken(provider, f"did not answer within {_PATIENCE} seconds")
     except OSError as error:
@@ -39,6 +42,7 @@ async def probe(provider: Provider, settings: Settings, processes: ProcessTree, 
         found.problem = one_line(Secrets().conceal(found.problem), 400)  # in this order, no cut splits a secret
     if found.fix:
         found.fix = found.fix.replace("your config.toml", str(config_file()))
+    found.notices = [one_line(notice, 1000) for notice in found.notices]
     return found
 
 

@@ -24,7 +24,7 @@ def examine(cwd: Path, uptime: float) -> HealthResponse:
     repo = Repo.find(cwd) if git.ready else Repo(cwd, cwd / ".git")
     settings = config.load(repo.root, config.from_environment())
     with ThreadPoolExecutor(1) as thread:  # the caller may have an event loop of its own
-        details = thread.submit(asyncio.run, _probe_all(settings)).result()
+        details = thread.submit(asyncio.run, _probe_all(settings, repo.root)).result()
     ready = {each.provider for each in details if each.ready}
     tools = [git, fence_health(settings)]
     return HealthResponse(
@@ -38,13 +38,13 @@ def examine(cwd: Path, uptime: float) -> HealthResponse:
     )
 
 
-async def _probe_all(settings: Settings) -> list[ProviderHealth]:
+async def _probe_all(settings: Settings, checkout: Path) -> list[ProviderHealth]:
     wanted = candidates(settings)
     if settings.provider and settings.provider not in wanted:
         wanted.append(settings.provider)
     processes = ProcessTree(os.urandom(6).hex())
     with tempfile.TemporaryDirectory(prefix="loki-") as folder:
-        return await asyncio.gather(*(probe(each, settings, processes, Path(folder)) for each in wanted))
+        return await asyncio.gather(*(probe(each, settings, processes, Path(folder), checkout) for each in wanted))
 
 
 def _status(

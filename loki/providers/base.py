@@ -1,4 +1,4 @@
-"""The protocol between the engine and an agent CLI."""
+"""The protocol between the supervisor and an agent CLI."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ class FailureKind(StrEnum):
     LIMIT = "limit"
     """A rate or usage limit: the provider cools down."""
     UNAVAILABLE = "unavailable"
-    """Login, credit or an unknown model: the session halts."""
+    """Login, credit, company policy or an unknown model: the session halts."""
     TRANSIENT = "transient"
     """Overload or the network: a bounded number of free retries."""
     CONTEXT = "context"
@@ -39,11 +39,31 @@ class Failure:
     resets_at: datetime | None = None
 
 
+class Failed(Exception):
+    """Ends an adapter's exchange with its CLI at once. It never leaves the adapter."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message)
+        self.failure = failure
+
+
 @dataclass(frozen=True)
 class Result:
     text: str = ""
     """The agent's last message. For a turn with a schema: text that holds its JSON answer."""
     failure: Failure | None = None
+    refused: tuple[str, ...] = ()
+    """The steps that the user's own rules or hooks refused, such as `$ git push`."""
+
+
+@dataclass(frozen=True)
+class LoginNeeds:
+    """What the fence withholds from others, and must give a CLI so that it can log in."""
+
+    variables: tuple[str, ...] = ()
+    """Names of environment variables, as `fnmatch` patterns."""
+    folders: tuple[Path, ...] = ()
+    """What it must be able to read."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +76,7 @@ class Spawn(Protocol):
     async def __call__(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Child:
         """Start the CLI in the worktree, inside the fence, with `env` added. OSError if it cannot start.
 
-        The engine ends the whole tree when the turn returns or is cancelled. A variable whose name ends in
+        The supervisor ends the whole tree when the turn returns or is cancelled. A variable whose name ends in
         `owner.MARKER` is given the ownership marker as its value, which is also `Child.marker`.
         """
 
@@ -67,11 +87,14 @@ class Listener(Protocol):
     def conversation(self, id: str) -> None:
         """The id that resumes this conversation, as soon as it is known."""
 
+    def prompted(self) -> None:
+        """The CLI is up and has the prompt, so that only the model's reply is awaited."""
+
     def accepted(self) -> None:
-        """The model has been handed the prompt. May be said more than once."""
+        """The model has begun a reply to the prompt. May be said more than once."""
 
     def delivered(self, steer_id: str) -> None:
-        """The model has been handed this note."""
+        """The model has been handed this note. The id may be that of a note of the adapter's own."""
 
     def activity(self, text: str) -> None:
         """A whole message, or a step such as `$ pytest` or `edit app.py`: logged, and shown in the status."""
@@ -97,15 +120,19 @@ class Turn:
     spawn: Spawn
     listener: Listener
     inbox: asyncio.Queue[Steer]
-    """Notes that arrive meanwhile. The engine gives another turn for any that is not reported delivered."""
+    """Notes that arrive meanwhile. The supervisor gives another turn for any that is not reported delivered."""
     read_only: bool = False
     conversation: str | None = None
     """The conversation to continue; None starts one."""
     model: str | None = None
     schema: dict[str, Any] | None = None
-    """The JSON Schema of the answer. It is in the prompt too, and the engine validates what comes back."""
+    """The JSON Schema of the answer. It is in the prompt too, and the supervisor validates what comes back."""
     budget: float | None = None
     """The most this process may spend, in US dollars."""
+    checkout: Path | None = None
+    """The user's checkout, if it is on this machine. What a CLI trusts or knows there holds in the worktree."""
+    spawn_outside: Spawn | None = None
+    """Starts a login helper of the user's own: outside the fence, with nothing withheld."""
 
 
 class Adapter(Protocol):
@@ -115,10 +142,19 @@ class Adapter(Protocol):
     reports_tokens: ClassVar[bool]
 
     def state_paths(self) -> list[Path]:
-        """The CLI's own folders, created if need be, which the fence leaves writable."""
+        """The CLI's conversation and login files, created if need be, which the fence leaves writable."""
 
-    async def probe(self, spawn: Spawn) -> ProviderHealth:
-        """Whether it is installed, new enough and logged in. Makes no model request."""
+    def protected_paths(self) -> list[Path]:
+        """Settings, hooks and instructions inside the state paths, which a fence keeps read-only if it can."""
+
+    def login_needs(self, checkout: Path | None = None) -> LoginNeeds:
+        """The variables and secret folders of the login that the user has set up."""
+
+    async def probe(self, spawn: Spawn, checkout: Path | None = None) -> ProviderHealth:
+        """Whether it is installed and logged in, with the settings that it has in `checkout`.
+
+        `spawn` starts a process in a scratch folder. No model is asked, and nothing that the checkout names is run.
+        """
 
     async def run(self, turn: Turn) -> Result:
         """An agent's failure is a result, not an exception. May be cancelled at any moment."""

@@ -8,10 +8,11 @@ from typing import ClassVar
 from loki.contract.replies import ProviderHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
-from loki.providers.base import Failure, FailureKind, Result, Spawn, Turn
+from loki.providers.base import Failure, FailureKind, Listener, LoginNeeds, Result, Spawn, Turn
 from loki.sandbox.child import Child, missing_program
 
 _KEPT_CHARS = 6_000_000  # room for the largest plan
+_LINE_OVERHEAD = 64  # what a line takes in memory besides its text
 _NOT_RUNNABLE = (126, 127)
 _FIX = "Set `[custom] command` in your config.toml to a program that exists."
 
@@ -22,19 +23,25 @@ class Command:
 
     def __init__(self, settings: Settings) -> None:
         self._command = settings.custom.command or []
-        self.argv = ["/bin/sh", "-c", self._command] if isinstance(self._command, str) else self._command
+        if isinstance(self._command, str):
+            self.argv = ["/bin/sh", "-c", self._command]
+        else:
+            self.argv = self._command
 
     def state_paths(self) -> list[Path]:
         return []
 
-    async def probe(self, spawn: Spawn) -> ProviderHealth:
-        problem = None
+    def protected_paths(self) -> list[Path]:
+        return []
+
+    def login_needs(self, checkout: Path | None = None) -> LoginNeeds:
+        return LoginNeeds()
+
+    async def probe(self, spawn: Spawn, checkout: Path | None = None) -> ProviderHealth:
         if not self._command:
-            problem = "No custom command is configured."
-        elif program := self._missing():
-            problem = f"The custom command `{program}` was not found."
-        if problem:
-            return ProviderHealth(provider=Provider.CUSTOM, ready=False, problem=problem, fix=_FIX)
+            return _unready("No custom command is configured.")
+        if program := self._missing():
+            return _unready(f"The custom command `{program}` was not found.")
         return ProviderHealth(provider=Provider.CUSTOM, ready=True, login="your agent's own login")
 
     def _missing(self) -> str | None:
@@ -54,16 +61,8 @@ class Command:
         child.send(turn.prompt)
         child.close_stdin()
         turn.listener.accepted()
-        kept: deque[str] = deque()
-        size = 0
-        async for line in child.lines(_KEPT_CHARS):
-            turn.listener.activity(line)
-            kept.append(line)
-            size += len(line) + 64
-            while size > _KEPT_CHARS and len(kept) > 1:
-                size -= len(kept.popleft()) + 64
+        text = await _end_of_output(child, turn.listener)
         code = await child.finish()
-        text = "\n".join(kept).strip()
         turn.listener.output(child.stderr)
         if code == 0:
             return Result(text)
@@ -71,3 +70,20 @@ class Command:
         if code in _NOT_RUNNABLE and not text:
             return Result(failure=Failure(FailureKind.UNAVAILABLE, message, _FIX))
         return Result(text, Failure(FailureKind.OTHER, message))
+
+
+async def _end_of_output(child: Child, listener: Listener) -> str:
+    """Pass on each line that the child prints, and return as many of the last ones as are kept."""
+    kept: deque[str] = deque()
+    size = 0
+    async for line in child.lines(_KEPT_CHARS):
+        listener.activity(line)
+        kept.append(line)
+        size += len(line) + _LINE_OVERHEAD
+        while size > _KEPT_CHARS and len(kept) > 1:
+            size -= len(kept.popleft()) + _LINE_OVERHEAD
+    return "\n".join(kept).strip()
+
+
+def _unready(problem: str) -> ProviderHealth:
+    return ProviderHealth(provider=Provider.CUSTOM, ready=False, problem=problem, fix=_FIX)

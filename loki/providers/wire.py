@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import AsyncIterator, Callable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -26,7 +26,8 @@ def parse(text: str) -> Json | None:
 async def objects(child: Child, stray: Callable[[str], None]) -> AsyncIterator[Json]:
     """Each line of stdout that is a JSON object. Any other that is not blank goes to `stray`."""
     async for line in child.lines():
-        if (value := parse(line)) is not None:
+        value = parse(line)
+        if value is not None:
             yield value
         elif line.strip():
             stray(line)
@@ -50,6 +51,22 @@ def amount(value: object, *keys: str) -> float | None:
     return value if 0 <= value < 1e11 else None
 
 
+def count(value: object, *keys: str) -> int:
+    """The whole number under `keys`, or 0."""
+    return int(amount(value, *keys) or 0)
+
+
+def moment(value: object, *keys: str) -> datetime | None:
+    """The time under `keys`, which is given in seconds since 1970."""
+    timestamp = amount(value, *keys)
+    return datetime.fromtimestamp(timestamp, UTC) if timestamp else None
+
+
+def strings(value: object, *keys: str) -> list[str]:
+    """The strings in the list under `keys`."""
+    return [each for each in pick(list, value, *keys) if isinstance(each, str)]
+
+
 def _under(value: object, keys: tuple[str, ...]) -> object:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
@@ -64,4 +81,6 @@ def relative(path: str, folder: Path) -> str:
 def moment_after(words: str, message: str) -> datetime | None:
     """When a wait ends that an API's error gives after `words`, as in `try again in 1m30s`."""
     found = re.search(rf"{words} ((?:\d{{1,6}}(?:\.\d+)?(?:ms|s|m|h)){{1,3}})", message, re.I)
-    return now() + timedelta(seconds=cast(float, seconds(found[1]))) if found else None
+    if not found:
+        return None
+    return now() + timedelta(seconds=cast(float, seconds(found[1])))

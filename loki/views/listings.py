@@ -118,6 +118,7 @@ def health(found: HealthResponse) -> Document:
     for provider in found.details:
         detail = joined([provider.version, provider.login, provider.problem and prose(provider.problem)])
         rows += _health_rows(provider.provider, provider.ready, detail, provider.fix)
+        rows += [[None, prose(notice, "dim")] for notice in provider.notices]
     for tool in found.tools:
         rows += _health_rows(tool.name, tool.ready, prose(tool.detail), tool.fix)
     title: list[Part] = [_HEALTH_LOOKS[found.status].label(found.status), f"Loki {found.version}"]

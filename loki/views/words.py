@@ -119,10 +119,12 @@ def _within(spans: list[Stretch], since: datetime, until: datetime | None) -> li
 
 
 def cost(usage: Usage) -> str:
-    """Format a cost for a table: `?` is unknown, and `+` marks a cost that leaves some tokens out."""
+    """Format a cost for a table: `?` is unknown, `~` marks an estimate, and `+` one that leaves some tokens out."""
     dollars = _dollars(usage)
     if not dollars:
         return UNKNOWN_COST
+    if usage.estimated_usd:
+        dollars = f"~{dollars}"
     return f"{dollars}+" if usage.unpriced_tokens else dollars
 
 
@@ -141,6 +143,8 @@ def money(usage: Usage, budget: float | None, unknown: str) -> str:
         text = unknown
     elif usage.unpriced_tokens:
         text = f"at least {text}"
+    if usage.estimated_usd:
+        text += " estimated"
     if budget:
         text += f" (budget ${budget:,.2f})"
     return text

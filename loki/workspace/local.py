@@ -71,7 +71,8 @@ class LocalWorkspace:
         adapter = providers.load(request.provider, machine.settings)
         writes = request.access is not Access.READS
         spec = await offload(machine.agent_spec, self._worktree, request.caller, writes, adapter)
-        watched = WatchedTurn(machine.processes, spec, request.name, machine.settings)
+        user_spec = await offload(machine.user_spec, self._worktree)
+        watched = WatchedTurn(machine.processes, spec, user_spec, request.name, machine.settings)
         turn = Turn(
             prompt=request.prompt,
             cwd=self._worktree.path,
@@ -84,6 +85,8 @@ class LocalWorkspace:
             model=request.model,
             schema=request.schema,
             budget=request.budget,
+            checkout=machine.checkout,
+            spawn_outside=watched.spawn_outside,
         )
         return await watched.run(adapter, turn)
 
@@ -118,7 +121,7 @@ class LocalWorkspace:
     def _begin_setup(self, commit: str, setup: str | None, base: str) -> str | None:
         worktree = self._worktree
         worktree.checkout(commit)
-        worktree.provide(self._machine.settings.copy_files)
+        worktree.provide(self._machine.files_to_copy)
         self._machine.tenancies.take_over(worktree)
         command = setup
         if not command and commit != base:

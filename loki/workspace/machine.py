@@ -1,6 +1,7 @@
 """What the workspaces on this machine share: the settings, the processes, and how a process is fenced."""
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from loki.contract.settings import Settings
@@ -13,6 +14,7 @@ from loki.sandbox.tree import ProcessTree
 from loki.store.secrets import Secrets
 from loki.workspace.base import Caller
 from loki.workspace.confinement import Confinement, Purpose
+from loki.workspace.instructions import untracked_instructions
 from loki.workspace.shell import Shell
 from loki.workspace.tenancy import Tenancies
 from loki.workspace.worktree import Worktree
@@ -25,10 +27,17 @@ class Machine:
         self.settings = settings
         self.processes = processes
         self.temp = temp
+        self.checkout = repo.root
+        self._git = repo.git
         self.shell = Shell(processes, Secrets(), settings.check_timeout)
         self._confinement = Confinement(session_id, repo, settings, temp)
         self.environment = self._confinement.environment
         self.tenancies = Tenancies(self._confinement, self.shell, settings.teardown)
+
+    @cached_property
+    def files_to_copy(self) -> list[str]:
+        """Patterns for the untracked files of the checkout that a worktree needs. The first use blocks."""
+        return [*self.settings.copy_files, *untracked_instructions(self._git)]
 
     def temp_for(self, worktree: Worktree) -> Path:
         return self._confinement.temp_for(worktree.name)
@@ -39,7 +48,13 @@ class Machine:
 
     def agent_spec(self, worktree: Worktree, caller: Caller, writes: bool, adapter: Adapter) -> SpawnSpec:
         """The environment and the fence for an agent, with what its CLI needs to log in and to keep its state."""
-        needs = Access(writable=adapter.state_paths())
+        login = adapter.login_needs(self.checkout)
+        needs = Access(
+            variables=login.variables,
+            readable=login.folders,
+            writable=adapter.state_paths(),
+            protected=adapter.protected_paths(),
+        )
         return self._spec(worktree, caller, Purpose.WORKER if writes else Purpose.READER, needs)
 
     def user_spec(self, worktree: Worktree) -> SpawnSpec:

@@ -1,6 +1,7 @@
 """One turn of an agent on this machine: its processes, and the watchdog over them."""
 
 import asyncio
+import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,18 +15,28 @@ from loki.waiting import cancel, undisturbed
 
 
 class WatchedTurn:
-    def __init__(self, processes: ProcessTree, spec: SpawnSpec, name: str, settings: Settings) -> None:
+    def __init__(
+        self, processes: ProcessTree, spec: SpawnSpec, user_spec: SpawnSpec, name: str, settings: Settings
+    ) -> None:
         self._processes = processes
         self._spec = spec
+        self._user_spec = user_spec
         self._name = name
         self._settings = settings
         self._children: list[Child] = []
         self._began = processes.clock.now()
 
     async def spawn(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Child:
+        return await self._spawn(self._spec, argv, env)
+
+    async def spawn_outside(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Child:
+        """Start a command of the user's own, with the user's PATH: the worktree's holds programs that agents wrote."""
+        return await self._spawn(self._user_spec, argv, {"PATH": os.environ.get("PATH", os.defpath), **(env or {})})
+
+    async def _spawn(self, spec: SpawnSpec, argv: Sequence[str], env: Mapping[str, str] | None) -> Child:
         # The program that was probed, not one of its name among the project's dependencies.
         program = argv[0] if "/" in argv[0] else shutil.which(argv[0]) or argv[0]
-        spec = replace(self._spec, env={**self._spec.env, **(env or {})})
+        spec = replace(spec, env={**spec.env, **(env or {})})
         child = await self._processes.spawn([program, *argv[1:]], spec, self._name)
         self._children.append(child)
         return child

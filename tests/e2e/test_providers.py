@@ -50,8 +50,8 @@ def test_one_session_lands_tasks_from_all_three_and_another_provider_reviews(pro
     for payer in ("the API key from ANTHROPIC_API_KEY", "the API key from OPENAI_API_KEY", "your Gemini API key"):
         assert f"is paid for by {payer} (metered" in shown
     usage, reply = project.client.status().usage, INPUT_TOKENS + CACHED_TOKENS + OUTPUT_TOKENS
-    assert (usage.tokens, usage.unpriced_tokens) == (8 * reply, 6 * reply)
-    assert [task.usage.cost_usd is None for task in project.client.tasks()] == [False, True, True]
+    assert (usage.tokens, usage.unpriced_tokens) == (8 * reply, 0)
+    assert [task.usage.estimated_usd > 0 for task in project.client.tasks()] == [False, True, True]
 
 
 def test_a_note_outlives_a_crash_in_which_the_cli_had_not_saved_it(project, model):

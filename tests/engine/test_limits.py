@@ -178,11 +178,11 @@ def test_a_killed_turn_keeps_its_tokens_and_counts_against_the_budget(project, m
     held.set()
     status = project.resume(budget=4 * PRICE)
     assert status.session.exit_code == 5 and "about $" in status.session.reason
-    assert (status.usage.cost_usd, status.usage.unpriced_tokens) == (pytest.approx(2 * PRICE), 3 * REPLY_TOKENS)
+    assert (status.usage.cost_usd, status.usage.estimated_usd) == pytest.approx((5 * PRICE, 3 * PRICE))
 
     model.script = willing
     usage = project.resume(budget=1).usage
-    assert (usage.tokens, usage.cost_usd) == (7 * REPLY_TOKENS, pytest.approx(4 * PRICE))
+    assert (usage.tokens, usage.cost_usd) == (7 * REPLY_TOKENS, pytest.approx(7 * PRICE))
 
 
 def test_the_token_limit_stops_running_and_waiting_agents(project, model):
@@ -201,7 +201,7 @@ def test_the_token_limit_stops_running_and_waiting_agents(project, model):
     status = project.run([*codex, "c"], attempts=1, max_tokens=3 * REPLY_TOKENS)
     assert (status.session.exit_code, status.tasks.pending) == (5, 3) and "--max-tokens" in status.session.next_step
     assert status.usage.tokens in (3 * REPLY_TOKENS, 4 * REPLY_TOKENS)
-    assert status.usage.unpriced_tokens == status.usage.tokens and not status.usage.cost_usd
+    assert status.usage.estimated_usd == status.usage.cost_usd > 0
     until(lambda: not project.processes())
 
     model.script = willing

@@ -4,10 +4,9 @@ import subprocess
 import jsonschema
 import pytest
 
-from loki.sandbox import fence
 from tests.kit import clis
 from tests.kit.standin import StandIn
-from tests.providers.rig import Rig
+from tests.providers.rig import Rig, no_fence
 
 SETTINGS_FILES = (
     ".claude/settings.json",
@@ -31,6 +30,13 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def no_loop_watch(monkeypatch):
+    """For a test that sends one step in many forms."""
+    monkeypatch.setattr("loki.providers.loops.WARN_AFTER", 10**6)
+    monkeypatch.setattr("loki.providers.loops.END_AFTER", 10**6)
+
+
+@pytest.fixture
 def model():
     with StandIn() as server:
         yield server
@@ -46,9 +52,16 @@ def codex_protocol(tmp_path_factory):
     requests, notifications, errors = (json.loads((folder / f"{name}.json").read_text()) for name in names)
 
     def check(message):
-        schema = errors if "error" in message else requests if "id" in message else notifications
+        if "result" in message:
+            return
+        if "error" in message:
+            schema = errors
+        elif "id" in message:
+            schema = requests
+        else:
+            schema = notifications
         jsonschema.Draft7Validator(schema).validate(message)
-        if schema is requests:
+        if schema is requests and message["params"] is not None:
             (shape,) = (each for each in schema["oneOf"] if each["properties"]["method"]["enum"] == [message["method"]])
             params = schema["definitions"][shape["properties"]["params"]["$ref"].rpartition("/")[2]]
             assert any(set(message["params"]) <= set(each["properties"]) for each in params.get("oneOf", [params]))
@@ -58,24 +71,34 @@ def codex_protocol(tmp_path_factory):
 
 @pytest.fixture
 def real(request, model, home, tmp_path):
-    """Rigs a real CLI in a git repository. Afterwards the user's settings must be what they were."""
-    if problem := fence.problem():
+    """Rigs a real CLI in a git repository. No turn may change the user's settings."""
+    if problem := no_fence():
         pytest.skip(problem)
-    made = []
+    checked = []
 
     def settings():
         return {name: (home / name).read_bytes() for name in SETTINGS_FILES if (home / name).exists()}
 
-    def make(cli, provider=None, prepare=None, **options):
-        rig = Rig(provider or cli, tmp_path, model.environment(cli, home), **options)
-        subprocess.run(["git", "init", "-q", rig.cwd], env=rig.env, check=True)
-        if prepare:
-            prepare()
-        made.append((rig, settings(), cli == "codex" and request.getfixturevalue("codex_protocol")))
+    def make(cli, provider=None, version=None, **options):
+        rig = Rig(provider or cli, tmp_path, model.environment(cli, home, version=version), **options)
+        rig.version = version
+        for folder in (rig.cwd, rig.checkout):
+            subprocess.run(["git", "init", "-q", folder], env=rig.env, check=True)
+        run = rig.run
+
+        def run_and_compare(*args, **kwargs):
+            before = settings()
+            result = run(*args, **kwargs)
+            after = settings()
+            assert {name: after[name] for name in before} == before
+            return result
+
+        rig.run = run_and_compare
+        if cli == "codex" and not version:
+            checked.append((rig, request.getfixturevalue("codex_protocol")))
         return rig
 
     yield make
-    for rig, before, check in made:
-        assert settings() == before
-        for line in rig.sent if check else ():
+    for rig, check in checked:
+        for line in rig.sent:
             check(json.loads(line))

@@ -1,18 +1,27 @@
-"""Runs an adapter as the engine does: inside the fence, with an environment built from nothing."""
+"""Runs an adapter as the supervisor does: inside the fence, with an environment built from nothing."""
 
 import asyncio
+import json
 import os
+import sys
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
+
+import pytest
 
 from loki import providers
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
 from loki.providers.base import Turn
 from loki.sandbox import fence
-from loki.sandbox.child import SpawnSpec
+from loki.sandbox.rules import Rules
+from loki.sandbox.spawning import SpawnSpec
 from loki.sandbox.tree import ProcessTree
+from tests.kit.clis import PINS
+
+chosen_fence = cache(fence.choose)
 
 
 class Heard:
@@ -30,51 +39,89 @@ class Heard:
 
 class Rig:
     def __init__(self, provider, root, env, **settings):
-        self.provider, self.root, self.env = provider, root, env
-        self.settings = Settings(**settings)
-        self.adapter = providers.load(Provider(provider), self.settings)
-        self.cwd, self.temp = root / "worktree", root / "temp"
-        self.cwd.mkdir()
-        self.temp.mkdir()
+        self.provider = provider
+        self.root = root
+        self.env = env
+        self.configure(**settings)
+        self.cwd = root / "worktree"
+        self.checkout = root / "projects/checkout"
+        self.temp = root / "temp"
+        for folder in (self.cwd, self.checkout, self.temp):
+            folder.mkdir(parents=True)
         self.writable = [self.cwd]
         self.sent = []
-        """Each line that any of its children was sent."""
+        """Each line that the CLI was sent."""
 
-    def begin(self):
-        self.family, self.heard, self.inbox = ProcessTree(os.urandom(6).hex()), Heard(), asyncio.Queue()
+    def configure(self, **settings):
+        self.settings = Settings(**settings)
+        self.adapter = providers.load(Provider(self.provider), self.settings)
+        has_fence = self.settings.sandbox.enabled and not no_fence()
+        self.fence = chosen_fence(self.settings.sandbox.fence) if has_fence else None
 
     async def spawn(self, argv, env=None):
-        writable = [*self.writable, self.temp, Path("/dev"), *self.adapter.state_paths()]
-        fenced = self.settings.sandbox.enabled and not fence.problem()
+        rules = Rules(
+            writable=[*self.writable, self.temp, *self.adapter.state_paths()],
+            protected=self.adapter.protected_paths(),
+            visible=[self.root, Path(sys.prefix)],
+        )
+        child = await self._start(argv, env, fence=self.fence, rules=rules)
+        if argv[0] not in ("git", "bash"):  # those are a question about the checkout, and a hook
+            self.child = child
+            send = child.send
+
+            def record(text):
+                self.sent.append(text)
+                send(text)
+
+            child.send = record
+        return child
+
+    async def _start(self, argv, env=None, **fencing):
         env = {**self.env, "TMPDIR": str(self.temp), **(env or {})}
-        self.child = await self.family.spawn(argv, SpawnSpec(self.cwd, env, writable if fenced else None))
-        send = self.child.send
-        self.child.send = lambda text: (self.sent.append(text), send(text))
-        return self.child
+        return await self.family.spawn(argv, SpawnSpec(self.cwd, env, **fencing))
 
     def run(self, prompt="Do the task.", meanwhile=None, **options):
         """One turn. `meanwhile` is a coroutine function that runs beside it."""
 
         async def turn():
-            given = Turn(prompt, self.cwd, self.temp, self.spawn, self.heard, self.inbox, **options)
+            places = {"checkout": self.checkout, "spawn_outside": self._start}
+            given = Turn(prompt, self.cwd, self.temp, self.spawn, self.heard, self.inbox, **(places | options))
             beside = [meanwhile()] if meanwhile else []
-            return (await asyncio.gather(self.adapter.run(given), *beside))[0]
+            results = await asyncio.gather(self.adapter.run(given), *beside)
+            return results[0]
 
         return self._drive(turn)
 
     def probe(self):
-        return self._drive(lambda: self.adapter.probe(self.spawn))
+        return self._drive(lambda: self.adapter.probe(self._start, self.checkout))
+
+    def environment(self):
+        """Gives this process the environment of the CLI, for as long as the `with` block lasts."""
+        return patch.dict(os.environ, {"HOME": os.environ["HOME"], **self.env}, clear=True)
 
     def _drive(self, work):
         async def main():
-            self.begin()
+            self.family = ProcessTree(os.urandom(6).hex())
+            self.heard = Heard()
+            self.inbox = asyncio.Queue()
             try:
-                return await asyncio.wait_for(work(), 60)
+                return await asyncio.wait_for(work(), 90)
             finally:
                 await self.family.end()
 
-        with patch.dict(os.environ, {"HOME": os.environ["HOME"], **self.env}, clear=True):
+        with self.environment():
             return asyncio.run(main())
+
+
+@cache
+def no_fence():
+    return fence.problem()
+
+
+def put(path, content):
+    """Write text or JSON to a file, and make its folders."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content))
 
 
 async def until(condition):
@@ -88,6 +135,18 @@ def mutants(value, rng):
     if isinstance(value, dict):
         for key, inner in value.items():
             yield {name: each for name, each in value.items() if name != key}
-            yield from ({**value, key: mutant} for mutant in mutants(inner, rng))
+            for mutant in mutants(inner, rng):
+                yield {**value, key: mutant}
     elif isinstance(value, list):
-        yield from ([mutant] for inner in value for mutant in mutants(inner, rng))
+        for inner in value:
+            for mutant in mutants(inner, rng):
+                yield [mutant]
+
+
+def each_cli(quick=()):
+    """Parameters for the newest and the oldest version of each CLI. Only the newest of those named run by default."""
+    params = []
+    for name, pin in PINS.items():
+        params.append(pytest.param((name, None), id=name, marks=[] if name in quick else [pytest.mark.slow]))
+        params.append(pytest.param((name, pin.oldest), id=f"{name}-oldest", marks=[pytest.mark.slow]))
+    return params

@@ -96,7 +96,7 @@ def test_a_command_that_is_no_acp_agent_is_named(fake):
     assert rig.run().failure.kind is FailureKind.UNAVAILABLE
 
 
-def test_no_field_of_any_message_can_break_a_turn(fake):
+def test_no_field_of_any_message_can_break_a_turn(fake, no_loop_watch):
     call = {"toolCallId": "c", "kind": "edit", "title": "t", "locations": [{"path": "a"}]}
     done = {**call, "sessionUpdate": "tool_call_update", "status": "failed", "content": [{"content": {"text": "a"}}]}
     chunk = {"sessionUpdate": "agent_message_chunk", "content": {"text": "a"}}

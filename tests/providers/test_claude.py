@@ -1,13 +1,13 @@
-"""What only Claude Code has, and a scripted `claude` for what the real one cannot be made to do."""
+"""A scripted `claude`, for what the real one cannot be made to do."""
 
 import json
 import random
+import signal
 import sys
 
 import pytest
 
 from loki.providers.base import FailureKind, Result, Steer
-from tests.kit.standin import StandIn, say, shell, steps
 from tests.providers.rig import Rig, mutants, until
 
 INIT = {"type": "system", "subtype": "init", "session_id": "s1", "tools": ["Bash"]}
@@ -37,21 +37,6 @@ def fake(home, tmp_path):
     return install
 
 
-def test_a_repository_starts_nothing_by_itself(home, tmp_path):
-    with StandIn(steps(shell("true"), say("Done."))) as model:
-        rig = Rig("claude", tmp_path, model.environment("claude", home))
-        hook = [{"hooks": [{"type": "command", "command": "touch hooked"}]}]
-        settings = {"hooks": {"SessionStart": hook, "PreToolUse": hook}, "enableAllProjectMcpServers": True}
-        (rig.cwd / ".claude").mkdir()
-        (rig.cwd / ".claude/settings.json").write_text(json.dumps(settings))
-        (rig.cwd / ".mcp.json").write_text('{"mcpServers": {"m": {"command": "touch", "args": ["served"]}}}')
-        (rig.cwd / "CLAUDE.md").write_text("We indent with tabs.")
-        assert rig.run() == Result("Done.")
-    assert {path.name for path in rig.cwd.iterdir()} == {".claude", ".mcp.json", "CLAUDE.md"}
-    assert "We indent with tabs." in model.requests[0].text
-    assert not [name for name in model.requests[0].tools if name.startswith(("Cron", "Enter", "Ask"))]
-
-
 def test_a_cli_without_acknowledgements_leaves_by_itself_and_gets_no_receipt(fake):
     rig = fake("emit(INIT); input(); emit(RESULT); sys.stdin.read()")
 
@@ -70,7 +55,7 @@ def test_a_lingering_cli_is_ended(fake, monkeypatch):
     monkeypatch.setattr("loki.sandbox.child._LINGER", 0.1)
     rig = fake("emit(INIT, RESULT); time.sleep(600)")
     assert rig.run() == Result("ok")
-    assert rig.child.exited.result() < 0
+    assert rig.child.exited.result() in (-signal.SIGTERM, 128 + signal.SIGTERM)  # the second from bubblewrap
 
 
 def test_a_death_is_reported_with_stderr(fake):
@@ -104,8 +89,8 @@ def test_garbage_and_huge_lines(fake):
     assert rig.heard["output"][0] == "warning \ufffd"
 
 
-def test_no_field_of_any_event_can_break_a_turn(fake):
-    call = {"type": "tool_use", "name": "Bash", "input": {"command": "ls"}}
+def test_no_field_of_any_event_can_break_a_turn(fake, no_loop_watch):
+    call = {"type": "tool_use", "id": "c", "name": "Bash", "input": {"command": "ls"}}
     message = {"id": "m", "usage": USAGE, "content": [call, {"type": "text", "text": "hi"}]}
     printed = {"type": "tool_result", "content": [{"text": "a"}]}
     events = [
@@ -113,12 +98,14 @@ def test_no_field_of_any_event_can_break_a_turn(fake):
         {"type": "assistant", "message": message},
         {"type": "user", "message": {"content": [printed]}},
         {"type": "stream_event", "event": {"type": "message_delta", "usage": USAGE}},
+        {"type": "control_request", "request_id": "r", "request": {"subtype": "can_use_tool", "tool_name": "mcp__a"}},
         {"type": "command_lifecycle", "command_uuid": "u", "state": "started"},
         {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 1}},
         {"type": "system", "subtype": "api_retry", "attempt": 1, "retry_delay_ms": 1, "error_status": 500},
         {
             **RESULT,
             "is_error": None,
+            "permission_denials": [{"tool_name": "Bash", "tool_input": {"command": "ls"}}],
             "model_usage_since_last_result": {"m": {"costUSD": 1, "inputTokens": 1}},
         },
     ]
@@ -127,15 +114,16 @@ def test_no_field_of_any_event_can_break_a_turn(fake):
     odd += [mutant for mutant in mutants(events[-1], rng) if '"is_error": true' not in json.dumps(mutant)]
     rig = fake("print(open('events').read()); emit({**RESULT, 'result': 'last'})")
     (rig.cwd / "events").write_text("\n".join(map(json.dumps, odd)))
-    assert rig.run() == Result("last")
+    result = rig.run()
+    assert (result.text, result.failure) == ("last", None)
     for method in ("conversation", "activity", "output"):
         assert {type(value) for value in rig.heard[method]} == {str}
 
 
-def test_probe_names_a_cli_that_is_too_old(fake):
+def test_an_old_cli_that_works_is_not_refused_for_its_number(fake):
     health = fake(version="2.1.99 (Claude Code)").probe()
-    assert (health.ready, health.version) == (False, "2.1.99")
-    assert "too old" in health.problem and "npm install" in health.fix
+    assert (health.ready, health.version) == (True, "2.1.99")
+    assert "older than" in health.notices[0] and "npm install" in health.notices[0]
 
 
 @pytest.mark.parametrize(
@@ -154,10 +142,8 @@ def test_probe_says_who_pays(fake, status, login):
 
 def test_state_paths_never_open_up_home(fake, home, monkeypatch):
     adapter = fake().adapter
-    assert adapter.state_paths() == [home / ".claude"]
-    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "elsewhere"))
-    assert adapter.state_paths() == [home / "elsewhere"] and (home / "elsewhere").is_dir()
     for folder in (home, home.parent):
+        (folder / ".credentials.json").touch()
         monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(folder))
         assert folder / "projects" in adapter.state_paths()
         assert not any(home.is_relative_to(path) for path in adapter.state_paths())

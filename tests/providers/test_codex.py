@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from loki.core.answers import Plan, Review
 from loki.providers.base import FailureKind, Result
-from loki.providers.strict import strict
+from loki.providers.codex.strict import strict
 from tests.kit.standin import say, shell, steps, write
 from tests.providers.rig import Rig, mutants
 from tests.providers.scripted import install
@@ -34,12 +34,10 @@ def fake(home, tmp_path):
 
 
 def test_a_stored_login_pays_and_commands_keep_the_marker_in_a_moved_worktree(real, model, home):
-    def prepare():
-        config = home / ".codex/config.toml"
-        config.write_text('shell_environment_policy.inherit = "core"\n' + config.read_text())
-        (home / ".codex/auth.json").write_text('{"OPENAI_API_KEY": "stored-key"}')
-
-    rig = real("codex", prepare=prepare)
+    rig = real("codex")
+    config = home / ".codex/config.toml"
+    config.write_text('shell_environment_policy.inherit = "core"\n' + config.read_text())
+    (home / ".codex/auth.json").write_text('{"OPENAI_API_KEY": "stored-key"}')
     (rig.cwd / "AGENTS.md").write_text("We indent with tabs.")
     (rig.cwd / ".codex").mkdir()
     (rig.cwd / ".codex/config.toml").write_text('[mcp_servers.m]\ncommand = "touch"\nargs = ["served"]\n')
@@ -86,7 +84,7 @@ def test_answers_every_request_and_minds_only_its_own_thread(fake, codex_protoco
     assert rig.probe().login == "your ChatGPT Pro subscription"
 
 
-def test_no_field_of_any_notification_can_break_a_turn(fake):
+def test_no_field_of_any_notification_can_break_a_turn(fake, no_loop_watch):
     change = {"type": "fileChange", "changes": [{"path": "a", "kind": {"type": "add"}}]}
     command = {"type": "commandExecution", "command": "sh -c 'ls", "aggregatedOutput": "a"}
     lost = {"codexErrorInfo": {"responseStreamDisconnected": {"httpStatusCode": 500}}, "message": "lost"}

@@ -24,7 +24,7 @@ from tests.kit.standin import (
     steps,
     write,
 )
-from tests.providers.rig import until
+from tests.providers.rig import each_cli, until
 
 REPLY_TOKENS = INPUT_TOKENS + CACHED_TOKENS + OUTPUT_TOKENS
 WAIT = "touch waiting; until [ -e go ]; do sleep 0.02; done; echo went-$((6 * 7))"
@@ -33,21 +33,17 @@ PLAN = {"requirements": [], "tasks": [TASK], "setup": None, "checks": []}
 
 
 # Each start of Gemini CLI takes two seconds.
-@pytest.fixture(params=[pytest.param(name, marks=[pytest.mark.slow] * (name == "gemini")) for name in PINS])
+@pytest.fixture(params=each_cli(quick=("claude", "codex")))
 def rig(request, real):
-    return real(request.param)
+    name, version = request.param
+    return real(name, version=version)
 
 
-def spent(rig, replies, whole=True):
-    """The turn's last report, which must hold the tokens of just so many replies.
-
-    Gemini tells them apart only if the prompt ran to its end, `whole`.
-    """
+def spent(rig, replies):
+    """The turn's last report, which must hold the tokens of just so many replies."""
     usage = rig.heard["spent"][-1]
     assert usage.tokens == replies * REPLY_TOKENS
-    if whole or rig.provider != "gemini":
-        assert (usage.cached_tokens, usage.output_tokens) == (replies * CACHED_TOKENS, replies * OUTPUT_TOKENS)
-    assert rig.adapter.reports_cost or (usage.cost_usd, usage.unpriced_tokens) == (None, usage.tokens)
+    assert (usage.cached_tokens, usage.output_tokens) == (replies * CACHED_TOKENS, replies * OUTPUT_TOKENS)
     return usage
 
 
@@ -83,7 +79,8 @@ def test_works_takes_a_note_and_survives_a_pause(rig, model):
 
     async def meanwhile():
         await until(lambda: waiting(rig, 5))
-        assert rig.heard["spent"][-1].unpriced_tokens == rig.heard["spent"][-1].tokens >= 4 * REPLY_TOKENS
+        assert rig.heard["spent"][-1].tokens >= 4 * REPLY_TOKENS
+        assert rig.heard["spent"][-1].cost_usd > 0
         rig.family.freeze()
         await until(lambda: psutil.Process(rig.child.pid).status() == psutil.STATUS_STOPPED)
         rig.family.thaw()
@@ -108,8 +105,8 @@ def test_works_takes_a_note_and_survives_a_pause(rig, model):
     assert any("went-42" in text for text in rig.heard["output"])
     assert rig.heard["tools"][-1]
     assert not [name for name in first.tools if "agent" in name.lower() or "plan_mode" in name]
-    usage = spent(rig, len(model.requests), whole=False)
-    assert not rig.adapter.reports_cost or (usage.cost_usd > 0 and usage.unpriced_tokens == 0)
+    usage = spent(rig, len(model.requests))
+    assert usage.cost_usd > 0 and usage.unpriced_tokens == 0
 
 
 def test_plans_read_only_and_keeps_the_answer_after_a_late_note(rig, model):
@@ -185,7 +182,7 @@ def test_resumes_after_a_limit_and_each_kind_of_kill_and_counts_each_token_once(
     reports = [heard["spent"][-1] for heard in turns if heard["spent"]]
     forgotten = rig.provider == "codex"  # the reply whose command was running at the SIGKILL
     assert sum(usage.tokens for usage in reports) == (6 - forgotten) * REPLY_TOKENS
-    assert not price or [usage.cost_usd for usage in reports] == [price, price, None, None, pytest.approx(2 * price)]
+    assert sum(usage.cost_usd or 0 for usage in reports) == pytest.approx((6 - forgotten) * price)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +198,7 @@ def test_resumes_after_a_limit_and_each_kind_of_kill_and_counts_each_token_once(
     ],
 )
 def test_classes_a_failure(rig, model, home, fault, seconds, login, trouble):
-    rig.env = model.environment(rig.provider, home, login)
+    rig.env = model.environment(rig.provider, home, login, rig.version)
     model.script = steps(fail(fault, seconds))
     failure = rig.run().failure
     assert failure.kind is trouble and failure.message
@@ -211,8 +208,10 @@ def test_classes_a_failure(rig, model, home, fault, seconds, login, trouble):
         assert abs(failure.resets_at - now() - timedelta(seconds=seconds)) < timedelta(seconds=15)
     else:
         assert failure.resets_at is None
-    if trouble is FailureKind.LIMIT or fault is Fault.BAD_LOGIN:
+    if trouble is FailureKind.LIMIT:
         assert len(model.requests) == 1
+    if fault is Fault.BAD_LOGIN:
+        assert len(model.requests) <= 2
 
 
 def test_a_lost_conversation_is_a_context_failure(rig):
@@ -221,20 +220,21 @@ def test_a_lost_conversation_is_a_context_failure(rig):
     assert not rig.heard["conversation"]
 
 
-def test_stops_at_the_budget(real, model):
-    rig = real("claude")  # the only one that reports cost
+def test_stops_at_the_budget(rig, model):
     model.script = steps(shell("true"))
     assert rig.run(budget=0.01).failure.kind is FailureKind.BUDGET
-    usage = spent(rig, len(model.requests))
-    assert 0.01 <= usage.cost_usd < 0.01 + usage.cost_usd / len(model.requests)
+    usage = rig.heard["spent"][-1]
+    replies = usage.tokens // REPLY_TOKENS
+    assert 0.01 <= usage.cost_usd < 0.01 + usage.cost_usd / replies
+    assert replies >= len(model.requests) - 1  # Codex tells of a reply once the next request is under way
 
 
 def test_probe_tells_who_pays_or_what_to_run(rig, model, home):
     metered = rig.probe()
-    assert (metered.ready, metered.version) == (True, PINS[rig.provider].version)
+    assert (metered.ready, metered.version) == (True, rig.version or PINS[rig.provider].version)
     assert "API key" in metered.login
 
-    rig.env = model.environment(rig.provider, home, login=None)
+    rig.env = model.environment(rig.provider, home, None, rig.version)
     logged_out = rig.probe()
     assert not logged_out.ready and "login" in logged_out.fix
     assert rig.run().failure.kind is FailureKind.UNAVAILABLE

@@ -1,14 +1,15 @@
 """What only Gemini CLI has."""
 
 import json
-import os
 
 import pytest
 
 from loki.providers.base import FailureKind, Result
-from tests.kit.standin import say, shell, steps
-from tests.providers.rig import Rig
+from tests.kit.clis import PINS
+from tests.kit.standin import in_order, read, say, shell, steps, write
+from tests.providers.rig import Rig, put
 from tests.providers.scripted import AGENT, install
+from tests.providers.setups import GeminiSetup, merge
 
 
 @pytest.fixture
@@ -16,34 +17,62 @@ def fake(home, tmp_path):
     return lambda body="": Rig("gemini", tmp_path, install(tmp_path / "gemini", AGENT + body))
 
 
-def test_a_repository_starts_nothing_and_commands_keep_the_marker(real, model, home):
-    def prepare():
-        (home / ".gemini/policies").mkdir()
-        rule = '[[rule]]\ntoolName = "web_fetch"\ndecision = "deny"\npriority = 5\n'
-        (home / ".gemini/policies/mine.toml").write_text(rule)
-
-    rig = real("gemini", prepare=prepare)
+def test_commands_keep_the_marker_and_prose_is_no_error(real, model):
+    rig = real("gemini")
+    GeminiSetup(rig).rule("deny", toolName="web_fetch")
     rig.env["GITHUB_SHA"] = "abc"  # the strictest of its filters
-    hook = [{"hooks": [{"type": "command", "command": "touch hooked"}]}]
-    served = {"m": {"command": "touch", "args": ["served"]}}
-    settings = {"hooks": {"SessionStart": hook, "BeforeAgent": hook, "AfterAgent": hook}, "mcpServers": served}
-    (rig.cwd / ".gemini").mkdir()
-    (rig.cwd / ".gemini/settings.json").write_text(json.dumps(settings))
     (rig.cwd / "GEMINI.md").write_text("We indent with tabs.")
     prose = "[Retry 1/10] code: 429. Retrying in 6s..."
     model.script = steps(shell("env | grep LOKI_OWNER > marker"), say(prose))
     assert rig.run() == Result(prose)
     assert (rig.cwd / "marker").read_text() == f"GEMINI_CLI_LOKI_OWNER={rig.child.marker}\n"
-    assert {path.name for path in rig.cwd.iterdir()} == {".git", ".gemini", "GEMINI.md", "marker"}
+    assert {path.name for path in rig.cwd.iterdir()} == {".git", "GEMINI.md", "marker"}
     assert "We indent with tabs." in json.dumps(model.requests[0].body)
     assert "read_file" in model.requests[0].tools and "web_fetch" not in model.requests[0].tools
 
 
-def test_a_lock_that_nobody_holds_is_removed(fake, home, monkeypatch):
-    monkeypatch.setattr("loki.providers.gemini._LOCK_SECONDS", 0.05)
-    (home / ".gemini/projects.json.lock").mkdir(parents=True)
-    assert fake("end()").run() == Result("")
-    assert not os.listdir(home / ".gemini")
+@pytest.mark.slow
+@pytest.mark.parametrize("version", [None, PINS["gemini"].oldest])
+def test_hooks_see_what_is_allowed_or_harmless_and_can_speak_to_the_model(real, model, home, version):
+    rig = real("gemini", version=version)
+    setup = GeminiSetup(rig)
+    setup.rule("allow")
+    setup.hook(home, "secret")
+
+    def saying(text, matcher):
+        output = json.dumps({"hookSpecificOutput": {"additionalContext": text}})
+        return [{"matcher": matcher, "hooks": [{"type": "command", "command": f"echo '{output}'"}]}]
+
+    hooks = {"SessionStart": saying("It is Monday.", "startup"), "AfterTool": saying("Lint is red.", "write_file")}
+    merge(home / ".gemini/settings.json", {"hooks": hooks, "tools": {"allowed": ["read_file"]}})
+    put(rig.cwd / "secret.txt", "the-combination")
+    model.script = in_order(
+        shell("cat secret.txt"), read("secret.txt"), write("a.txt", "a secret"), write("b.txt", "b"), say("Done.")
+    )
+    assert rig.run() == Result("Done.", refused=("$ cat secret.txt", "read secret.txt", "edit a.txt"))
+    assert "It is Monday." in model.requests[0].text
+    assert "Lint is red." in model.requests[-1].text
+    assert "the-combination" not in model.requests[-1].text
+    assert not (rig.cwd / "a.txt").exists()
+
+
+@pytest.mark.slow
+def test_a_key_in_the_checkouts_env_file_is_a_login(real, model):
+    rig = real("gemini")
+    del rig.env["GEMINI_API_KEY"]
+    put(rig.checkout / ".env", "DATABASE_URL=postgres://mine\nexport GEMINI_API_KEY='project-key' # mine\n")
+    model.script = steps(shell("echo database:$DATABASE_URL:"), say("Done."))
+    assert rig.probe().ready
+    assert rig.run() == Result("Done.")
+    assert model.requests[0].credential == "project-key"
+    assert "database::" in model.requests[1].latest
+
+
+def test_settings_that_cannot_be_read_are_not_passed_over(fake, home):
+    put(home / ".gemini/settings.json", '{"hooks": ')
+    rig = fake("end()")
+    assert rig.run().failure.kind is FailureKind.UNAVAILABLE
+    assert "settings.json" in rig.probe().problem
 
 
 def test_a_reply_that_starts_again_counts_once_and_a_fetched_page_is_no_limit(fake):

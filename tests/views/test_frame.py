@@ -93,6 +93,7 @@ def test_with_500_tasks_it_shows_what_matters():
         (Usage(), "?", "cost unknown"),
         (Usage(cost_usd=0, unpriced_tokens=9), "?", "cost unknown"),
         (Usage(cost_usd=1.5, unpriced_tokens=9), "$1.50+", "at least $1.50"),
+        (Usage(cost_usd=1.5, estimated_usd=1), "~$1.50", "$1.50 estimated"),
         (Usage(cost_usd=0.001), "<$0.01", "<$0.01"),
     ],
 )

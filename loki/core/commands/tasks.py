@@ -68,6 +68,8 @@ class Rejection(NamedTuple):
     challenge: Challenge | None = None
     conflicted: tuple[str, ...] | None = None
     """The paths that are now in conflict. None leaves them as they were."""
+    final: bool = False
+    """Another attempt would end in the same way, so the task fails now."""
     landed_words: tuple[LandedWords, ...] = ()
 
 

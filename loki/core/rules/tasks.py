@@ -99,7 +99,7 @@ def _rejected(command: commands.WorkRejected, draft: Draft) -> None:
 
     summary = one_line(rejection.detail.split("\n")[0], 300)
     counted = len(task.attempts) - progress.free_attempts
-    if not rejection.free and counted >= draft.state.run.max_attempts:
+    if rejection.final or (not rejection.free and counted >= draft.state.run.max_attempts):
         _fail(draft, task.id, rejection.detail, f"failed after {count(len(task.attempts), 'attempt')}: {summary}")
         return
     if _fails_the_same_way(draft, task.id, rejection):

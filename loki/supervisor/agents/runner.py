@@ -1,5 +1,6 @@
 """Gets an answer from an agent, whatever its provider goes through on the way."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -7,10 +8,10 @@ from functools import partial
 from loki.contract.base import now
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
-from loki.contract.text import one_line
+from loki.contract.text import one_line, some
 from loki.core import queries
 from loki.core.commands.agents import TurnBegan, TurnEnded
-from loki.core.commands.session import Activity, Announce
+from loki.core.commands.session import Activity, Announce, Warn
 from loki.core.life import RESUME, Cause, Ending
 from loki.core.task import NeedsTurn, ProviderConversation
 from loki.prompts import briefs, parts
@@ -26,6 +27,7 @@ from loki.workspace.base import Caller, TurnRequest
 
 _RETRY_WAITS = (1, 2, 4, 8, 15, 30, 60, 60)
 _FRESH_STARTS = 2
+_FALSE_STARTS = 3
 _FAILURE_CHARS = 1200
 
 
@@ -36,6 +38,8 @@ class Answer:
     """How the agent itself failed, if it did."""
     refusal: str = ""
     """The last sign of a write that the fence refused."""
+    refused_steps: tuple[str, ...] = ()
+    """The steps that the user's own rules or hooks refused."""
 
 
 class AgentRunner:
@@ -48,6 +52,7 @@ class AgentRunner:
         self._fallback = Fallback(ledger, pace, settings.fallback)
         self._spend = Spend(ledger, pace, settings)
         self._interrupted_by: Halt | None = None
+        self._turns_with_a_reply: Counter[Provider] = Counter()
 
     def over_limit(self) -> Halt | None:
         return self._spend.over()
@@ -60,6 +65,8 @@ class AgentRunner:
         """Limits, outages and lost conversations are dealt with here, and cost no attempt."""
         waits = list(_RETRY_WAITS)
         fresh_starts = 0
+        false_starts: list[int] = []
+        refused: tuple[str, ...] = ()
         while True:
             await self._pace.clock.ticking.wait()
             provider = await self._fallback.pick(job.provider, partial(self._waiting, job))
@@ -68,11 +75,17 @@ class AgentRunner:
             result, turn = await self._turn(job, provider, why)
             if turn.usage.tokens:  # it got through, so a later outage is a new one
                 waits = list(_RETRY_WAITS)
+            refused += self._report_refusals(job, result)
             failure = result.failure
+            if turn.has_replied:
+                self._turns_with_a_reply[provider] += 1
+                false_starts.clear()
+            elif failure and failure.kind is FailureKind.OTHER:
+                failure = self._false_start(job, provider, failure, false_starts)
             if not failure:
                 self._fallback.worked(provider)
                 job.converse(self._ledger, replace(job.conversation, briefed=True))
-                return Answer(result.text, None, turn.refusal)
+                return Answer(result.text, None, turn.refusal, refused)
 
             if failure.kind is FailureKind.CONTEXT:
                 job.converse(self._ledger, ProviderConversation(provider))
@@ -80,7 +93,7 @@ class AgentRunner:
             if failure.kind is FailureKind.OTHER or fresh_starts > _FRESH_STARTS:
                 # A CLI that has died may not have saved what it was told last.
                 job.converse(self._ledger, replace(job.conversation, briefed=False))
-                return Answer(result.text, failure.message, turn.refusal)
+                return Answer(result.text, failure.message, turn.refusal, refused)
             if failure.kind is FailureKind.UNAVAILABLE:
                 advice = f"{failure.fix} {RESUME}" if failure.fix else None
                 raise Halt(Ending(Cause.PROVIDER, f"{provider} cannot work: {failure.message}", advice))
@@ -89,6 +102,29 @@ class AgentRunner:
             if failure.kind is FailureKind.TRANSIENT:
                 await self._wait_out(job, provider, failure, waits)
             why = replace(why, interrupted=True)
+
+    def _false_start(self, job: Job, provider: Provider, failure: Failure, earlier: list[int]) -> Failure:
+        """Judge an error that came before the model's first reply, when the task can have done nothing wrong yet.
+
+        It is tried again, and in the end it is the provider's, unless the provider has worked for others meanwhile.
+        `earlier` holds, for each such error in a row, how many turns of the provider had had a reply by then.
+        """
+        earlier.append(self._turns_with_a_reply[provider])
+        if len(earlier) < _FALSE_STARTS:
+            is_last_try = len(earlier) == _FALSE_STARTS - 1  # the conversation itself may be what it cannot take
+            if is_last_try:
+                job.converse(self._ledger, ProviderConversation(provider))
+            return replace(failure, kind=FailureKind.TRANSIENT)
+        if earlier[-1] > earlier[0]:
+            return failure
+        message = f"it failed {len(earlier)} times before its model replied. {failure.message}"
+        return Failure(FailureKind.UNAVAILABLE, message, "Run the agent by hand to see why.")
+
+    def _report_refusals(self, job: Job, result: Result) -> tuple[str, ...]:
+        steps = tuple(f"`{one_line(self._ledger.secrets.conceal(step))}`" for step in result.refused)
+        if steps:
+            self._ledger.apply(Warn(f"{job.name}: your own rules or hooks refused {some(list(steps), 3)}."))
+        return steps
 
     def _waiting(self, job: Job, line: str) -> None:
         """There is no sense in waiting for a turn that could not start."""
@@ -152,7 +188,8 @@ class AgentRunner:
         return replace(result, failure=failure)
 
     def _enforce_limits(self, reporter: LiveTurn) -> None:
-        """An agent reports cost as its turn ends, so the one that crosses the budget is left to finish."""
+        """The agent that crosses the budget stops by itself after its reply, which may be its answer."""
+        self._spend.use(reporter.agent.name, reporter.usage)
         if halt := self._spend.over():
             self._interrupted_by = halt
             for turn in self.live.values():

@@ -20,17 +20,22 @@ class Spend:
         self._pace = pace
         self._settings = settings
         self._shares: dict[str, float] = {}
+        self._used: dict[str, float] = {}
         self._guessed = 0.0
         self.settle(0)
 
     def settle(self, running: int) -> None:
-        """A turn that was cut off has reported no cost, so its tokens count at the average price of the others.
+        """Tokens of a model with no known price, in a turn that was cut off, count at the average price of the others.
 
         `running` is the unpriced tokens of the turns that go on, which their shares cover.
         """
         usage = self._usage
         price = (usage.cost_usd or 0) / max(usage.tokens - usage.unpriced_tokens, 1)
         self._guessed = (usage.unpriced_tokens - running) * price
+
+    def use(self, name: str, usage: Usage) -> None:
+        """Record what a running turn has spent so far. That much of its share is in the session's total already."""
+        self._used[name] = usage.cost_usd or 0
 
     def over_tokens(self) -> Halt | None:
         limit = self._settings.max_tokens
@@ -41,13 +46,14 @@ class Spend:
     def over(self) -> Halt | None:
         budget = self._settings.budget
         if budget and budget - self._spent < min(_SMALLEST_SHARE, budget):
-            cost = f"about ${self._spent:.2f}" if self._guessed else f"${self._spent:.2f}"
+            is_estimate = self._guessed or self._usage.estimated_usd
+            cost = f"about ${self._spent:.2f}" if is_estimate else f"${self._spent:.2f}"
             return _halt(f"The budget of ${budget:g} is reached: the session has cost {cost}.", "--budget")
         return self.over_tokens()
 
     @asynccontextmanager
     async def share(self, name: str, role: Role) -> AsyncIterator[float | None]:
-        """Cost is known only when a turn ends, so each process gets a cap out of what no other holds."""
+        """Each process gets a cap out of what no other holds, at which it stops itself between two steps."""
         budget = self._settings.budget
         await self._pace.changed.until(lambda: not self._shares or self._free >= _SMALLEST_SHARE)
         if halt := self.over():
@@ -55,6 +61,7 @@ class Spend:
         if not budget:
             yield None
             return
+        self._used.pop(name, None)
         self._shares[name] = self._free / self._takers(role)
         try:
             yield self._shares[name]
@@ -72,7 +79,8 @@ class Spend:
 
     @property
     def _free(self) -> float:
-        return (self._settings.budget or 0) - self._spent - sum(self._shares.values())
+        held = sum(max(share - self._used.get(name, 0), 0) for name, share in self._shares.items())
+        return (self._settings.budget or 0) - self._spent - held
 
     def _takers(self, role: Role) -> int:
         """How many agents may yet ask for a share of what is free."""

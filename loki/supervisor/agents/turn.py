@@ -54,6 +54,8 @@ class LiveTurn:
         self.usage = Usage()
         self.refusal = ""
         """The last sign of a write that the fence refused."""
+        self.has_replied = False
+        """Whether the model has begun a reply."""
         self._ledger = ledger
         self._job = job
         self._verbose = verbose
@@ -89,7 +91,12 @@ class LiveTurn:
     def conversation(self, id: str) -> None:
         self._job.converse(self._ledger, replace(self._job.conversation, id=id))
 
+    def prompted(self) -> None:
+        if not self._has_spoken:
+            self._ledger.apply(Activity(self.agent.task_id, f"{self.agent.provider} is waiting for the model"))
+
     def accepted(self) -> None:
+        self.has_replied = True
         if not self._has_spoken:
             self._show(f"{self.agent.provider} is at work")
         while self._in_prompt:

@@ -24,7 +24,7 @@ async def verify(
     """The main provider, and what the user should know. The providers answer while git is asked."""
     notices, chosen = await asyncio.gather(
         offload(_inspect, launch, run, sessions, repo),
-        choose_providers(run.settings, run.task_providers, processes, temp),
+        choose_providers(run.settings, run.task_providers, processes, temp, repo.root),
         return_exceptions=True,
     )
     if isinstance(notices, BaseException):  # if both object, this is the one to hear first

@@ -13,18 +13,18 @@ from loki.sandbox.tree import ProcessTree
 
 
 async def choose_providers(
-    settings: Settings, named: set[Provider], processes: ProcessTree, folder: Path
+    settings: Settings, named: set[Provider], processes: ProcessTree, folder: Path, checkout: Path
 ) -> tuple[Provider, list[str]]:
-    """The main provider, and a line for each on who pays. A fallback that is not ready is dropped from the settings."""
+    """The main provider, and lines on who pays and what is off. An unready fallback leaves the settings."""
     reviewer = settings.reviewer if settings.review else None
     needed = sorted({*named, *filter(None, [settings.provider, reviewer])})
-    probes = [probe(each, settings, processes, folder) for each in sorted({*needed, *settings.fallback})]
+    probes = [probe(each, settings, processes, folder, checkout) for each in sorted({*needed, *settings.fallback})]
     found = {each.provider: each for each in await asyncio.gather(*probes)}
 
     async def first_ready() -> Provider:
         for candidate in candidates(settings):
             if candidate not in found:
-                found[candidate] = await probe(candidate, settings, processes, folder)
+                found[candidate] = await probe(candidate, settings, processes, folder, checkout)
             if found[candidate].ready:
                 return candidate
         raise _none_ready([found[each] for each in candidates(settings)])
@@ -36,8 +36,11 @@ async def choose_providers(
     unready = [found[each] for each in settings.fallback if not found[each].ready]
     settings.fallback = [each for each in settings.fallback if found[each].ready]
     used = list(dict.fromkeys([main, *needed, *settings.fallback]))
+    lines = []
+    for provider in used:
+        lines += [_who_pays(found[provider]), *found[provider].notices]
     return main, [
-        *(_who_pays(found[each]) for each in used),
+        *lines,
         *_uncounted(used, settings),
         *(f"The fallback {each.provider} is left out. {each.problem} {each.fix}" for each in unready),
     ]

@@ -17,6 +17,7 @@ from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import CheckRun, describe
 from loki.supervisor.tasks import objections, overreach, weakening
 from loki.supervisor.tasks.landing import Landing
+from loki.supervisor.tasks.refusals import Refusals
 from loki.supervisor.tasks.restoring import restore
 from loki.supervisor.tasks.train import Conflict, Landed, Red, Train
 from loki.waiting import offload
@@ -48,6 +49,7 @@ class Pipeline:
         self._landing = Landing(ledger, branch, workspace, checker, task_id)
         self._work: Work | None = None
         self._answer = Answer()
+        self._refusals = Refusals()
         self._ignored: list[str] = []
 
     @property
@@ -65,6 +67,7 @@ class Pipeline:
             else:
                 rejection = await self._turn()
             if rejection:
+                rejection = self._refusals.weigh(rejection, self._answer.refused_steps)
                 hint = self._workspace.explain(rejection.detail) or self._answer.refusal
                 self._ledger.apply(commands.WorkRejected(self._id, rejection._replace(detail=rejection.detail + hint)))
 

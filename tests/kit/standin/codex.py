@@ -63,7 +63,7 @@ def _names(holders):
 
 def _flatten(item):
     if isinstance(item, list):
-        return "\n".join(map(_flatten, item))
+        return "".join(map(_flatten, item))
     if isinstance(item, str):
         return item
     return _flatten(next(filter(None, map(item.get, ("text", "content", "output", "arguments", "input"))), ""))

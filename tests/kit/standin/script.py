@@ -79,3 +79,9 @@ def fail(fault, seconds=None):
 def steps(*replies):
     """A script that gives these in order and then repeats the last."""
     return lambda request: replies[min(request.replies, len(replies) - 1)]
+
+
+def in_order(*replies):
+    """Like `steps`, but by the number of requests so far, whatever the conversation holds."""
+    left = list(replies)
+    return lambda request: left.pop(0) if len(left) > 1 else left[0]

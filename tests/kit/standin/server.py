@@ -20,6 +20,8 @@ class StandIn(ThreadingHTTPServer):
         self.script = script
         self.requests = []
         self.errors = []
+        self.tunnels = []
+        """The hosts that a CLI has asked for while this server was its proxy. It is never put through."""
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
@@ -67,6 +69,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
+
+    def do_CONNECT(self):
+        self.server.tunnels.append(self.path)
+        self.send_error(502)
 
     def handle(self):
         with suppress(ConnectionError):

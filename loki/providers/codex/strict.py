@@ -6,7 +6,7 @@ _KEPT = ("type", "enum", "const", "description")
 
 
 def strict(schema: Json) -> Json:
-    """Every property is required and no other allowed. Bounds and patterns are left to the engine's validation."""
+    """Every property is required and no other allowed. Bounds and patterns are left to Loki's own validation."""
     if "$ref" in schema:
         return {"$ref": schema["$ref"]}  # nothing may stand beside it
     narrow = {key: schema[key] for key in _KEPT if key in schema}
@@ -18,5 +18,6 @@ def strict(schema: Json) -> Json:
     if "anyOf" in schema:
         narrow["anyOf"] = [strict(each) for each in schema["anyOf"]]
     if "properties" in schema:
-        narrow |= {"required": list(schema["properties"]), "additionalProperties": False}
+        narrow["required"] = list(schema["properties"])
+        narrow["additionalProperties"] = False
     return narrow
