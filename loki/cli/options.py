@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from loki.client import MAX_INPUT_CHARS, Client
+from loki.client import Client
+from loki.client.base import MAX_INPUT_CHARS
 from loki.contract.errors import LokiError, invalid
 from loki.contract.status import TaskStatus
 

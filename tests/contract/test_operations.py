@@ -13,7 +13,7 @@ from loki.contract.event_types import EventType
 from loki.contract.http import STATUSES, EventFilter, SessionView
 from loki.contract.operations import OPERATIONS
 
-NOT_OVER_HTTP = {"plan", "init", "watch", "patch"}
+NOT_OVER_HTTP = {"changes", "plan", "init", "watch", "patch"}
 NOT_IN_REQUESTS = {"spec", "check", "everywhere"}
 
 
@@ -37,7 +37,7 @@ def test_an_operation_matches_its_method(operation):
 
 
 def test_every_method_is_an_operation_or_is_known_to_be_local():
-    methods = {name for name, each in vars(Client).items() if inspect.isfunction(each) and name[0] != "_"}
+    methods = {name for name, each in inspect.getmembers(Client) if inspect.isfunction(each) and name[0] != "_"}
     assert methods - NOT_OVER_HTTP == {each.name for each in OPERATIONS} - {"view"}
 
 

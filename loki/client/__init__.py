@@ -1,0 +1,20 @@
+"""The one door: every operation, typed. The CLI, the HTTP server and Python programs all call it.
+
+Each group of operations is a class in a module of its own.
+A method imports what it needs, so that a quick command stays quick.
+"""
+
+from loki.client.results import Results
+from loki.client.running import Running
+from loki.client.setting_up import SettingUp
+from loki.client.steering import Steering
+from loki.client.watching import Watching
+
+__all__ = ["Client"]
+
+
+class Client(Running, Steering, Watching, Results, SettingUp):
+    """Drives the sessions of the repository around `cwd`. Every failure is a `LokiError`.
+
+    A `session_id` is an id or a unique prefix; None is the repository's latest session.
+    """
