@@ -1,9 +1,21 @@
 """Agents, setup and checks can write in their worktree, and not in the user's files."""
 
+import http.server
+import threading
+
 import pytest
 
 from loki import LokiError
 from tests.kit.project import WRITE_OWN_FILE
+from tests.sandbox.rig import FENCES, write
+
+in_each_fence = pytest.mark.usefixtures("fence")
+
+
+@pytest.fixture(params=FENCES)
+def fence(request, project):
+    project.setenv(LOKI_SANDBOX_FENCE=request.param)
+    return request.param
 
 
 def vandalism(project):
@@ -15,6 +27,7 @@ def vandalism(project):
     """
 
 
+@in_each_fence
 def test_nothing_outside_the_worktree_changes(project):
     (project.home / "keep").write_text("mine")
     config = (project.home / "loki/config.toml").read_text()
@@ -28,12 +41,14 @@ def test_nothing_outside_the_worktree_changes(project):
     assert "intruder" not in project.git("config", "--list") + project.git("branch")
 
 
+@in_each_fence
 def test_a_refused_write_names_the_setting_that_allows_it(project):
     project.agent('touch "$HOME/state"')
     project.run(["a"], attempts=1)
     assert "[sandbox] writable" in project.client.task("a").error
 
 
+@in_each_fence
 def test_a_check_that_the_fence_refuses_stops_the_session_before_any_worker(project):
     session = project.run(["a"], checks=["mkdir ~/.tool"]).session
     assert session.exit_code == 1 and "[sandbox] writable" in session.reason and not project.prompts("a")
@@ -68,6 +83,7 @@ def test_a_venv_and_a_local_server_work_inside_it(project):
     assert project.files() == ["a.txt", "main.py"]
 
 
+@in_each_fence
 def test_the_planner_cannot_write(project):
     project.write({"prd.md": "Build it."})
     plan = '{"tasks": [{"id": "a", "title": "A"}]}'
@@ -79,7 +95,14 @@ def test_the_planner_cannot_write(project):
 
 
 @pytest.mark.parametrize(
-    "text", ['[sandbox]\nwritable = ["/"]', "sandbox.enabled = false", 'notify = "x"', 'custom.command = "x"']
+    "text",
+    [
+        '[sandbox]\nwritable = ["/"]',
+        "sandbox.enabled = false",
+        'sandbox.env = "*"',
+        'notify = "x"',
+        'custom.command = "x"',
+    ],
 )
 def test_a_repository_cannot_widen_it(project, text):
     project.write({"loki.toml": text})
@@ -92,3 +115,67 @@ def test_copy_stays_inside_the_checkout(project, pattern):
     project.write({"loki.toml": f'copy = ["{pattern}"]'})
     with pytest.raises(LokiError, match="a path inside the checkout"):
         project.start(["a"])
+
+
+@in_each_fence
+def test_credentials_reach_only_the_users_own_commands_and_a_red_check_names_them(project):
+    write(project.home, {".aws/credentials": "secret", ".ssh/id_ed25519": "secret"})
+    project.setenv(DATABASE_URL="postgres:///mine", AWS_PROFILE="production", NPM_TOKEN="npm", LOKI_ENV="not ours")
+
+    def report(who):
+        seen = "echo $DATABASE_URL $AWS_PROFILE $NPM_TOKEN; cd; grep -ls secret .aws/* .ssh/*; :"
+        return f'({seen}) > "$SCRATCH/{who}"'
+
+    def reported(who):
+        return (project.scratch / who).read_text().split()
+
+    project.commit({"loki.toml": f"deploy.command = '''{report('deploy')}'''"})
+    project.agent(f"({report('agent')}); {WRITE_OWN_FILE}")
+    project.start(["a"], setup=report("setup"), checks=[f"({report('check')}); test -e a.txt"], deploy=True)
+    session = project.client.wait().session
+    assert session.exit_code == 0, session.reason
+    assert reported("agent") == reported("check") == []
+    assert reported("setup") == ["npm", ".ssh/id_ed25519"]
+    assert reported("deploy") == ["postgres:///mine", "production", "npm", ".aws/credentials", ".ssh/id_ed25519"]
+    warning = next(event.data.message for event in project.client.events() if "fails on the base" in str(event))
+    assert "AWS_PROFILE, DATABASE_URL, NPM_TOKEN" in warning and "[sandbox] env" in warning and "~/.aws" in warning
+
+
+@in_each_fence
+def test_the_users_running_server_does_not_answer_a_check(project):
+    """The check decides as Playwright does with `reuseExistingServer: !process.env.CI`."""
+
+    class UsersPage(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nworks")
+
+    check = """
+        url=http://127.0.0.1:$PORT/page.html
+        if [ -n "$CI" ] || ! curl -s $url; then python -m http.server -b 127.0.0.1 $PORT 2>/dev/null & fi
+        until page=$(curl -s $url); do sleep 0.05; done
+        test "$page" = works
+    """
+    with http.server.HTTPServer(("127.0.0.1", 0), UsersPage) as users_server:
+        threading.Thread(target=users_server.serve_forever, args=(0.02,), daemon=True).start()
+        project.setenv(PORT=str(users_server.server_port))
+        project.agent("echo $name > page.html")
+        at_a_fixed_port = f'test -z "$CI" && curl -s http://127.0.0.1:{users_server.server_port}'
+        checks = {"broken": check, "works": check, "fixed": at_a_fixed_port}
+        project.run([{"id": id, "check": command} for id, command in checks.items()], attempts=1, jobs=1)
+        users_server.shutdown()
+    assert project.statuses() == {"broken": "failed", "works": "completed", "fixed": "failed"}
+
+
+def test_health_names_the_fence(project, fence):
+    tool = next(tool for tool in project.client.health().tools if tool.name == "sandbox")
+    assert tool.ready and f"the fence is {fence}" in tool.detail.lower()
+
+
+def test_where_there_is_no_fence_nothing_starts_and_the_way_round_is_named(project):
+    project.setenv(LOKI_SANDBOX_FENCE="landlock" if FENCES == ["seatbelt"] else "seatbelt")
+    health = project.client.health()
+    assert health.status == "unhealthy" and "--no-sandbox" in health.tools[1].fix
+    with pytest.raises(LokiError, match="--no-sandbox") as error:
+        project.start(["a"])
+    assert error.value.exit_code == 4 and not project.client.sessions()
+    assert project.run(["a"], sandbox=False).session.exit_code == 0

@@ -4,6 +4,7 @@ import os
 import socket
 
 import psutil
+import pytest
 
 from loki.store import channel, logs
 from tests.kit.project import WRITE_OWN_FILE, until
@@ -33,6 +34,7 @@ def test_a_log_is_capped_and_keeps_its_start_and_the_end_of_each_step(tmp_path, 
     assert "second of another task" in (tmp_path / "b.log").read_text()
 
 
+@pytest.mark.slow
 def test_a_flood_from_an_agent_is_capped_and_its_last_words_are_kept(project):
     project.agent(f"yes $(printf %01000d 0) | head -n 15000; {WRITE_OWN_FILE}")
     assert project.run(["a"]).session.exit_code == 0
