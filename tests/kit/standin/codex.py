@@ -85,6 +85,8 @@ def render(request, reply):
                 {"type": "response.output_item.done", "item": _message(text)},
                 {"type": "response.incomplete", "response": incomplete},
             )
+        case Reply("call", ("exec", {"code": code})):  # it takes JavaScript, not JSON
+            item = {"type": "custom_tool_call", "call_id": uuid4().hex, "name": "exec", "input": code}
         case Reply("call", (tool, arguments)):
             item = _call(tool, arguments)
         case Reply("answer", (value,)):
