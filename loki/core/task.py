@@ -173,8 +173,15 @@ class LandedWords:
 class Challenge(StrEnum):
     """A doubt that sends work back once. If the agent keeps the change, the work goes on to the checks."""
 
-    COMPILED = "compiled"
     WEAKENED = "weakened"
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """What the gate holds against a task's work that only the user can let through."""
+
+    keys: tuple[str, ...]
+    summary: str
 
 
 @dataclass(frozen=True)
@@ -192,6 +199,9 @@ class Progress:
     """Attempts that do not count toward the limit: conflicts, and those before a retry."""
     failure_digest: str | None = None
     challenges: tuple[Challenge, ...] = ()
+    settled: tuple[str, ...] = ()
+    """The keys of the gate's objections that its agent has been told once, or that the user has accepted."""
+    refusal: Refusal | None = None
     landed_words: tuple[LandedWords, ...] = ()
 
     @property

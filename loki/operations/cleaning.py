@@ -65,7 +65,6 @@ def _clear_worktrees(files: SessionFiles, state: State) -> list[str]:
     branch = branch_of(state)
     branch.clear_stale_locks()
     Pool(files.worktrees, branch).discard_all()
-    branch.load_saved()
     tip = branch.tip()
     head = branch.repo.head()
     if tip and not (head and branch.repo.git.contains(head, tip)):

@@ -148,8 +148,9 @@ def _progress(task: Json) -> Json:
     challenges = []
     if old["challenged"]:
         challenges.append("weakened")
+    settled = []
     if any((attempt["detail"] or "").startswith(_COMPILED) for attempt in task["history"]):
-        challenges.append("compiled")
+        settled.append("compiled")
     return {
         "step": step,
         "conversation": {"provider": old["provider"], "id": old["conversation"], "briefed": old["briefed"]},
@@ -159,6 +160,7 @@ def _progress(task: Json) -> Json:
         "freeAttempts": old["freeAttempts"],
         "failureDigest": old["failureDigest"],
         "challenges": challenges,
+        "settled": settled,
     }
 
 

@@ -1,31 +1,36 @@
-"""Keeps the values of secret-looking environment variables out of everything Loki writes."""
+"""Keeps secrets out of everything Loki writes: the values of secret-looking variables, and those of copied files."""
 
 import os
 import re
-from urllib.parse import unquote
+from collections.abc import Mapping
 
 from loki.contract.text import clip, plain
+from loki.store import secret_values
 
-_NAME = re.compile(
-    r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|KEY(?:S|_ID)?$|API_?KEY|(?:^|_)(?:KEY|PASS|PAT|AUTH|DSN)(?:_|$)",
-    re.I,
-)
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _PLACEHOLDER = re.compile(r"\[secret:[\w.-]+\]")
-_WORD = re.compile(r"[a-z]{,10}")  # such as `postgres`: hiding it would garble every command and log
-_SHORTEST = 8  # below this a value is as likely to be a word or a number
 
 
 class Secrets:
     def __init__(self) -> None:
+        self.certain: dict[str, str] = {}
+        """The values that must not land, each with its name."""
         self._placeholders: dict[str, str] = {}
+        """The placeholder of each value, longest value first."""
+        self._values: dict[str, str] = {}
         for name, value in sorted(os.environ.items()):
-            for number, part in enumerate(_secret_parts(name, value)):
-                if len(part.strip()) >= _SHORTEST and not _WORD.fullmatch(part):
-                    suffix = f".{number}" if number else ""
-                    self._placeholders.setdefault(part.strip(), f"[secret:{name}{suffix}]")
-        self._values = {placeholder: value for value, placeholder in self._placeholders.items()}
-        self._longest_first = sorted(self._placeholders, key=len, reverse=True)
+            for number, part in enumerate(secret_values.in_variable(name, value)):
+                if secret_values.is_distinctive(part):
+                    self._add(part, name, number)
+                    if secret_values.is_certain(name, value, part):
+                        self.certain.setdefault(part, name)
+        self._sort()
+
+    def learn(self, names: Mapping[str, str]) -> None:
+        """Add the secrets of copied files. `names` has a name for each value."""
+        for value, name in names.items():
+            self.certain.setdefault(value, name)
+            self._add(value, re.sub(r"[^\w-]", "_", name), 0)
+        self._sort()
 
     def conceal(self, text: str) -> str:
         """The text as it may be stored: without secrets, and without anything a terminal would obey."""
@@ -36,9 +41,9 @@ class Secrets:
         return self.conceal(clip(self.mask(text), limit))
 
     def mask(self, text: str) -> str:
-        for value in self._longest_first:
+        for value, placeholder in self._placeholders.items():
             if value in text:
-                text = text.replace(value, self._placeholders[value])
+                text = text.replace(value, placeholder)
         return text
 
     def reveal(self, text: str) -> str:
@@ -50,17 +55,18 @@ class Secrets:
         found = _PLACEHOLDER.search(self.reveal(text))
         return found[0].removeprefix("[secret:").removesuffix("]").partition(".")[0] if found else None
 
+    def _add(self, value: str, name: str, number: int) -> None:
+        if value in self._placeholders:
+            return
+        while _placeholder(name, number) in self._values:
+            number += 1
+        self._placeholders[value] = _placeholder(name, number)
+        self._values[_placeholder(name, number)] = value
 
-def _secret_parts(name: str, value: str) -> list[str]:
-    parts = []
-    if _NAME.search(name) and not _is_setting(name, value):
-        parts += [value, *value.splitlines()]  # output arrives a line at a time
-    for password in _URL_PASSWORD.findall(value):
-        parts += [password, unquote(password)]
-    return parts
+    def _sort(self) -> None:
+        longest_first = sorted(self._placeholders, key=len, reverse=True)
+        self._placeholders = {value: self._placeholders[value] for value in longest_first}
 
 
-def _is_setting(name: str, value: str) -> bool:
-    """Whether a variable only sounds secret, as MAX_TOKENS=10000000 or the path of a key file does."""
-    counts_tokens = "TOKENS" in name.upper() and value.isdigit()
-    return counts_tokens or name.startswith("GIT_CONFIG_KEY") or (value.startswith("/") and os.path.exists(value))
+def _placeholder(name: str, number: int) -> str:
+    return f"[secret:{name}.{number}]" if number else f"[secret:{name}]"

@@ -14,6 +14,7 @@ from loki.providers.base import Listener, Result, Steer
 from loki.repository.branch import Work
 from loki.results.model import Results
 from loki.spec.detect import Commands
+from loki.workspace.gate.objections import Objection
 
 
 class Caller(NamedTuple):
@@ -87,10 +88,8 @@ class Snapshot:
     """The changed paths, each with whether it is new."""
     ignored: list[str]
     """What the agent wrote that git ignores, and that is therefore no part of the work."""
-    with_markers: list[str]
-    submodules: list[str]
-    """The submodules that it has edited."""
-    compiled: list[str]
+    objections: list[Objection]
+    """What the gate holds against the work."""
 
 
 class Workspace(Protocol):
@@ -131,6 +130,12 @@ class Workspace(Protocol):
     async def rescue(self) -> bool:
         """Save the work of a turn that was cut short. False if there is none."""
 
+    def edited_by_hand(self, ref: str) -> list[str]:
+        """The files of a task's work that the user has edited here since the task left."""
+
+    async def inspect(self, work: Work, inspected: Work) -> list[Objection]:
+        """What the gate holds against the files that tools have added to `inspected`, or changed in it."""
+
     async def relock_commands(self, changed: list[str]) -> list[str] | None:
         """What renews the lock files of the changed manifests, beyond setup. None if no manifest has changed."""
 
@@ -161,8 +166,13 @@ class Deployment(Workspace, Protocol):
 class Workspaces(Protocol):
     """All of a session's workspaces, and the processes in them."""
 
-    def borrow(self, commit: str, wish: str | None = None) -> AbstractAsyncContextManager[Workspace]:
-        """A free workspace, of the wished name if that one is free. Its files are those of its last use."""
+    def borrow(
+        self, commit: str, wish: str | None = None, ref: str | None = None
+    ) -> AbstractAsyncContextManager[Workspace]:
+        """A free workspace: the one parked for `ref`, or else the wished one. Its files are those of its last use."""
+
+    async def park(self, workspace: Workspace, ref: str, base: str) -> str | None:
+        """Leave a task's work on show in its borrowed workspace, for the user to edit. Returns where they find it."""
 
     def fresh(self, commit: str) -> AbstractAsyncContextManager[Workspace]:
         """A workspace that holds nothing from any earlier use."""

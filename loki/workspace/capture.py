@@ -19,9 +19,10 @@ class UnstorableWork(LokiError):
     def __init__(self, work: Work, ref: str, refusal: Refusal) -> None:
         self.work = work
         self.refusal = refusal
+        self.what = f"{some(refusal.paths)}: {refusal.reason.rstrip('.')}"
         super().__init__(
             ErrorCode.OPERATION_FAILED,
-            f"Git cannot store {some(refusal.paths)}: {refusal.reason.rstrip('.')}.",
+            f"Git cannot store {self.what}.",
             f"The work is saved in {ref}. Mend the files or `.gitattributes`, then run `loki resume`.",
         )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from loki.contract.settings import Settings
 from loki.store import secret_values
 from loki.workspace import artifacts
 from loki.workspace.untracked import sources_of
@@ -12,6 +13,12 @@ from loki.workspace.untracked import sources_of
 # Settings and keys are small and few. Beyond these limits lie data sets and dependencies.
 _LARGEST_BYTES = 256_000
 _MOST_FILES_IN_A_FOLDER = 200
+_AGENT_SETTINGS = (".claude/settings.local.json", ".mcp.json", ".gemini/.env")  # worktrees get these unasked
+
+
+def secrets_of(checkout: Path, settings: Settings) -> dict[str, str]:
+    """Return the secrets in all the files that a session with these settings copies."""
+    return secrets_in(checkout, [*settings.copy_files, *_AGENT_SETTINGS])
 
 
 def secrets_in(checkout: Path, patterns: list[str]) -> dict[str, str]:

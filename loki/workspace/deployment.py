@@ -24,6 +24,7 @@ class LocalDeployment(LocalWorkspace):
         machine = self._machine
         secrets = machine.shell.secrets
         await machine.processes.disown_orphans()
+        await offload(self._worktree.let_push)
         spec = await offload(machine.user_spec, self._worktree)
         log = machine.temp / "delivery.txt"
         log.touch()

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 
 from loki import providers
@@ -13,8 +14,10 @@ from loki.providers.base import Listener, Result, Steer, Turn
 from loki.repository.branch import Work
 from loki.spec import detect
 from loki.waiting import offload
-from loki.workspace import artifacts, markers, recorded, submodules
+from loki.workspace import artifacts, recorded
 from loki.workspace.base import Caller, CommandResult, Recording, Snapshot, TurnRequest
+from loki.workspace.capture import UnstorableWork
+from loki.workspace.gate.objections import Objection
 from loki.workspace.machine import Machine
 from loki.workspace.turn import WatchedTurn
 from loki.workspace.worktree import Worktree
@@ -96,8 +99,15 @@ class LocalWorkspace:
     async def rescue(self) -> bool:
         if not self._worktree.record.lease:
             return False
-        await offload(self._worktree.snapshot)
+        with suppress(UnstorableWork):  # it is saved, and the gate will say so after the next turn
+            await offload(self._worktree.snapshot)
         return True
+
+    def edited_by_hand(self, ref: str) -> list[str]:
+        return self._worktree.record.edited_by_hand.get(ref, [])
+
+    async def inspect(self, work: Work, inspected: Work) -> list[Objection]:
+        return await offload(self._machine.gate.after_tools, self._worktree, work, inspected)
 
     async def relock_commands(self, changed: list[str]) -> list[str] | None:
         if not any(map(artifacts.locks_for, changed)):
@@ -133,15 +143,5 @@ class LocalWorkspace:
         return command
 
     def _snapshot(self, conflicted: tuple[str, ...]) -> Snapshot:
-        worktree = self._worktree
-        work, changes = worktree.snapshot()
-        return Snapshot(
-            work=work,
-            changes=changes,
-            ignored=worktree.ignored,
-            with_markers=markers.with_markers(worktree.git, work.base, list(changes), list(conflicted)),
-            submodules=submodules.edited(worktree.git, worktree.path),
-            compiled=[
-                path for path, is_new in changes.items() if is_new and artifacts.is_compiled(worktree.path / path)
-            ],
-        )
+        work, changes, objections = self._machine.gate.snapshot(self._worktree, conflicted)
+        return Snapshot(work, changes, self._worktree.ignored, objections)

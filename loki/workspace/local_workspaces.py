@@ -1,40 +1,49 @@
 """A session's workspaces on this machine. `base.Workspaces` describes each method."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from loki.contract.session import ProcessUse
+from loki.core.commands.session import Warn
 from loki.waiting import offload
 from loki.workspace.base import Deployment, Workspace
 from loki.workspace.deployment import LocalDeployment
 from loki.workspace.local import LocalWorkspace
 from loki.workspace.machine import Machine
 from loki.workspace.pool import Pool
+from loki.workspace.worktree import Worktree
 
 _FRESH = "fresh"
 
 
 class LocalWorkspaces:
-    def __init__(self, pool: Pool, machine: Machine) -> None:
+    def __init__(self, pool: Pool, machine: Machine, apply: Callable[[Warn], object] = lambda _: None) -> None:
+        """`apply` is given a warning for any files that turn up in a worktree."""
         self._pool = pool
         self._machine = machine
+        self._apply = apply
 
     @asynccontextmanager
-    async def borrow(self, commit: str, wish: str | None = None) -> AsyncIterator[Workspace]:
-        name = self._pool.reserve(wish)
+    async def borrow(self, commit: str, wish: str | None = None, ref: str | None = None) -> AsyncIterator[Workspace]:
+        name = self._pool.reserve(wish, ref)
         try:
-            yield LocalWorkspace(await offload(self._pool.get, name, commit), self._machine)
+            yield LocalWorkspace(await self._get(name), self._machine)
         finally:
             self._pool.release(name)
+
+    async def park(self, workspace: Workspace, ref: str, base: str) -> str | None:
+        path = await offload(self._pool.park, workspace.name, ref, base)
+        self._pass_on_notices()
+        return str(path) if path else None
 
     @asynccontextmanager
     async def fresh(self, commit: str) -> AsyncIterator[Workspace]:
         await self._machine.tenancies.tear_down(each for each in self._pool.worktrees() if each.name == _FRESH)
         await offload(self._pool.discard, _FRESH)
-        yield LocalWorkspace(await offload(self._pool.get, _FRESH, commit), self._machine)
+        yield LocalWorkspace(await self._get(_FRESH), self._machine)
 
     async def deployment(self, commit: str) -> Deployment:
-        return LocalDeployment(await offload(self._pool.get, f"deploy-{commit[:12]}", commit), self._machine)
+        return LocalDeployment(await self._get(f"deploy-{commit[:12]}"), self._machine)
 
     async def prefill(self, count: int, commit: str) -> None:
         async with AsyncExitStack() as borrowed:
@@ -63,3 +72,12 @@ class LocalWorkspaces:
     async def use(self) -> list[ProcessUse]:
         uses = await self._machine.processes.use()
         return [ProcessUse(agent=name, cpu_seconds=cpu, memory_bytes=memory) for name, cpu, memory in uses]
+
+    async def _get(self, name: str) -> Worktree:
+        worktree = await offload(self._pool.get, name)
+        self._pass_on_notices()
+        return worktree
+
+    def _pass_on_notices(self) -> None:
+        for notice in self._pool.take_notices():
+            self._apply(Warn(notice))

@@ -12,8 +12,10 @@ from loki.sandbox.rules import Access
 from loki.sandbox.spawning import SpawnSpec
 from loki.sandbox.tree import ProcessTree
 from loki.store.secrets import Secrets
+from loki.workspace import copied
 from loki.workspace.base import Caller
 from loki.workspace.confinement import Confinement, Purpose
+from loki.workspace.gate.inspection import Gate
 from loki.workspace.instructions import untracked_instructions
 from loki.workspace.shell import Shell
 from loki.workspace.tenancy import Tenancies
@@ -29,7 +31,10 @@ class Machine:
         self.temp = temp
         self.checkout = repo.root
         self._git = repo.git
-        self.shell = Shell(processes, Secrets(), settings.check_timeout)
+        secrets = Secrets()
+        secrets.learn(copied.secrets_of(repo.root, settings))
+        self.shell = Shell(processes, secrets, settings.check_timeout)
+        self.gate = Gate(repo, secrets.certain)
         self._confinement = Confinement(session_id, repo, settings, temp)
         self.environment = self._confinement.environment
         self.tenancies = Tenancies(self._confinement, self.shell, settings.teardown)

@@ -34,6 +34,7 @@ class Pool:
         """The folders whose files could not be saved. They are neither reused nor removed."""
         self._notices: list[str] = []
         self._saving = threading.RLock()
+        self._is_ending = False
 
     @cached_property
     def template(self) -> Template:
@@ -72,7 +73,7 @@ class Pool:
                 unattended.mark_idle(self._worktrees[name])
         self._taken.remove(name)
 
-    def get(self, name: str, commit: str) -> Worktree:
+    def get(self, name: str) -> Worktree:
         """Return the worktree of that name, with all that it held saved. `checkout` fills it."""
         folder = self.folder / name
         if name in self._unsaved:
@@ -86,20 +87,22 @@ class Pool:
         unattended.mark_busy(worktree)
         return worktree
 
-    def park(self, worktree: Worktree, ref: str, base: str) -> None:
-        """Leave a task's work on show in its reserved worktree. The work is saved already, so a failure is no loss."""
+    def park(self, name: str, ref: str, base: str) -> Path | None:
+        """Leave a task's work on show in its reserved worktree, and return where.
+
+        The work is saved already, so a failure loses nothing.
+        """
+        worktree = self._worktrees[name]
         if worktree.intact and not worktree.record.lease:
             with suppress(LokiError, OSError):
                 worktree.park(ref, base)
-        with self._saving:
-            oldest_first = sorted(self._parked(), key=lambda name: unattended.idle_since(self._worktrees[name]) or 0)
-            for name in oldest_first[: -(MOST_PARKED - 1)]:
-                if name not in self._taken:
-                    with self._or_leave_alone(name):
-                        self._vacate(self._worktrees[name])
-                        unattended.mark_idle(self._worktrees[name])
+        if not self._is_ending:
+            self._free_the_oldest_parked()
+        return worktree.path if worktree.record.lease else None
 
     def abandon_checkouts(self) -> None:
+        """End the checkouts that are under way, since the run is ending."""
+        self._is_ending = True
         for worktree in list(self._worktrees.values()):
             worktree.abandon_checkouts()
 
@@ -152,6 +155,16 @@ class Pool:
             if lease and name not in self._taken:
                 parked[name] = lease[0]
         return parked
+
+    def _free_the_oldest_parked(self) -> None:
+        """Keep a run in which many tasks fail from filling the disk with worktrees."""
+        with self._saving:
+            oldest_first = sorted(self._parked(), key=lambda name: unattended.idle_since(self._worktrees[name]) or 0)
+            for name in oldest_first[: -(MOST_PARKED - 1)]:
+                if name not in self._taken:
+                    with self._or_leave_alone(name):
+                        self._vacate(self._worktrees[name])
+                        unattended.mark_idle(self._worktrees[name])
 
     def _recover(self, folder: Path) -> None:
         if not any(folder.glob("files/*")):  # the run ended while it was being made

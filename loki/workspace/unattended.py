@@ -44,14 +44,14 @@ def _save_leased(worktree: Worktree) -> str | None:
     assert record.lease
     ref, base = record.lease
     capture = worktree.capture(_WITH_PERSONAL_RULES) if record.parked else worktree.capture()
-    if capture.tree == record.parked:
+    saved = branch.saved.get(ref)
+    ref_is_lost = record.ref_held and not saved  # as when the repository has been cloned again
+    if capture.tree == record.parked and not ref_is_lost:
         return None
     notice = None
-    saved = branch.saved.get(ref)
-    is_current = record.ref_held in (None, saved.commit if saved else "")
-    if is_current or (saved and saved.tree == capture.tree):
+    if not saved or record.ref_held in (None, saved.commit) or saved.tree == capture.tree:
         record.ref_held = branch.keep(ref, branch.wrap(capture.tree, base)).commit
-        if record.parked:
+        if record.parked and not ref_is_lost:
             edited = worktree.git.paths("diff-tree", "-r", "-z", "--name-only", record.parked, capture.tree)
             record.edited_by_hand[ref] = sorted({*record.edited_by_hand.get(ref, []), *edited})
     else:

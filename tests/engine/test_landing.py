@@ -141,13 +141,13 @@ def test_whatever_the_agent_does_with_git_its_files_land_as_one_commit(project):
     project.agent("""
         git checkout -qb mine; echo 1 > one; git add one; git commit -qm mine
         git update-index --assume-unchanged main.py; echo 2 > main.py
-        rm -r dir gone becomes-dir; ln -s elsewhere dir; mkdir becomes-dir; touch 'becomes-dir/é *'; chmod +x one
+        rm -r dir gone becomes-dir; ln -s elsewhere dir; mkdir becomes-dir; touch 'becomes-dir/é [a]'; chmod +x one
         rm .git""")
     assert project.run(["a"], sandbox=False).session.exit_code == 0
     assert project.git("rev-list", "--count", f"main..{project.branch}") == "1"
     assert project.git(
         "-c", "core.quotePath=off", "ls-tree", "-r", "--format=%(objectmode) %(path)", project.branch
-    ).splitlines() == ["100644 becomes-dir/é *", "120000 dir", "100644 main.py", "100755 one"]
+    ).splitlines() == ["100644 becomes-dir/é [a]", "120000 dir", "100644 main.py", "100755 one"]
     assert project.show("main.py") == "2"
 
 
@@ -181,14 +181,15 @@ def test_test_first_work_that_nothing_follows_must_pass_by_itself(project):
 
 
 def test_names_that_are_not_utf8_and_files_without_permissions_do_no_harm(project):
-    project.commit({".gitignore": "*.log\n"})
+    project.commit({".gitignore": "*.log\n", "\udcfe.txt": "a new file of such a name would not pass the gate"})
     project.agent(r"""
-        if [ $name.$TURN = a.1 ]; then touch "$(printf '\377.log')" "$(printf '\376.txt')"; else touch $name.txt; fi
+        if [ $name.$TURN = a.1 ]; then tee "$(printf '\377.log')" "$(printf '\376.txt')"; else touch $name.txt; fi
         mkdir -p locked-$name; echo x > locked-$name/f; chmod 000 locked-$name/f; chmod 500 locked-$name""")
     tasks = [{"id": "a", "check": "test -e a.txt"}, {"id": "b", "dependsOn": ["a"]}]
     session = project.run(tasks, setup=r"""touch "$(printf '\375')" """).session
     assert session.exit_code == 0, session.reason
     assert {r'"\376.txt"', "locked-a/f", "b.txt"} <= set(project.files())
+    assert project.show("\udcfe.txt") == ""
 
 
 def test_a_task_with_work_of_its_own_takes_over_held_work_too(project):

@@ -26,7 +26,7 @@ class Bench:
         return self.project.git("rev-parse", "HEAD")
 
     def take(self, task="a"):
-        return self.pool.get(self.pool.reserve(ref=self.branch.work_ref(task)), self.base)
+        return self.pool.get(self.pool.reserve(ref=self.branch.work_ref(task)))
 
     def lend(self, task="a", copy=()):
         """Return a worktree that is lent to the task, with its earlier work in it."""
@@ -58,7 +58,7 @@ class Bench:
         worktree = self.lend(task)
         self.shell(worktree, script)
         worktree.snapshot()
-        self.pool.park(worktree, self.branch.work_ref(task), self.base)
+        self.pool.park(worktree.name, self.branch.work_ref(task), self.base)
         self.pool.release(worktree.name)
         return worktree
 

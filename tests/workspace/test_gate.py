@@ -25,8 +25,10 @@ def inspect(bench):
 
     def run(script, task="a"):
         gates[:] = gates or [Gate(bench.branch.repo, copied.secrets_in(bench.project.root, [".env"]))]
-        worktree, work, changes = bench.turn(script, task, copy=[".env"])
-        objections = gates[0].after_turn(worktree, bench.branch.work_ref(task), work, changes)
+        worktree = bench.lend(task, copy=[".env"])
+        bench.shell(worktree, script)
+        _, _, objections = gates[0].snapshot(worktree)
+        bench.pool.release(worktree.name)
         return {objection.kind: list(objection.subjects) for objection in objections}
 
     return run

@@ -22,7 +22,7 @@ def test_a_parked_worktree_shows_the_work_and_none_of_a_checks_leftovers(project
     work, _ = worktree.snapshot()
     worktree.checkout(work.commit)
     bench.shell(worktree, "echo formatted > a; touch report.xml")
-    bench.pool.park(worktree, "refs/loki/s/a", bench.base)
+    bench.pool.park(worktree.name, "refs/loki/s/a", bench.base)
     assert bench.shell(worktree, "git status --porcelain --ignored; cat a") == "?? a\n!! data/\nwork"
     bench.restart()
     assert bench.branch.saved == {"refs/loki/s/a": work}
@@ -44,7 +44,7 @@ def test_a_task_goes_on_from_edits_made_between_runs_and_during_one(bench):
 def test_a_task_that_has_changed_nothing_gets_the_edits_too(bench):
     worktree = bench.take()
     worktree.checkout(bench.base)
-    bench.pool.park(worktree, "refs/loki/s/a", bench.base)
+    bench.pool.park(worktree.name, "refs/loki/s/a", bench.base)
     bench.restart()
     assert bench.branch.saved == {}
     bench.shell(worktree, EDIT)

@@ -119,6 +119,15 @@ def test_an_agent_can_restore_a_large_file(project, bench):
     assert bench.shell(bench.lend(), "rm data.bin; git checkout -q -- data.bin; cat data.bin") == "old"
 
 
+def test_work_in_a_worktree_outlasts_a_new_clone_of_the_repository(project, bench):
+    bench.park("echo parked > a")
+    bench.shell(bench.lend("b"), "echo unsaved > b")
+    clone(project)
+    bench.restart()
+    bench.pool.discard_all()
+    assert (bench.saved("a"), bench.saved("b", "b")) == (b"parked\n", b"unsaved\n")
+
+
 def test_worktrees_outlast_a_move_of_the_repository(project, bench):
     bench.shell(bench.lend(), "echo work > a")
     project.root = project.root.rename(project.folder / "renamed")

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from loki.contract.session import Outcome
-from loki.core.task import Challenge, Inherited, LandedWords, NeedsTurn
+from loki.core.task import Challenge, Inherited, LandedWords, NeedsTurn, Refusal
 
 
 class TaskStarted(NamedTuple):
@@ -71,6 +71,9 @@ class Rejection(NamedTuple):
     final: bool = False
     """Another attempt would end in the same way, so the task fails now."""
     landed_words: tuple[LandedWords, ...] = ()
+    settles: tuple[str, ...] = ()
+    """The keys of the gate's objections that are raised only this once."""
+    refusal: Refusal | None = None
 
 
 class WorkRejected(NamedTuple):

@@ -74,7 +74,7 @@ def _flagged(command: commands.WorkFlagged, draft: Draft) -> None:
 @rule.register
 def _finished(command: commands.WorkFinished, draft: Draft) -> None:
     task = draft.running(command.task_id)
-    draft.put_progress(task.id, replace(task.progress, step=ReadyToLand(command.tree)))
+    draft.put_progress(task.id, replace(task.progress, step=ReadyToLand(command.tree), refusal=None))
     if command.trouble:
         change_attempt(draft, task.id, detail=command.trouble)
         draft.warn(f"{task.id}: its agent did not end well, so only the checks vouch for its work. {command.trouble}")
@@ -88,6 +88,7 @@ def _rejected(command: commands.WorkRejected, draft: Draft) -> None:
     _end_attempt(draft, task.id, rejection.outcome, rejection.detail)
     conflicted = task.progress.turn.conflicted if rejection.conflicted is None else rejection.conflicted
     progress = replace(task.progress, step=NeedsTurn(rejection.feedback, rejection.feedback is None, conflicted))
+    progress = replace(progress, settled=(*progress.settled, *rejection.settles), refusal=rejection.refusal)
     if rejection.challenge:
         progress = replace(progress, challenges=(*progress.challenges, rejection.challenge))
     if rejection.conflicted:

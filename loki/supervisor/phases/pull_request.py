@@ -14,6 +14,7 @@ from loki.core.task import Landed
 from loki.health.delivery import push_target
 from loki.repository import git
 from loki.repository.branch import Branch
+from loki.repository.message import inert, inert_body
 from loki.sandbox.child import SpawnSpec
 from loki.views.markdown import report_markdown
 from loki.waiting import offload
@@ -40,7 +41,7 @@ async def open_pull_request(state: State, branch: Branch, shell: Shell) -> str:
     where = ["--head", branch.name]
     if base:
         where += ["--base", base]
-    made = await call("gh", "pr", "create", *where, "--title", _title(state), "--body-file", "-", stdin=body)
+    made = await call("gh", "pr", "create", *where, "--title", inert(_title(state)), "--body-file", "-", stdin=body)
     if not made.passed and "already exists" in made.output:
         made = await call("gh", "pr", "edit", branch.name, "--body-file", "-", stdin=body)
     if not made.passed:
@@ -61,4 +62,4 @@ def _body(state: State) -> str:
     """The report as it will read once this last step is done."""
     account = report.build(state, now(), is_merged=False)
     account.status.session.status = SessionStatus.COMPLETED
-    return clip(report_markdown(account), _LONGEST_BODY)
+    return clip(inert_body(report_markdown(account)), _LONGEST_BODY)

@@ -83,9 +83,11 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
     lock.leave_word(held, "")
     branch = Branch(repo, files.id)
     pool = Pool(files.worktrees, branch)
+    held_open.callback(pool.close)
 
     def begin() -> tuple[Ledger, int, list[str]]:
         ledger = earlier or Ledger(files, _new_state(launch, files, branch, provider))
+        ledger.secrets.learn(config.copied_secrets)
         after_event = ledger.last_event
         branch.signs = repo.wants_signatures()
         recovered = []
@@ -104,7 +106,7 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
         settings=settings,
         verbose=launch.options.verbose,
         branch=branch,
-        workspaces=LocalWorkspaces(pool, machine),
+        workspaces=LocalWorkspaces(pool, machine, ledger.apply),
         shell=machine.shell,
         lock=held,
         notices=[ledger.secrets.conceal(notice) for notice in all_notices],

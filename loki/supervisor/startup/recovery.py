@@ -16,11 +16,10 @@ def recover(ledger: Ledger, branch: Branch, pool: Pool, follows_up: bool) -> lis
     branch.require_unused(pool.folder)
     tip = branch.tip() or _restore_branch(state, branch)
     pool.recover()
-    branch.load_saved()
     refs = {task.id: branch.work_ref(task.id) for task in state.tasks}
     saved = {task_id: ref for task_id, ref in refs.items() if ref in branch.saved}
     gone = ledger.apply(BranchRead(tip, branch.landed(state.base), saved))
-    return list(filter(None, [gone, _move_base(ledger, branch, follows_up)]))
+    return list(filter(None, [*pool.take_notices(), gone, _move_base(ledger, branch, follows_up)]))
 
 
 def _restore_branch(state: State, branch: Branch) -> str:

@@ -12,6 +12,7 @@ from loki.repository.repo import Repo
 from loki.store import config
 from loki.store.ledger import Ledger
 from loki.store.masking import concealed
+from loki.workspace import copied
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class RunConfig:
     """The settings that come from flags and variables."""
     delivery: Delivery
     task_providers: set[Provider]
+    copied_secrets: dict[str, str]
+    """The secrets in the files of `copy`, each with its name."""
 
     @classmethod
     def of(cls, launch: Launch, earlier: Ledger | None, repo: Repo) -> "RunConfig":
@@ -32,10 +35,12 @@ class RunConfig:
             given = config.merge(_kept(earlier, given), given)
             named |= {task.provider for task in earlier.state.tasks if not isinstance(task.state, Landed)}
         settings = config.load(repo.root, given)
+        secrets = copied.secrets_of(repo.root, settings)
         if earlier:
+            earlier.secrets.learn(secrets)
             settings.provider = settings.provider or earlier.state.run.provider
             _require_secrets(earlier, settings)
-        return cls(settings, given, _delivery(launch, earlier, repo), set(filter(None, named)))
+        return cls(settings, given, _delivery(launch, earlier, repo), set(filter(None, named)), secrets)
 
     def record(self, provider: Provider, marker: str, pid: int) -> RunRecord:
         """The timeout, and whatever loosens the fence, hold for this run alone."""

@@ -57,7 +57,8 @@ class Pipeline:
         return self._ledger.state.tasks[self._id]
 
     async def run(self) -> None:
-        restored = await offload(restore, self._ledger.state, self._branch, self._id)
+        edited = self._workspace.edited_by_hand(self._ref)
+        restored = await offload(restore, self._ledger.state, self._branch, self._id, edited)
         self._work = restored.work
         self._ledger.apply(commands.WorkRestored(self._id, self._workspace.name, restored.inherited, restored.turn))
         while isinstance(self._task.state, Running):
@@ -105,6 +106,9 @@ class Pipeline:
         if not last_line and (not snapshot.changes or (inherited and snapshot.work.tree == inherited.tree)):
             return self._no_change()
         self._work = await self._with_locks(snapshot)
+        found = await self._workspace.inspect(self._work, snapshot.work)
+        if rejection := objections.to_files(found, self._ledger.state, self._id):
+            return rejection
         self._ledger.apply(commands.WorkFinished(self._id, self._work.tree, self._answer.trouble))
         return None
 
@@ -133,7 +137,7 @@ class Pipeline:
         return text
 
     async def _objection(self, snapshot: Snapshot) -> Rejection | None:
-        if rejection := objections.to_files(snapshot, self._task):
+        if rejection := objections.to_files(snapshot.objections, self._ledger.state, self._id):
             return rejection
         git = self._branch.repo.git
         state = self._ledger.state
@@ -141,8 +145,8 @@ class Pipeline:
             return rejection
         checks = self._checker.commands(self._landing.own_checks)
         flags = await offload(weakening.flags, git, snapshot, self._task, state.checks, checks)
-        self._ledger.apply(commands.WorkFlagged(self._id, flags))
-        return objections.to_flags(self._task)
+        self._ledger.apply(commands.WorkFlagged(self._id, (*flags, *objections.left_standing(snapshot, self._ref))))
+        return objections.to_flags(self._task, flags)
 
     async def _with_locks(self, snapshot: Snapshot) -> Work:
         """A lock file belongs to the change that edits its manifest."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from loki.contract.text import plain, some
 from loki.core.state import State
 from loki.core.task import Held, Inherited, NeedsTurn, ReadyToLand
-from loki.prompts.text import template
+from loki.prompts.text import join, template
 from loki.repository.branch import Branch, Work
 
 
@@ -17,8 +17,12 @@ class Restored(NamedTuple):
     """What the agent must be told, if that has changed."""
 
 
-def restore(state: State, branch: Branch, task_id: str) -> Restored:
+def restore(state: State, branch: Branch, task_id: str, edited_by_hand: list[str]) -> Restored:
     restored = _own_work(state, branch, task_id)
+    if edited_by_hand:
+        turn = restored.turn or state.tasks[task_id].progress.turn
+        feedback = join(turn.feedback, template("hand_edits", paths=some(edited_by_hand, 50)))
+        restored = restored._replace(turn=replace(turn, feedback=feedback))
     known = restored.inherited.task_ids if restored.inherited else ()
     for holder in state.tasks.having(Held):
         if holder.carrier == task_id and holder.id not in known:

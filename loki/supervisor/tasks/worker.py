@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from loki.core.commands.tasks import TaskBroke, WorkPutAway
-from loki.core.task import Running
+from loki.core.task import Held, Running
 from loki.repository.branch import Branch
 from loki.store.failures import as_user_error, is_shortage
 from loki.store.ledger import Ledger
@@ -27,8 +27,9 @@ class Worker:
     async def work_on(self, task_id: str) -> None:
         """Returns once the task no longer runs. It raises only what ends the whole session."""
         state = self.ledger.state
+        wish = state.tasks[task_id].progress.workspace
         try:
-            async with self.workspaces.borrow(state.tip, state.tasks[task_id].progress.workspace) as workspace:
+            async with self.workspaces.borrow(state.tip, wish, self.branch.work_ref(task_id)) as workspace:
                 await self._run_pipeline(task_id, workspace)
         except Halt:
             raise
@@ -51,3 +52,14 @@ class Worker:
         finally:
             ref = self.branch.work_ref(task_id)
             self.ledger.apply(WorkPutAway(task_id, ref if ref in self.branch.saved else None, interrupted))
+            await self._park(task_id, workspace)
+
+    async def _park(self, task_id: str, workspace: Workspace) -> None:
+        """A task that has failed, asks or was stopped keeps its workspace, so that the user can lend a hand."""
+        state = self.ledger.state
+        task = state.tasks[task_id]
+        if task.is_settled or isinstance(task.state, Held):
+            return
+        place = await self.workspaces.park(workspace, self.branch.work_ref(task_id), state.tip)
+        if place:
+            self.ledger.log(task_id, f"Its files are in {place}. It goes on from any edits that you make there.")

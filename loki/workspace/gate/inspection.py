@@ -7,8 +7,9 @@ from pathlib import Path
 
 from loki.repository.branch import Work
 from loki.repository.repo import Repo
-from loki.workspace import artifacts, markers, submodules
-from loki.workspace.gate import ignored, portability, secrets
+from loki.workspace import artifacts, submodules
+from loki.workspace.capture import UnstorableWork
+from loki.workspace.gate import ignored, markers, portability, secrets
 from loki.workspace.gate.objections import Kind, Objection
 from loki.workspace.worktree import Worktree
 
@@ -22,10 +23,31 @@ class Gate:
         self._secret_names = secret_names
         self._names = portability.Names()
 
-    def after_turn(
-        self, worktree: Worktree, ref: str, work: Work, changes: Mapping[str, bool], conflicted: Collection[str] = ()
+    def snapshot(
+        self, worktree: Worktree, conflicted: Collection[str] = ()
+    ) -> tuple[Work, dict[str, bool], list[Objection]]:
+        """Save an agent's work, and return it with its changes and the objections to it.
+
+        `conflicted` are the paths that the agent had to resolve.
+        """
+        assert worktree.record.lease
+        ref, _base = worktree.record.lease
+        try:
+            work, changes = worktree.snapshot()
+        except UnstorableWork as error:
+            return error.work, {}, [Objection(Kind.UNSTORABLE, (error.what,))]
+        return work, changes, self._after_turn(worktree, ref, work, changes, conflicted)
+
+    def after_tools(self, worktree: Worktree, work: Work, inspected: Work) -> list[Objection]:
+        """Return the objections to what tools have changed in `inspected`. A lock file may hold a registry's login."""
+        if work.tree == inspected.tree:
+            return []
+        changed = worktree.git.paths("diff-tree", "-r", "-z", "--name-only", inspected.tree, work.tree)
+        return self._in_files(worktree, work, changed)
+
+    def _after_turn(
+        self, worktree: Worktree, ref: str, work: Work, changes: Mapping[str, bool], conflicted: Collection[str]
     ) -> list[Objection]:
-        """Return the objections to a snapshot. `conflicted` are the paths that the agent had to resolve."""
         git = worktree.git
         new = [path for path, is_new in changes.items() if is_new]
         found = {
@@ -39,11 +61,10 @@ class Gate:
             Kind.STASH: [worktree.stash_ref] if worktree.stash_ref else [],
             Kind.OTHER_COMMIT: [work.base[:12]] if worktree.left_base else [],
         }
-        objections = [*_objections(found), *self.in_files(worktree, work, list(changes))]
+        objections = [*_objections(found), *self._in_files(worktree, work, list(changes))]
         return sorted(objections, key=lambda objection: list(Kind).index(objection.kind))
 
-    def in_files(self, worktree: Worktree, work: Work, changed: list[str]) -> list[Objection]:
-        """Return the objections to what these files hold. They also apply to what a tool has added to the work."""
+    def _in_files(self, worktree: Worktree, work: Work, changed: list[str]) -> list[Objection]:
         found = {
             Kind.SECRET: secrets.leaked(worktree.git, work, changed, self._secret_names),
             Kind.LINK: portability.leaving_links(worktree.path, changed),

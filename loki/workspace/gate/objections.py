@@ -52,7 +52,8 @@ _RULES = {
     Kind.MARKERS: _Rule(
         Lasts.UNTIL_ACCEPTED,
         "Conflict markers are left in {}.",
-        "Edit the files so that both sides keep working, and remove every marker.",
+        "Resolve each conflict and remove its marker lines. If a file must contain such a line, indent it or build it "
+        "in code. A file whose name ends in `~` and a commit id has met a folder of its name: rename it or remove it.",
     ),
     Kind.SUBMODULE: _Rule(
         Lasts.UNTIL_MENDED,
@@ -87,7 +88,7 @@ _RULES = {
     ),
     Kind.IGNORED: _Rule(
         Lasts.ONE_TURN,
-        "It refers to new files that git ignores, and that would not land: {}.",
+        "It refers to new files that git ignores, and that do not land: {}.",
         "If they are source files, make an exception for them in `.gitignore` (`git check-ignore -v FILE` shows the "
         "rule), or move them. If a build or a run makes them, leave them as they are.",
     ),
@@ -104,7 +105,7 @@ _RULES = {
     ),
     Kind.STASH: _Rule(
         Lasts.ONE_TURN,
-        "It leaves changes in the git stash, which would not land. They are saved in {}.",
+        "It leaves changes in the git stash, which do not land (they are saved in {}).",
         "Run `git stash pop` if they belong to the task, and `git stash drop` if not.",
     ),
     Kind.OTHER_COMMIT: _Rule(
