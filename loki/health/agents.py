@@ -10,7 +10,8 @@ from loki.contract.settings import Settings
 from loki.contract.status import Provider
 from loki.contract.text import one_line
 from loki.repository import git
-from loki.sandbox.child import Child, SpawnSpec
+from loki.sandbox.child import Child
+from loki.sandbox.spawning import SpawnSpec
 from loki.sandbox.tree import ProcessTree
 from loki.store.home import config_file
 from loki.store.secrets import Secrets

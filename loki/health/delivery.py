@@ -7,7 +7,7 @@ from loki.contract.errors import invalid
 from loki.contract.settings import Settings
 from loki.contract.text import one_line
 from loki.repository.repo import Repo
-from loki.sandbox.child import missing_program
+from loki.sandbox.spawning import missing_program
 
 _PATIENCE = 30
 

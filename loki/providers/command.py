@@ -9,7 +9,8 @@ from loki.contract.replies import ProviderHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
 from loki.providers.base import Failure, FailureKind, Listener, LoginNeeds, Result, Spawn, Turn
-from loki.sandbox.child import Child, missing_program
+from loki.sandbox.child import Child
+from loki.sandbox.spawning import missing_program
 
 _KEPT_CHARS = 6_000_000  # room for the largest plan
 _LINE_OVERHEAD = 64  # what a line takes in memory besides its text

@@ -7,8 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from loki.sandbox import spawning
-from loki.sandbox.spawning import SpawnSpec as SpawnSpec
-from loki.sandbox.spawning import missing_program as missing_program
+from loki.sandbox.spawning import SpawnSpec
 
 MAX_LINE_BYTES = 32_000_000
 STOP_GRACE = 3.0

@@ -50,12 +50,3 @@ def _way_round(wanted: str) -> str:
     if sys.platform == "linux":
         return "Install the `bubblewrap` package and allow it user namespaces, or pass `--no-sandbox`."
     return "Start Loki outside any other sandbox, or pass `--no-sandbox`."
-
-
-def problem() -> str | None:
-    """Why this machine has no fence, if it has none."""
-    try:
-        choose()
-    except LokiError as error:
-        return error.cause
-    return None

@@ -38,7 +38,7 @@ class Landlock:
         limits = [
             "/tmp cannot be written, only $TMPDIR",
             "/dev/shm is shared with your other programs",
-            "a Claude Code that is logged in with a subscription can write to all of ~/.claude",
+            "with a subscription login, an agent can change its CLI's settings in ~/.claude or ~/.codex",
             "the modes and times of your files can be changed",
             "a file in your home folder that you replace cannot be read until the next command or turn",
         ]

@@ -18,7 +18,6 @@ class SpawnSpec:
 
     cwd: Path
     env: Mapping[str, str]
-    writable: Sequence[Path] | None = None
     fence: Fence | None = None
     rules: Rules = field(default_factory=Rules)
 
@@ -29,10 +28,6 @@ def start(argv: Sequence[str], spec: SpawnSpec, merge_stderr: bool) -> "subproce
     if spec.fence:
         _require_program(command)
         command = spec.fence.enter(command, spec.rules)
-    elif spec.writable is not None:
-        from loki.sandbox import fence
-
-        command = fence.choose("landlock").enter(command, Rules(writable=spec.writable))
     return subprocess.Popen(
         command.argv,
         cwd=command.cwd,

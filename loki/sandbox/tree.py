@@ -36,11 +36,11 @@ class ProcessTree:
         self._children: dict[str, Child] = {}
         self._frozen: set[psutil.Process] = set()
 
-    async def spawn(self, argv: Sequence[str], place: SpawnSpec, label: str = "", merge_stderr: bool = False) -> Child:
+    async def spawn(self, argv: Sequence[str], spec: SpawnSpec, label: str = "", merge_stderr: bool = False) -> Child:
         """Raises OSError if the program cannot be started."""
         await self.clock.ticking.wait()
         marker = f"{self._prefix}{next(self._numbers)}:"
-        child = Child(_marked(place, marker), label, marker, self.clock.now, self._end_child)
+        child = Child(_marked(spec, marker), label, marker, self.clock.now, self._end_child)
         try:
             await undisturbed(self._start(child, argv, merge_stderr))
         except asyncio.CancelledError:
@@ -48,15 +48,6 @@ class ProcessTree:
                 await undisturbed(child.end())
             raise
         return child
-
-    def freeze(self) -> None:
-        self.clock.pause()
-        self._frozen |= owner.freeze(self._census, self._prefix, self._all_roots())
-
-    def thaw(self) -> None:
-        owner.send(self._frozen, signal.SIGCONT)
-        self._frozen.clear()
-        self.clock.resume()
 
     async def pause(self) -> None:
         """Freeze every process, and the clock. A later `resume` waits its turn in the scanning thread."""

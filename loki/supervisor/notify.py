@@ -7,7 +7,7 @@ from pathlib import Path
 from loki.contract.event_types import EventType
 from loki.core.commands.session import Warn
 from loki.repository import git
-from loki.sandbox.child import SpawnSpec
+from loki.sandbox.spawning import SpawnSpec
 from loki.sandbox.tree import ProcessTree
 from loki.store.ledger import Ledger
 

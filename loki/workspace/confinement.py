@@ -3,12 +3,14 @@
 import os
 import threading
 from enum import Enum, auto
+from fnmatch import fnmatchcase
 from pathlib import Path
 from string import Template
 from typing import Protocol
 
 from loki.contract.settings import Settings
 from loki.contract.text import some
+from loki.providers.logins import is_address
 from loki.repository.repo import Repo
 from loki.sandbox import caches, credentials, fence, slots
 from loki.sandbox.rules import Access, Rules, lies_in
@@ -66,7 +68,8 @@ class Confinement:
 
     def spec(self, place: Place, purpose: Purpose, needs: Access | None = None) -> SpawnSpec:
         """`needs` is what this process gets beyond the default."""
-        access = self._allowed + (needs or Access())
+        needs = needs or Access()
+        access = self._allowed + needs
         if purpose is Purpose.SETUP:
             access += credentials.package_access(self._package_variables)
             access += Access(readable=[self._docker_settings, *filter(None, [self._npm_settings])])
@@ -75,7 +78,8 @@ class Confinement:
         env |= self._own_variables(place, purpose)
         env |= self._directions(place)
         for name, value in self._settings.env.items():
-            env[name] = Template(value).safe_substitute(env)
+            if not _would_change_a_login(name, purpose, needs):
+                env[name] = Template(value).safe_substitute(env)
         return SpawnSpec(place.path, env, fence=self.fence, rules=self._rules(place, purpose, access))
 
     def unconfined(self, place: Place) -> SpawnSpec:
@@ -170,3 +174,10 @@ class Confinement:
             for name in ("npm_config_store_dir", "pnpm_config_store_dir"):
                 variables[name] = os.environ.get(name, str(self._pnpm_store))
         return variables
+
+
+def _would_change_a_login(variable: str, purpose: Purpose, needs: Access) -> bool:
+    """A dummy key or a mock's address that is meant for the project's tests must not reach the agent's own CLI."""
+    if purpose not in (Purpose.WORKER, Purpose.READER):
+        return False
+    return is_address(variable) or any(fnmatchcase(variable, pattern) for pattern in needs.variables)

@@ -9,7 +9,8 @@ from dataclasses import replace
 from loki.contract.settings import Settings
 from loki.contract.text import duration
 from loki.providers.base import Adapter, Failure, FailureKind, Result, Turn
-from loki.sandbox.child import Child, SpawnSpec
+from loki.sandbox.child import Child
+from loki.sandbox.spawning import SpawnSpec
 from loki.sandbox.tree import ProcessTree
 from loki.waiting import cancel, undisturbed
 

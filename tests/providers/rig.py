@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import pytest
 
-from loki import providers
+from loki import LokiError, providers
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
 from loki.providers.base import Turn
@@ -115,7 +115,12 @@ class Rig:
 
 @cache
 def no_fence():
-    return fence.problem()
+    """Why this machine has no fence, if it has none."""
+    try:
+        fence.choose()
+    except LokiError as error:
+        return error.cause
+    return None
 
 
 def put(path, content):

@@ -81,9 +81,9 @@ def test_works_takes_a_note_and_survives_a_pause(rig, model):
         await until(lambda: waiting(rig, 5))
         assert rig.heard["spent"][-1].tokens >= 4 * REPLY_TOKENS
         assert rig.heard["spent"][-1].cost_usd > 0
-        rig.family.freeze()
+        await rig.family.pause()
         await until(lambda: psutil.Process(rig.child.pid).status() == psutil.STATUS_STOPPED)
-        rig.family.thaw()
+        await rig.family.resume()
         await steer(rig, Steer("n1", note))
         assert not rig.heard["delivered"]
         (rig.cwd / "go").touch()

@@ -85,6 +85,14 @@ def test_a_repositorys_variables_cannot_bring_a_withheld_one_back(rig):
     assert env["WEB"] == f"{env['PORT']} $5"
 
 
+def test_a_repositorys_variables_do_not_change_the_agents_login(rig):
+    rig.project.setenv(ANTHROPIC_API_KEY="mine")
+    rig.settings["env"] = {"ANTHROPIC_API_KEY": "dummy", "HTTPS_PROXY": "mock", "MODE": "test"}
+    show = "echo $ANTHROPIC_API_KEY $HTTPS_PROXY $MODE"
+    assert rig.output(show, needs=Access(variables=["ANTHROPIC_*"])) == "mine test"
+    assert rig.output(show, Purpose.CHECK) == "dummy mock test"
+
+
 def test_npm_and_docker_keep_their_settings_and_lose_their_logins(rig):
     company = "registry=https://npm.example/\n//npm.example/:_authToken=company\n"
     docker = {"auths": {"registry.example": {"auth": "secret"}}, "credsStore": "desktop", "currentContext": "colima"}

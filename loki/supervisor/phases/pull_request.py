@@ -15,7 +15,7 @@ from loki.health.delivery import push_target
 from loki.repository import git
 from loki.repository.branch import Branch
 from loki.repository.message import inert, inert_body
-from loki.sandbox.child import SpawnSpec
+from loki.sandbox.spawning import SpawnSpec
 from loki.views.markdown import report_markdown
 from loki.waiting import offload
 from loki.workspace.base import CommandResult
