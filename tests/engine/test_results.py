@@ -52,14 +52,21 @@ def test_tests_that_an_edit_keeps_from_running_are_flagged_on_that_task_alone(pr
     [
         ({"test_lib.py": "import not_installed\ndef test_x(): pass\n"}, PYTEST),
         ({"lib/test_lib.py": "def test_x(): pass\n"}, "python -m unittest"),
+        ({**GREEN, "conftest.py": "import settings", "settings.py": "raise KeyError('DB')"}, PYTEST),
     ],
-    ids=["red", "green"],
+    ids=["red", "green", "conftest"],
 )
 def test_a_check_that_collects_no_test_cannot_run(project, files, check):
     project.commit(files)
     session = project.run(["a"], checks=[check]).session
     assert session.exit_code == 1
     assert "collects no test" in session.reason
+    assert not project.prompts("a")
+
+
+def test_a_suite_that_passes_nothing_without_its_database_cannot_run(project):
+    project.commit({"test_db.py": "def test_db():\n    raise OSError(111, 'Connection refused')\n"})
+    assert "a service that is not running" in project.run(["a"], checks=[PYTEST]).session.reason
     assert not project.prompts("a")
 
 

@@ -12,19 +12,13 @@ from loki.core.state import CheckRecord
 from loki.repository.branch import Branch
 from loki.results import compare
 from loki.store.ledger import Ledger
+from loki.supervisor.checks import obstacles
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.discovery import Discovery
 from loki.supervisor.halt import Halt, failure
 from loki.waiting import cancel, offload
 from loki.workspace.base import CommandResult, Workspace, Workspaces
 
-_NO_SUCH_COMMAND = re.compile(
-    r"^\S*python[\d.]*: (?:No module named|can't open file)|^\S*sh: .*cannot open|Missing script:|"
-    r"^make: \*\*\* No (?:rule to make target '[^']*'\.|targets specified)",
-    re.M,
-)
-_MISSING_MODULE = re.compile(r"(?:No module named|Cannot find (?:module|package)) '(\w[\w-]*|@[\w/-]+)'")
-_NO_TESTS_EXIT = 5  # of pytest, and of unittest since Python 3.12
 _NOT_CODE = re.compile(r"\..*|loki\.toml|licen[cs]e.*|.*\.(?:md|markdown|txt|rst)", re.I)
 
 
@@ -107,10 +101,8 @@ class Baseline:
         if check.origin == "lint" and not result.passed and not is_itemised:
             ledger.apply(LintDropped(command, one_line(result.output[-300:] or result.verdict, 300)))
             return
-        if not is_empty and self._finds_no_test(result):
-            raise _CannotRun(check, result, workspace, "A check cannot run, for it collects no test")
-        if not is_empty and _cannot_run(result):
-            raise _CannotRun(check, result, workspace, "A check cannot run")
+        if not is_empty and (obstacle := obstacles.to_running(result, ledger.memory)):
+            raise _CannotRun(check, result, workspace, obstacle)
         self.checker.bars.put(command, found, ledger.state.tip, is_base=True)
         await offload(self.checker.bars.save)
         if result.passed:
@@ -128,22 +120,6 @@ class Baseline:
             where = "on the base" if ledger.state.tip == ledger.state.base else "on what has landed"
             text = f"`{command}` fails {where}. It gates once it has passed, and must pass by the end."
             ledger.apply(Mention(text) if is_empty else Warn(text + workspace.withheld(), red_check=command))
-
-    def _finds_no_test(self, result: CommandResult) -> bool:
-        """Whether a runner gets to no test for a reason that the work will not remove.
-
-        Tests may well wait for code that is yet to be written. They do not wait for a package that nothing mentions.
-        """
-        state = self.ledger.state
-        if not result.results.collected_nothing:
-            return False
-        if missing := _MISSING_MODULE.search(result.output):
-            planned = [f"{task.title} {task.description}" for task in state.tasks]
-            specs = [spec.text for spec in self.ledger.memory.conversation.of_kind("spec")]
-            return missing[1].lower() not in " ".join([*planned, *specs]).lower()
-        could_not_load = result.results.unloaded or not (result.passed or result.code == _NO_TESTS_EXIT)
-        is_the_only_one = sum(check.origin != "lint" for check in state.checks.shared) == 1
-        return state.checks.project_has_tests and is_the_only_one and not could_not_load
 
     async def _are_old(self, result: CommandResult, workspace: Workspace) -> bool:
         """A check that is added on resume must not excuse what the session itself has broken."""
@@ -165,11 +141,3 @@ class Baseline:
         root = Path(state.session.repository)
         paths = self.branch.repo.git.paths("ls-tree", "-r", "-z", "--name-only", "--full-tree", state.tip)
         return all(_NOT_CODE.fullmatch(path) or str(root / path) == state.session.prd_path for path in paths)
-
-
-def _cannot_run(result: CommandResult) -> bool:
-    if result.passed or result.results.failed:
-        return False
-    if result.fenced_off or result.timed_out or result.code in (126, 127):
-        return True
-    return bool(_NO_SUCH_COMMAND.search(result.output[:1000]))
