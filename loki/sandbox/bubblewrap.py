@@ -8,7 +8,6 @@ which leaves an agent no grace period. The guard ends what a killed supervisor l
 """
 
 import os
-import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -18,10 +17,8 @@ from pathlib import Path
 
 from loki.contract.text import one_line
 from loki.sandbox import landlock
-from loki.sandbox.rules import Command, Rules, lies_in
+from loki.sandbox.rules import TMP, Command, Rules, lies_in, named_in_tmp
 
-_TMP = Path("/tmp")
-_IN_TMP = re.compile(r"""(?<![\w.-])/tmp/+([^/\s:;,'"`<>|&()]+)""")
 _DATABASE_SOCKETS = (".s.PGSQL.*", "mysql.sock")
 _ACCELERATORS = ("nvidia*", "dri", "kfd", "dxg", "kvm")
 # In a user namespace root's files belong to nobody, and ssh refuses to run if it includes such a file.
@@ -89,12 +86,12 @@ class Bubblewrap:
 
     @cached_property
     def _database_sockets(self) -> list[Path]:
-        return _matches(_TMP, _DATABASE_SOCKETS)
+        return _matches(TMP, _DATABASE_SOCKETS)
 
     def _mounts(self, command: Command, rules: Rules) -> list[str]:
         mounts: dict[Path, list[str]] = {}
-        mounts[_TMP] = ["--bind", str(rules.tmp), str(_TMP)] if rules.tmp else ["--tmpfs", str(_TMP)]
-        shown = [*self._database_sockets, *_named_in_tmp(command, rules)]
+        mounts[TMP] = ["--bind", str(rules.tmp), str(TMP)] if rules.tmp else ["--tmpfs", str(TMP)]
+        shown = [*self._database_sockets, *_needed_from_tmp(command, rules)]
         shown += [path for path in rules.readable if lies_in(path, rules.hidden)]
         for path in shown:
             if not lies_in(path, rules.writable):
@@ -118,15 +115,14 @@ class Bubblewrap:
         return options + sealing
 
 
-def _named_in_tmp(command: Command, rules: Rules) -> set[Path]:
+def _needed_from_tmp(command: Command, rules: Rules) -> set[Path]:
     """The entries of the real `/tmp` that hold something which the command, its variables or the rules name."""
-    text = "\n".join([*command.argv, *command.env.values()])
-    names = set(_IN_TMP.findall(text)) - {".", ".."}
-    program = Path(os.path.realpath(command.argv[0])) if os.path.isabs(command.argv[0]) else command.cwd
-    for path in (command.cwd, program, *rules.readable, *rules.visible):
-        if _TMP in path.parents:
-            names.add(path.relative_to(_TMP).parts[0])
-    return {_TMP / name for name in names if os.path.exists(_TMP / name)}
+    paths = named_in_tmp("\n".join([*command.argv, *command.env.values()]))
+    paths += [command.cwd, *rules.readable, *rules.visible]
+    if os.path.isabs(command.argv[0]):
+        paths.append(Path(command.argv[0]).resolve())
+    entries = {TMP / path.relative_to(TMP).parts[0] for path in paths if TMP in path.parents}
+    return {entry for entry in entries if os.path.exists(entry)}
 
 
 def _matches(folder: Path, patterns: tuple[str, ...]) -> list[Path]:

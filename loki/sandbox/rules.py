@@ -1,10 +1,14 @@
 """What a fenced process may reach, and the protocol of the fences that enforce it."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
+
+TMP = Path("/tmp")
+_IN_TMP = re.compile(r"""(?<![\w.-])/tmp/+([^/\s:;,'"`<>|&()]*[^/\s:;,'"`<>|&().?!])""")
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,8 @@ class Access:
     writable: Sequence[Path] = ()
     protected: Sequence[Path] = ()
     """Settings inside the writable paths, which should stay read-only."""
+    visible: Sequence[Path] = ()
+    """What it must find even if that lies in the real `/tmp`."""
 
     def __add__(self, other: "Access") -> "Access":
         return Access(
@@ -24,6 +30,7 @@ class Access:
             readable=(*self.readable, *other.readable),
             writable=(*self.writable, *other.writable),
             protected=(*self.protected, *other.protected),
+            visible=(*self.visible, *other.visible),
         )
 
 
@@ -78,6 +85,11 @@ class Fence(Protocol):
 def lies_in(path: Path, folders: Sequence[Path]) -> bool:
     """Whether the path is one of the folders, or is inside one."""
     return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
+
+
+def named_in_tmp(text: str) -> list[Path]:
+    """The entries of `/tmp` that paths in the text lead through. They need not exist."""
+    return [TMP / name for name in dict.fromkeys(_IN_TMP.findall(text))]
 
 
 def _existing(paths: Sequence[Path]) -> list[Path]:

@@ -126,7 +126,7 @@ class Confinement:
             protected=access.protected,
             hidden=self._hidden,
             readable=access.readable,
-            visible=self._own,
+            visible=[*self._own, *access.visible],
             tmp=self.temp_for(f"{place.name}.tmp"),
         )
 

@@ -73,7 +73,7 @@ class LocalWorkspace:
         machine = self._machine
         adapter = providers.load(request.provider, machine.settings)
         writes = request.access is not Access.READS
-        spec = await offload(machine.agent_spec, self._worktree, request.caller, writes, adapter)
+        spec = await offload(machine.agent_spec, self._worktree, request, writes, adapter)
         user_spec = await offload(machine.user_spec, self._worktree)
         watched = WatchedTurn(machine.processes, spec, user_spec, request.name, machine.settings)
         turn = Turn(

@@ -8,12 +8,12 @@ from loki.contract.settings import Settings
 from loki.providers.base import Adapter
 from loki.repository.repo import Repo
 from loki.sandbox import refusals
-from loki.sandbox.rules import Access
+from loki.sandbox.rules import Access, named_in_tmp
 from loki.sandbox.spawning import SpawnSpec
 from loki.sandbox.tree import ProcessTree
 from loki.store.secrets import Secrets
 from loki.workspace import copied
-from loki.workspace.base import Caller
+from loki.workspace.base import Caller, TurnRequest
 from loki.workspace.confinement import Confinement, Purpose
 from loki.workspace.gate.inspection import Gate
 from loki.workspace.instructions import untracked_instructions
@@ -51,7 +51,7 @@ class Machine:
         """The environment and the fence for a check, or for `setup`."""
         return self._spec(worktree, caller, Purpose.SETUP if is_setup else Purpose.CHECK, Access())
 
-    def agent_spec(self, worktree: Worktree, caller: Caller, writes: bool, adapter: Adapter) -> SpawnSpec:
+    def agent_spec(self, worktree: Worktree, request: TurnRequest, writes: bool, adapter: Adapter) -> SpawnSpec:
         """The environment and the fence for an agent, with what its CLI needs to log in and to keep its state."""
         login = adapter.login_needs(self.checkout)
         needs = Access(
@@ -59,8 +59,9 @@ class Machine:
             readable=login.folders,
             writable=adapter.state_paths(),
             protected=adapter.protected_paths(),
+            visible=named_in_tmp(request.prompt),
         )
-        return self._spec(worktree, caller, Purpose.WORKER if writes else Purpose.READER, needs)
+        return self._spec(worktree, request.caller, Purpose.WORKER if writes else Purpose.READER, needs)
 
     def user_spec(self, worktree: Worktree) -> SpawnSpec:
         """For a command of the user's own: no fence, all credentials, and the user's temp folder."""

@@ -1,6 +1,7 @@
 """Agents, setup and checks can write in their worktree, and not in the user's files."""
 
 import http.server
+import tempfile
 import threading
 
 import pytest
@@ -164,6 +165,15 @@ def test_the_users_running_server_does_not_answer_a_check(project):
         project.run([{"id": id, "check": command} for id, command in checks.items()], attempts=1, jobs=1)
         users_server.shutdown()
     assert project.statuses() == {"broken": "failed", "works": "completed", "fixed": "failed"}
+
+
+@in_each_fence
+def test_a_file_in_tmp_that_the_user_points_to_can_be_read(project):
+    with tempfile.NamedTemporaryFile("w", dir="/tmp", suffix=".log", buffering=1) as log:
+        log.write("the crash\n")
+        project.agent("""cat "$(grep -o '/tmp/[^/]*[.]log' "$PROMPT" | head -n 1)" > seen""")
+        project.run([{"id": "a", "description": f"The error is in {log.name}."}], attempts=1)
+    assert project.show("seen") == "the crash"
 
 
 def test_health_names_the_fence(project, fence):
