@@ -7,11 +7,13 @@ from contextlib import suppress
 from difflib import get_close_matches
 
 import typer
+from typer.core import TyperCommand
 
 from loki import __version__
 from loki.cli import arguments, completing, interrupts, manual, output, table
 from loki.contract.errors import ErrorCode, Exit, LokiError, invalid
 from loki.contract.text import command_line, one_line
+from loki.sessions.choosing import WhichSession
 from loki.store.failures import as_user_error
 from loki.views import notices
 
@@ -79,6 +81,18 @@ def _invoke(words: list[str]) -> int:
     if given.wants_help:
         output.show(manual.page(name))
         return Exit.DONE
+    try:
+        return _call(command, given)
+    except WhichSession as doubt:
+        from loki.cli import asking  # it loads the views, which most commands can do without
+
+        if "--json" in given.options or not asking.has_person():
+            raise
+        given.options.append(f"--session={asking.which_session(doubt.choices)}")
+        return _call(command, given)
+
+
+def _call(command: TyperCommand, given: arguments.Given) -> int:
     with arguments.parse(command, given) as context:
         try:
             return int(command.invoke(context) or Exit.DONE)

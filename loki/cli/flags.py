@@ -44,7 +44,7 @@ class Flags:
 
     detach: Annotated[bool, _option(RUN, "-d --detach", "Return at once; the session goes on.")] = False
     dry_run: Annotated[bool, _option(RUN, "--dry-run", "Show what would run, and run nothing.")] = False
-    new: Annotated[bool, _option(RUN, "--new", "Begin again, though a session is unfinished.")] = False
+    new: Annotated[bool, _option(RUN, "--new", "A new session, beside any that is unfinished.")] = False
     verbose: Annotated[bool, _option(RUN, "-v --verbose", "Show each step of each agent.")] = False
     as_json: Json = False
     provider: Annotated[

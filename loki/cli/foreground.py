@@ -11,7 +11,9 @@ from loki.client import Client
 from loki.contract.errors import Exit
 from loki.contract.events import Event
 from loki.contract.replies import StartSessionResponse
+from loki.contract.session import Session
 from loki.contract.status import SessionStatus
+from loki.sessions.choosing import WhichSession
 from loki.views import dashboard, notices, report
 
 _LAUNCH_PATIENCE = 2
@@ -53,6 +55,13 @@ class Foreground:
 
     def show_status(self, session: str | None, watch: bool) -> None:
         """Show a session's status and, with `watch`, its changes until it ends or the user leaves."""
+        several = self._several() if session is None else []
+        if several and not watch:
+            overviews = [self.client.overview(each.id) for each in several]
+            output.show(dashboard.snapshots(overviews, output.columns()))
+            return
+        if several:
+            raise WhichSession(several)
         # The events are opened first, so that none falls between the status and them.
         events = self.client.events(session, follow=True, tail=0) if watch else ()
         overview = self.client.overview(session)
@@ -65,6 +74,8 @@ class Foreground:
 
     def wait(self, session: str | None) -> int:
         """Wait for a session that runs already, and return its exit code."""
+        if session is None and (several := self._several()):
+            raise WhichSession(several)
         found = self.client.status(session).session
         if not self._has_live_view():
             if found.status is SessionStatus.PAUSED:
@@ -72,6 +83,11 @@ class Foreground:
         elif not found.status.ended and not self._show_live(found.id):
             return Exit.USER  # `loki wait && loki merge` must not go on
         return self._conclude(found.id, is_named=bool(session))
+
+    def _several(self) -> list[Session]:
+        """Return the sessions in play, if there is more than one."""
+        found = self.client.in_play()
+        return found if len(found) > 1 else []
 
     def _announce(self, started: StartSessionResponse, detach: bool) -> None:
         texts = list(started.notices)
@@ -114,7 +130,10 @@ class Foreground:
 
     def _leave(self, started: StartSessionResponse) -> int:
         if not self.as_json and not started.status.ended:
-            output.tell("It goes on in the background: `loki status --watch` shows it, `loki stop` ends it.")
+            which = f" -s {started.session_id}" if self._several() else ""
+            output.tell(
+                f"It goes on in the background: `loki status --watch{which}` shows it, `loki stop{which}` ends it."
+            )
         return Exit.DONE
 
     def _conclude(self, session_id: str, is_named: bool = False) -> int:
@@ -123,7 +142,7 @@ class Foreground:
         if self.as_json:
             output.json(status)
         else:
-            named_session = session_id if is_named else None
+            named_session = session_id if is_named or self._several() else None
             output.show(report.short(self.client.report(session_id), output.columns(), named_session))
         if status.session.exit_code is None:
             return Exit.FAILED

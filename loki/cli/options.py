@@ -2,7 +2,8 @@
 
 import sys
 from contextlib import suppress
-from typing import Annotated
+from functools import cache
+from typing import Annotated, BinaryIO
 
 from typer import Context, Option
 
@@ -50,8 +51,13 @@ def text_of(argument: str) -> str:
     """Return an argument's text. `-` stands for stdin, which is read only until it is clearly too long."""
     if argument != "-":
         return argument
+    return _read_once(sys.stdin.buffer)
+
+
+@cache  # a command runs again once the user has said which session it is for
+def _read_once(stream: BinaryIO) -> str:
     limit = MAX_INPUT_CHARS * 4  # the most bytes that UTF-8 has for a character
-    data = sys.stdin.buffer.read(limit + 1)
+    data = stream.read(limit + 1)
     if len(data) > limit:  # it may be cut inside a character, and the client refuses it for its length
         return data.decode(errors="replace")
     try:

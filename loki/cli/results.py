@@ -82,13 +82,14 @@ def report(
     """
     if markdown and as_json:
         raise invalid("`--markdown` and `--json` contradict each other.", "Give one of them.")
-    result = Client().report(session)
+    client = Client()
+    result = client.report(session)
     if markdown:
         output.write(report_markdown(result))
     elif as_json:
         output.json(result)
     else:
-        named_session = result.status.session.id if session else None
+        named_session = result.status.session.id if session or len(client.in_play()) > 1 else None
         output.show(full(result, output.columns(), named_session))
 
 

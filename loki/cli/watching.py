@@ -21,6 +21,7 @@ def status(
 ) -> int:
     """Show phases, tasks, agents, time and cost.
 
+    Sessions that run side by side are all shown.
     `--watch` is the live view. Piped, it prints a line per change, and with `--json` each line is the whole status.
 
     $ loki status --watch

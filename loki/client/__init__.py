@@ -16,5 +16,6 @@ __all__ = ["Client"]
 class Client(Running, Steering, Watching, Results, SettingUp):
     """Drives the sessions of the repository around `cwd`. Every failure is a `LokiError`.
 
-    A `session_id` is an id or a unique prefix; None is the repository's latest session.
+    A `session_id` is an id or a unique prefix; None is the repository's latest session. Where sessions have run side
+    by side, a method that changes one or waits for one needs the id.
     """

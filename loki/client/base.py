@@ -17,6 +17,7 @@ from loki.contract.text import plain
 from loki.contract.validation import explain
 from loki.operations import steering
 from loki.repository.repo import Repo
+from loki.sessions import choosing
 from loki.sessions.finding import sessions_of
 from loki.store.home import RepoSessions, SessionFiles
 
@@ -25,6 +26,15 @@ if TYPE_CHECKING:
     from loki.operations.starting import Starter
 
 MAX_INPUT_CHARS = 100_000
+
+_FITS: dict[type[requests.Steering], choosing.Fits] = {
+    requests.PauseRequest: choosing.is_live,
+    requests.StopRequest: choosing.is_live,
+    requests.LocalRetryRequest: choosing.is_unfinished,
+    requests.SkipRequest: choosing.is_unfinished,
+    requests.EditTaskRequest: choosing.is_unfinished,
+}
+"""The sessions that a request can be meant for, where that is not all."""
 
 R = TypeVar("R", bound=Input)
 
@@ -51,6 +61,15 @@ class ClientBase:
         return sessions_of(self._repo())
 
     def _files(self, session_id: str | None) -> SessionFiles:
+        """The session to look at."""
+        if session_id is None:
+            return choosing.in_play(self._sessions())[0]
+        return self._sessions().find(session_id)
+
+    def _chosen(self, session_id: str | None, fits: choosing.Fits = choosing.any_status) -> SessionFiles:
+        """The session to change. Where it could be one of several, that is an error and never a guess."""
+        if session_id is None:
+            return choosing.the_one(self._sessions(), fits)
         return self._sessions().find(session_id)
 
     def _starter(self, provider: Provider | None, options: StartOptions | None) -> Starter:
@@ -60,7 +79,8 @@ class ClientBase:
         return Starter(self.cwd, self._repo(), provider, options)
 
     def _steer(self, session_id: str | None, kind: type[requests.Steering], **fields: Any) -> ActionResponse:
-        return ActionResponse.model_validate(steering.send(self._files(session_id), request_of(kind, **fields)))
+        files = self._chosen(session_id, _FITS.get(kind, choosing.any_status))
+        return ActionResponse.model_validate(steering.send(files, request_of(kind, **fields)))
 
 
 def request_of(kind: type[R], **fields: Any) -> R:

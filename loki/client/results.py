@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from loki.client.base import ClientBase
 from loki.contract.replies import ActionResponse
+from loki.sessions import choosing
 from loki.store.home import all_sessions
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class Results(ClientBase):
         """Bring the result into the current branch, or change nothing and say why."""
         from loki.operations import results
 
-        return results.merge(self._files(session_id), self._repo())
+        return results.merge(self._chosen(session_id, choosing.has_ended), self._repo())
 
     def report(self, session_id: str | None = None) -> Report:
         """What was built, proved, spent and left open."""

@@ -12,6 +12,7 @@ from loki.contract.session import SessionStatusResponse
 from loki.contract.status import Provider
 from loki.core import public
 from loki.operations import observe
+from loki.sessions import choosing
 from loki.sessions.reading import read
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class Running(ClientBase):
         options: StartOptions | None = None,
     ) -> StartSessionResponse:
         """Thaw a paused session, or run an ended one again in the background."""
-        return self._starter(provider, options).resume(self._files(session_id))
+        return self._starter(provider, options).resume(self._chosen(session_id, choosing.is_unfinished))
 
     def prompt(
         self,
@@ -80,10 +81,10 @@ class Running(ClientBase):
         """Add a follow-up to a session, or start a session for it: with `new`, or if the repository has none."""
         text = words(text)
         exists = not (options and options.new) and (session_id is not None or self._sessions().sessions())
-        return self._starter(provider, options).prompt(self._files(session_id) if exists else None, text)
+        return self._starter(provider, options).prompt(self._chosen(session_id) if exists else None, text)
 
     def wait(self, session_id: str | None = None) -> SessionStatusResponse:
         """Block until the session has ended."""
-        files = self._files(session_id)
+        files = self._chosen(session_id)
         observe.await_end(files)
         return public.status(read(files), now())

@@ -6,6 +6,7 @@ from loki.client.base import ClientBase, request_of, words
 from loki.contract import requests
 from loki.contract.replies import ActionResponse, InjectInputResponse
 from loki.operations import observe, steering
+from loki.sessions import choosing
 from loki.sessions.reading import read
 
 
@@ -21,7 +22,7 @@ class Steering(ClientBase):
         """Store a note and hand it to the agents. With `task_id` it is for that task, and answers its question."""
         text = words(input)
         context = words(context) if context and context.strip() else None
-        files = self._files(session_id)
+        files = self._chosen(session_id, choosing.is_unfinished)
         fields = {"session_id": files.id, "input": text, "context": context, "task_id": task_id, "wait": wait}
         return InjectInputResponse.model_validate(
             steering.send(files, request_of(requests.InjectInputRequest, **fields))

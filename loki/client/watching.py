@@ -14,6 +14,7 @@ from loki.contract.session import Overview, ProcessUse, Session, SessionStatusRe
 from loki.contract.status import TaskStatus
 from loki.core import public
 from loki.operations import observe
+from loki.sessions import choosing
 from loki.sessions.reading import read
 from loki.store import channel
 from loki.store.home import all_sessions
@@ -28,6 +29,9 @@ class Watching(ClientBase):
         """`processes` is experimental: it adds each running agent's CPU and memory."""
         files = self._files(session_id)
         status = public.status(read(files), now())
+        if session_id is None:
+            others = [each for each in choosing.in_play(self._sessions()) if each != files]
+            status.others = [public.session(read(each)) for each in others] or None
         if processes:
             uses = channel.ask(files.socket, requests.ProcessesRequest()) or []
             status.agents.processes = [ProcessUse.model_validate(each) for each in uses]
@@ -88,6 +92,10 @@ class Watching(ClientBase):
         if everywhere:
             found.sort(key=lambda session: session.updated_at, reverse=True)
         return found
+
+    def in_play(self) -> list[Session]:
+        """The sessions that a command without an id could mean: the latest and those beside it, until merged."""
+        return [public.session(read(files)) for files in choosing.in_play(self._sessions())]
 
     def context(self, session_id: str | None = None) -> ContextResponse:
         """Exactly what the next agent will be told."""

@@ -96,6 +96,6 @@ class HealthResponse(Model):
     version: str
     uptime: float = Field(description="Seconds since the client or server started.")
     providers: ProviderFlags
-    active_session: str | None = Field(description="The id of this repository's live session.")
+    active_session: str | None = Field(description="The id of this repository's latest live session.")
     details: list[ProviderHealth]
     tools: list[ToolHealth]

@@ -212,6 +212,7 @@ class SessionStatusResponse(Model):
     max_attempts: int
     budget: float | None
     fenced: bool = Field(default=True, description="False if the latest run has had the fence switched off.")
+    others: list[Session] | None = absent("Unmerged sessions that run or ran beside it. Only if no id was given.")
 
 
 class Overview(Model):

@@ -10,6 +10,7 @@ from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.text import one_line
 from loki.operations import scaffold
 from loki.repository.repo import Repo
+from loki.sessions import choosing
 from loki.sessions.finding import sessions_of
 from loki.sessions.reading import read
 from loki.spec import documents, source
@@ -45,9 +46,9 @@ class Scope:
         return params.model_copy(update={"session_id": session.id})
 
     def session(self, prefix: str | None) -> SessionFiles:
-        """Find the session of this repository whose id begins with `prefix`. None means the latest."""
+        """Find the session of this repository whose id begins with `prefix`. None means the only one in play."""
         if prefix is None:
-            return self.sessions.find(None)
+            return choosing.the_one(self.sessions, choosing.any_status)
         if prefix and any(files.id.startswith(prefix) for files in self.sessions.sessions()):
             return self.sessions.find(prefix)
         raise LokiError(

@@ -74,7 +74,8 @@ class Service:
             raise invalid("`prompt` waits for the work, so it has no dry run.", "Leave out `dryRun`.")
         async with self._prompting:  # the first prompt starts a run, and the others join it
             started = await in_thread(self._client.prompt, **arguments)
-        while await in_thread(self._live_id) == started.session_id:  # a shared wait may be that of the run before
+        session = await in_thread(self._scope.session, started.session_id)
+        while await in_thread(lock.is_held, session.lock):  # a shared wait may be that of the run before
             await self._wait(started.session_id)
         return await self._view(started.session_id)
 

@@ -23,11 +23,13 @@ def reopen(files: SessionFiles) -> Ledger:
 
 
 def end_leftovers(sessions: RepoSessions) -> None:
-    """For the holder of the repository's lock: end what is still running of its last session, if that one died."""
-    for files in sessions.sessions()[:1]:
+    """End what is still running of the repository's sessions that have died. Only those leave their socket behind."""
+    for files in sessions.sessions():
+        if not files.socket.exists():
+            continue
         with suppress(LokiError):  # a state that cannot be read does not stand in the way of another session
             state = state_file.load(files.state)
-            if not state.status.ended:
+            if not state.status.ended and not lock.is_held(files.lock):
                 _end_processes_of(state)
 
 

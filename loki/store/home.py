@@ -33,6 +33,11 @@ def private(folder: Path) -> Path:
     return folder
 
 
+def check_slots() -> Path:
+    """The folder of the locks by which sessions share the machine for their checks."""
+    return state_home() / "slots"
+
+
 def crash_log() -> Path:
     """Where tracebacks go."""
     return state_home() / "errors.log"
@@ -99,12 +104,17 @@ class RepoSessions:
         return [cls(folder) for folder in sorted(state_home().glob("repos/*"))]
 
     @property
-    def lock(self) -> Path:
-        """Held by the repository's one active session."""
-        return self.folder / "lock"
+    def start_lock(self) -> Path:
+        """Held while a session is being made, so that of two starts of one spec the second sees the first."""
+        return self.folder / "start.lock"
+
+    @property
+    def merge_lock(self) -> Path:
+        """Held for a merge into the checkout, with its checks, so that the next one builds on it."""
+        return self.folder / "merge.lock"
 
     def sessions(self) -> list[SessionFiles]:
-        """The one that ran last comes first."""
+        """The one that was started or resumed last comes first."""
         order = self.folder / "order"
         ran = order.read_text().split() if order.exists() else []
         rank = {name: number for number, name in enumerate(ran)}
@@ -117,6 +127,11 @@ class RepoSessions:
     def make_latest(self, files: SessionFiles) -> None:
         with open(self.folder / "order", "a", opener=owner_only) as order:
             order.write(f"\n{files.id}")
+
+    def latest_began(self) -> float:
+        """When the latest session was started or resumed, in seconds since the epoch."""
+        order = self.folder / "order"
+        return order.stat().st_mtime if order.exists() else 0
 
     def find(self, prefix: str | None) -> SessionFiles:
         """The latest session, or the one that `prefix` names: here or, failing that, in any repository."""

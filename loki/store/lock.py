@@ -1,11 +1,12 @@
 """File locks. The lock tells whether a session is alive, never a pid."""
 
 import fcntl
+import math
 import time
 from pathlib import Path
 from typing import BinaryIO
 
-from loki.store.home import RepoSessions, owner_only
+from loki.store.home import RepoSessions, owner_only, private
 
 _ROOM = 1024
 
@@ -23,6 +24,24 @@ def acquire(path: Path, patience: float = 0) -> BinaryIO | None:
     return file
 
 
+def turn(path: Path) -> BinaryIO:
+    """Wait for a lock, for as long as it takes."""
+    private(path.parent)
+    held = acquire(path, math.inf)
+    assert held
+    return held
+
+
+async def await_turn(path: Path) -> BinaryIO:
+    """The same on an event loop, where the wait can be cancelled."""
+    import asyncio  # it is slow to load, and only a supervisor, which has it already, comes here
+
+    private(path.parent)
+    while not (held := acquire(path)):
+        await asyncio.sleep(0.02)
+    return held
+
+
 def is_held(path: Path) -> bool:
     if not path.exists():
         return False
@@ -31,8 +50,8 @@ def is_held(path: Path) -> bool:
 
 
 def live_session(repository: RepoSessions) -> str | None:
-    """The id of the repository's live session, which can only be the one that ran last."""
-    return next((files.id for files in repository.sessions()[:1] if is_held(files.lock)), None)
+    """The id of the latest of the repository's live sessions."""
+    return next((files.id for files in repository.sessions() if is_held(files.lock)), None)
 
 
 def _take(file: BinaryIO, kind: int) -> bool:

@@ -32,13 +32,23 @@ URGENT = ("running", "frozen", "asks", "failed")
 _LESS_URGENT = ("queued", "completed", "pending")
 _WIDTH_OF_ALL_PHASES = 77
 _SNAPSHOT_TASKS = 30
+_TASKS_AMONG_SEVERAL = 4
 _RECENT = 3
 
 
-def snapshot(overview: Overview, width: int | None) -> Document:
+def snapshots(overviews: list[Overview], width: int | None) -> Document:
+    """Show several sessions, one under the other, each with fewer of its tasks."""
+    document: Document = []
+    for overview in overviews:
+        document += [*snapshot(overview, width, _TASKS_AMONG_SEVERAL), GAP]
+    ids = ", ".join(overview.status.session.id for overview in overviews)
+    return [*document, *paragraphs(f"{len(overviews)} sessions: {ids}. `-s ID` picks one.", style="dim")]
+
+
+def snapshot(overview: Overview, width: int | None, most_tasks: int = _SNAPSHOT_TASKS) -> Document:
     """Show a session as `loki status` prints it."""
     status = overview.status
-    shown, hidden = choose(overview.tasks, max(_SNAPSHOT_TASKS, status.tasks.running))
+    shown, hidden = choose(overview.tasks, max(most_tasks, status.tasks.running))
     table: Document = []
     if shown:
         table.append(tasks.table(shown, width))

@@ -99,6 +99,19 @@ def sessions(found: list[Session], everywhere: bool, prefix: str, width: int | N
     return [Table([LEFT, LEFT, RIGHT, LEFT, RIGHT, LEFT, CUT, CUT], rows, header, remarks=remarks)]
 
 
+def numbered_sessions(choices: list[Session]) -> Document:
+    """List the sessions from which the user is to pick one."""
+    rows: list[list[Part]] = []
+    for number, session in enumerate(choices, 1):
+        landed = f"{session.completed_tasks}/{session.task_count}"
+        began = words.clock(session.started_at)
+        rows.append(
+            [bold(str(number)), session.id, words.state(session.status), landed, began, words.spec_name(session)]
+        )
+    header = ("#", "SESSION", "STATE", "TASKS", "STARTED", "SPEC")
+    return [Table([RIGHT, LEFT, LEFT, RIGHT, LEFT, CUT], rows, header)]
+
+
 def _no_sessions(everywhere: bool, prefix: str) -> str:
     if prefix:
         return f"No session's id begins with `{one_line(prefix)}`. `loki list --all` shows all."

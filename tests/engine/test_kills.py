@@ -142,7 +142,7 @@ def test_fifty_notes_at_once_beside_status_and_a_second_start(project):
     def call(number):
         if number == 25:
             with pytest.raises(LokiError, match="is active"):
-                project.start(["a"], new=True)
+                project.start(["a"])
         client.inject(f"note {number}.")
         return client.status().session.pid
 

@@ -13,7 +13,9 @@ from loki.contract.status import Provider
 from loki.core.commands.agents import AgentsWait, ProviderLimited
 from loki.providers.base import Failure
 from loki.store.ledger import Ledger
+from loki.supervisor.agents.shared_limits import SharedLimits
 from loki.supervisor.pace import Pace
+from loki.waiting import offload
 
 _FIRST_WAIT = 5
 _LONGEST_WAIT = 900
@@ -31,6 +33,8 @@ class Fallback:
         self._pace = pace
         self._fallbacks = fallbacks
         self._streak: Counter[Provider] = Counter()
+        self._shared = SharedLimits(ledger.files)
+        self._sharing = asyncio.Lock()
 
     async def pick(self, wanted: Provider, say: Callable[[str], None]) -> Provider:
         """Waits if all of them cool down. A reset time is a time of day, so a pause does not move it.
@@ -41,6 +45,7 @@ class Fallback:
         has_waited = False
         try:
             while True:
+                await self._share_limits()
                 cooling = self._cooling()
                 if free := [each for each in choices if each not in cooling]:
                     return free[0]
@@ -70,6 +75,15 @@ class Fallback:
 
     def worked(self, provider: Provider) -> None:
         self._streak[provider] = 0
+
+    async def _share_limits(self) -> None:
+        """Tell the other sessions of this one's limits, and take on theirs."""
+        async with self._sharing:
+            own = list(self._ledger.state.agents.cooldowns)
+            for cooldown, owner in (await offload(self._shared.exchange, own)).items():
+                if cooldown.until > self._cooling().get(cooldown.provider, now()):
+                    said = f"{cooldown.provider} is limited until {_shown(cooldown.until)}, as session {owner} found."
+                    self._ledger.apply(ProviderLimited(cooldown, said))
 
     def _cooling(self) -> dict[Provider, datetime]:
         return {each.provider: each.until for each in self._ledger.state.agents.cooldowns if each.until > now()}

@@ -13,6 +13,7 @@ from loki.store.ledger import Ledger
 from loki.supervisor.checks import changes
 from loki.supervisor.checks.bars import Bars
 from loki.supervisor.checks.judging import CheckRun, Edits
+from loki.supervisor.checks.machine_slots import MachineSlots
 from loki.supervisor.checks.slots import Slots
 from loki.waiting import offload
 from loki.workspace.base import Caller, CommandResult, Recording, Workspace
@@ -23,7 +24,8 @@ class Checker:
         self._ledger = ledger
         self._git = repo_of(ledger.state).git
         self.bars = Bars(ledger.files.folder / "results.json")
-        self.slots = Slots(lambda: 1 if ledger.state.checks.serial else settings.check_jobs or settings.jobs)
+        machine = MachineSlots.of(ledger)
+        self.slots = Slots(lambda: 1 if ledger.state.checks.serial else settings.check_jobs or settings.jobs, machine)
 
     def commands(self, own: Sequence[str]) -> list[str]:
         shared = [check.command for check in self._ledger.state.checks.shared]

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from loki.supervisor.checks.machine_slots import MachineSlots
 from loki.waiting import Signal
 
 
@@ -11,11 +12,12 @@ from loki.waiting import Signal
 class Slot:
     alone: bool
     crowded: bool = False
-    """Another slot was taken at some moment while this one was."""
+    """Another slot, in any session, was taken at some moment while this one was."""
 
 
 class Slots:
-    def __init__(self, capacity: Callable[[], int]) -> None:
+    def __init__(self, capacity: Callable[[], int], machine: MachineSlots) -> None:
+        self._machine = machine
         self.capacity = capacity
         self._waiting: list[Slot] = []
         self._taken: list[Slot] = []
@@ -33,7 +35,9 @@ class Slots:
             if len(self._taken) > 1:
                 for slot in self._taken:
                     slot.crowded = True
-            yield own
+            async with self._machine.take(self.capacity(), alone) as company:
+                yield own
+            own.crowded = own.crowded or company.seen
         finally:
             if own in self._taken:
                 self._taken.remove(own)

@@ -10,14 +10,14 @@ from typing import BinaryIO
 from loki.contract.base import now
 from loki.contract.errors import ErrorCode, LokiError
 from loki.contract.settings import Settings
-from loki.contract.status import Phase, Provider
+from loki.contract.status import Phase, Provider, SessionStatus
 from loki.core.commands.session import FailuresRetried, RunBegan, RunReady
 from loki.core.launch import Launch
 from loki.core.state import Planning, RunRecord, SessionRecord, State
 from loki.repository.branch import Branch
 from loki.repository.repo import Repo
 from loki.sandbox.tree import ProcessTree
-from loki.sessions.reading import repo_of
+from loki.sessions.reading import read, repo_of
 from loki.sessions.writing import end_leftovers, reopen
 from loki.store import lock
 from loki.store.home import RepoSessions, SessionFiles, private
@@ -61,13 +61,12 @@ class Opened:
 async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> Opened:
     """`held_open` gets what lasts as long as the run. A refused start leaves nothing behind."""
     sessions = RepoSessions(launch.session.parent) if launch.session else RepoSessions.of(launch.git_dir)
-    private(sessions.folder)
-    held_open.enter_context(_lock(sessions.lock, sessions, patience=0.5))
+    starting = held_open.enter_context(await lock.await_turn(sessions.start_lock))
     await offload(end_leftovers, sessions)
     files = SessionFiles(launch.session) if launch.session else sessions.new()
     earlier = None
     if launch.session:
-        held = held_open.enter_context(_lock(files.lock, sessions, patience=10))
+        held = held_open.enter_context(await offload(_lock, files))
         earlier = await offload(reopen, files)
     repo = repo_of(earlier.state) if earlier else Repo(launch.root, launch.git_dir)
     config = await offload(RunConfig.of, launch, earlier, repo)
@@ -79,7 +78,7 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
 
     if not earlier:
         private(files.folder)
-        held = held_open.enter_context(_lock(files.lock, sessions, patience=10))
+        held = held_open.enter_context(await offload(_lock, files))
     lock.leave_word(held, "")
     branch = Branch(repo, files.id)
     pool = Pool(files.worktrees, branch)
@@ -101,6 +100,7 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
         return ledger, after_event, [*launch.notices, *taken, *notices, *recovered]
 
     ledger, after_event, all_notices = await offload(begin)
+    starting.close()
     return Opened(
         ledger=ledger,
         settings=settings,
@@ -114,17 +114,15 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
     )
 
 
-def _lock(path: Path, sessions: RepoSessions, patience: float) -> BinaryIO:
-    if held := lock.acquire(path, patience):
-        return held
-    live = lock.live_session(sessions)
-    subject = f"Session {live}" if live else "A session"
-    raise LokiError(
-        ErrorCode.SESSION_ALREADY_RUNNING,
-        f"{subject} is active in this repository, which can have one at a time.",
-        "Watch it with `loki status --watch`. "
-        "To begin anew, run `loki stop` and pass `--new`; if it is paused, `loki resume` goes on.",
-    )
+def _lock(files: SessionFiles) -> BinaryIO:
+    """A command, or a supervisor that is ending, has the lock only for a moment. One that runs is not waited for."""
+    held = lock.acquire(files.lock, patience=0.5)
+    if not held and read(files).status not in (SessionStatus.RUNNING, SessionStatus.PAUSED):
+        held = lock.acquire(files.lock, patience=10)
+    if not held:
+        cause = f"Session {files.id} is active already."
+        raise LokiError(ErrorCode.SESSION_ALREADY_RUNNING, cause, f"Watch it with `loki status --watch -s {files.id}`.")
+    return held
 
 
 def _new_state(launch: Launch, files: SessionFiles, branch: Branch, provider: Provider) -> State:

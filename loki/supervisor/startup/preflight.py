@@ -11,7 +11,7 @@ from loki.health import delivery, tools
 from loki.repository.repo import Repo
 from loki.sandbox.tree import ProcessTree
 from loki.sessions.reading import read
-from loki.store import config
+from loki.store import config, lock
 from loki.store.home import RepoSessions
 from loki.supervisor.startup.provider_choice import choose_providers
 from loki.supervisor.startup.run_config import RunConfig
@@ -77,8 +77,10 @@ def _compare_with_earlier(launch: Launch, sessions: RepoSessions, repo: Repo) ->
     """A second `start` of the same spec would pay for the same work again."""
     if launch.options.new or not launch.source or launch.plan_only:
         return []
-    for number, files in enumerate(sessions.sessions()):
-        is_latest = number == 0
+    latest = sessions.sessions()[:1]
+    live_first = sorted(sessions.sessions(), key=lambda files: not lock.is_held(files.lock))
+    for files in live_first:
+        is_latest = files in latest
         try:
             state = read(files)
         except LokiError:
@@ -91,6 +93,12 @@ def _compare_with_earlier(launch: Launch, sessions: RepoSessions, repo: Repo) ->
             continue
         if not (repo.head() and repo.git.resolve(session.branch)):
             return []  # it belongs to an earlier repository in the same place
+        if not state.status.ended:
+            raise LokiError(
+                ErrorCode.SESSION_ALREADY_RUNNING,
+                f"Session {session.id} of this spec is active ({state.status}).",
+                f"Watch it with `loki status --watch -s {session.id}`, or add `--new` to start another beside it.",
+            )
         if state.status is not SessionStatus.COMPLETED:
             resume = "loki resume" if is_latest else f"loki resume -s {session.id}"
             cause = f"Session {session.id} of this spec is unfinished ({state.status})."

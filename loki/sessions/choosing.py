@@ -1,0 +1,92 @@
+"""Which session a command means when it names none.
+
+The candidates are the sessions *in play*: the latest, and each that has run beside it, until it is merged.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from loki.contract.errors import ErrorCode, LokiError
+from loki.contract.session import Session
+from loki.contract.status import SessionStatus
+from loki.contract.text import some
+from loki.core import public
+from loki.core.life import Ended
+from loki.core.state import State
+from loki.sessions.reading import branch_of, read
+from loki.store import lock
+from loki.store.home import RepoSessions, SessionFiles
+
+Fits = Callable[[SessionStatus], bool]
+
+
+def any_status(status: SessionStatus) -> bool:
+    return True
+
+
+def is_live(status: SessionStatus) -> bool:
+    return not status.ended
+
+
+def has_ended(status: SessionStatus) -> bool:
+    return status.ended
+
+
+def is_unfinished(status: SessionStatus) -> bool:
+    return status is not SessionStatus.COMPLETED
+
+
+class WhichSession(LokiError):
+    """A command could mean several sessions. A front that has a person at hand may ask."""
+
+    def __init__(self, choices: list[Session]) -> None:
+        described = [f"{each.id} ({each.status})" for each in choices]
+        cause = f"This could mean any of {len(choices)} sessions: {some(described)}."
+        super().__init__(ErrorCode.VALIDATION_ERROR, cause, "Name one with `-s ID`; `loki status` shows them.")
+        self.choices = choices
+
+
+def in_play(sessions: RepoSessions) -> list[SessionFiles]:
+    """Return at least one session, the latest first. Where none has run beside another, no state is read."""
+    found = sessions.sessions()
+    latest = found[0] if found else sessions.find(None)
+    since = sessions.latest_began()
+    beside = [files for files in found[1:] if _has_run_since(files, since)]
+    if not beside:
+        return [latest]
+    return [files for files in (latest, *beside) if not _is_merged(files)] or [latest]
+
+
+def the_one(sessions: RepoSessions, fits: Fits) -> SessionFiles:
+    """Return the only session in play that a command can apply to, or raise `WhichSession`."""
+    candidates = in_play(sessions)
+    if len(candidates) == 1:
+        return candidates[0]
+    described = {files: public.session(read(files)) for files in candidates}
+    fitting = [files for files in candidates if fits(described[files].status)] or candidates
+    if len(fitting) == 1:
+        return fitting[0]
+    raise WhichSession([described[files] for files in fitting])
+
+
+def _has_run_since(files: SessionFiles, since: float) -> bool:
+    with suppress(LokiError, FileNotFoundError):  # one that cannot be read, or has just gone, is in nobody's way
+        if not lock.is_held(files.lock) and files.state.stat().st_mtime < since:
+            return False
+        state = read(files)
+        return not state.plan.only and not _ended_before(state, since)
+    return False
+
+
+def _ended_before(state: State, moment: float) -> bool:
+    return isinstance(state.life, Ended) and state.life.at.timestamp() < moment
+
+
+def _is_merged(files: SessionFiles) -> bool:
+    with suppress(LokiError):
+        state = read(files)
+        if state.status is SessionStatus.COMPLETED:
+            branch = branch_of(state)
+            head = branch.repo.head()
+            return bool(head and branch.is_merged(state.tip, state.base, head))
+    return False
