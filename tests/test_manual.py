@@ -27,7 +27,7 @@ def test_the_guides_commands(project):
         done = project.loki(*arguments)
         assert done.returncode == 0, (line, done.stderr)
     assert (project.root / "a.txt").exists() and project.landed()[-1] == "prompt-1"
-    assert "use Postgres" in project.prompts("prompt-1")[0]
+    assert "use Postgres" in project.prompts("a")[0] and "use Postgres" not in project.prompts("prompt-1")[0]  # merged
 
 
 def test_the_settings_examples():

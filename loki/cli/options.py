@@ -34,6 +34,13 @@ def unlanded_task_ids(ctx: Context) -> list[tuple[str, str]]:
     return _tasks(ctx, left_out=TaskStatus.COMPLETED)
 
 
+def open_requirement_ids(ctx: Context) -> list[tuple[str, str]]:
+    with suppress(LokiError):
+        requirements = Client().report(ctx.params.get("session")).requirements
+        return [(each.id, f"{each.standing or 'open'}: {each.text}") for each in requirements if not each.met]
+    return []
+
+
 SessionId = Annotated[
     str | None,
     Option(

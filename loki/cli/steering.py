@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from loki.cli import output
-from loki.cli.options import Json, SessionId, text_of, unlanded_task_ids
+from loki.cli.options import Json, SessionId, open_requirement_ids, text_of, unlanded_task_ids
 from loki.client import Client
 
 
@@ -84,6 +84,22 @@ def skip(
     $ loki skip docs
     """
     output.reply(Client().skip(task, session), as_json)
+
+
+def accept(
+    id: Annotated[
+        str, Argument(metavar="ID", help="A requirement or a flagged change.", autocompletion=open_requirement_ids)
+    ],
+    session: SessionId = None,
+    as_json: Json = False,
+) -> None:
+    """Vouch for what Loki could not prove.
+
+    The report says that you have accepted it, and `loki resume` goes on without asking about it again.
+
+    $ loki accept R3
+    """
+    output.reply(Client().accept(id, session), as_json)
 
 
 def reset(session: SessionId = None, as_json: Json = False) -> None:

@@ -35,6 +35,7 @@ COMMANDS = {
     "stop": Entry("steering", STEER),
     "retry": Entry("steering", STEER),
     "skip": Entry("steering", STEER),
+    "accept": Entry("steering", STEER),
     "report": Entry("results", INSPECT),
     "tasks": Entry("reading", INSPECT),
     "logs": Entry("reading", INSPECT),

@@ -52,6 +52,10 @@ class Steering(ClientBase):
         """Drop a task. What depends on it goes on."""
         return self._steer(session_id, requests.SkipRequest, task_id=task_id)
 
+    def accept(self, id: str, session_id: str | None = None) -> ActionResponse:
+        """Vouch for a requirement or a flagged change. The report says so."""
+        return self._steer(session_id, requests.AcceptRequest, id=id)
+
     def edit_task(
         self,
         task_id: str,

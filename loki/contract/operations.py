@@ -73,6 +73,8 @@ OPERATIONS = (
               "Reopen a failed task, or all of them, with their dependents."),
     Operation("skip", "POST", f"{_ONE}/skip", requests.SkipRequest, ActionResponse,
               "Drop a task. What depends on it goes on."),
+    Operation("accept", "POST", f"{_ONE}/accept", requests.AcceptRequest, ActionResponse,
+              "Record that the user vouches for a requirement or a flagged change. The report says so."),
     Operation("tasks", "GET", f"{_ONE}/tasks", requests.TasksRequest, list[Task],
               "The tasks in file order."),
     Operation("task", "GET", f"{_ONE}/tasks/{{taskId}}", requests.TaskRequest, Task,

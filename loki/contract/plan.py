@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints
 
-from loki.contract.base import Input, Model
+from loki.contract.base import Input, Model, absent
 from loki.contract.session import Task
-from loki.contract.status import Provider
+from loki.contract.status import Kind, Provider
 
 MAX_TASKS = 5000
 MAX_SPEC_BYTES = 5_000_000
@@ -47,6 +47,7 @@ class Requirement(Input):
     id: Id
     text: Words
     tasks: list[Id] = Field(default_factory=list, description="The tasks that build it.")
+    kind: Kind | None = absent("How it is to be shown. The reviewer chooses, if left out.")
 
 
 class TaskFile(Input):

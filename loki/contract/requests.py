@@ -100,6 +100,10 @@ class SkipRequest(TaskRequest, Steering):
     pass
 
 
+class AcceptRequest(SessionRequest, Steering):
+    id: str = Field(description="A requirement or a flagged change, as the report names it.")
+
+
 class RetryRequest(SessionRequest):
     task_id: str | None = Field(default=None, description="Every failed task, if left out.")
 

@@ -9,7 +9,16 @@ from loki.contract.base import Model, absent
 from loki.contract.status import Phase, PhaseStatus, Provider, SessionStatus, TaskStatus
 
 Outcome = Literal[
-    "landed", "check-failed", "conflict", "no-change", "not-needed", "sent-back", "held", "agent-failed", "broke"
+    "landed",
+    "check-failed",
+    "conflict",
+    "no-change",
+    "not-needed",
+    "sent-back",
+    "held",
+    "agent-failed",
+    "not-done",
+    "broke",
 ]
 
 
@@ -95,6 +104,7 @@ class Task(Model):
         default=0, description="The attempts that count toward the limit: not conflicts, nor those before a retry."
     )
     check: str | None = None
+    check_passed_before: bool = Field(default=False, description="Its check passed before the work, so proves nothing.")
     estimate: float | None = Field(default=None, description="Minutes.")
     provider: Provider | None = Field(default=None, description="The provider it asks for.")
     activity: str | None = Field(default=None, description="What it does or waits for right now.")

@@ -17,6 +17,27 @@ class Role(StrEnum):
     CHECK = "check"
 
 
+class Kind(StrEnum):
+    """How a requirement is shown to be met, from the strictest way to the laxest."""
+
+    NEW = "new"
+    KEEPS = "keeps"
+    READ = "read"
+    MANUAL = "manual"
+
+
+class Standing(StrEnum):
+    """What is known of a requirement. `manual` is yours to check; `overruled` was cancelled by your later words."""
+
+    PROVED = "proved"
+    READ = "read"
+    ACCEPTED = "accepted"
+    OVERRULED = "overruled"
+    MANUAL = "manual"
+    UNVERIFIED = "unverified"
+    NOT_MET = "not-met"
+
+
 class Phase(StrEnum):
     BOOTSTRAP = "bootstrap"
     PLANNING = "planning"

@@ -22,6 +22,8 @@ class Cause(StrEnum):
     PROVIDER = "provider"
     LIMIT = "limit"
     QUESTION = "question"
+    PLANNER_ASKS = "planner-asks"
+    UNVERIFIED = "unverified"
     USER = "user"
 
 
@@ -36,6 +38,8 @@ EXITS = {
     Cause.PROVIDER: Exit.PROVIDER,
     Cause.LIMIT: Exit.LIMIT,
     Cause.QUESTION: Exit.QUESTION,
+    Cause.PLANNER_ASKS: Exit.QUESTION,
+    Cause.UNVERIFIED: Exit.QUESTION,
     Cause.USER: Exit.USER,
 }
 

@@ -17,7 +17,7 @@ from loki.contract.status import TaskStatus
 from loki.core import queries
 from loki.core.life import RESUME, Active, Cause, Ended, Paused
 from loki.core.state import CheckRecord, NoteRecord, State
-from loki.core.task import Asking, Held, Landed, Running, TaskRecord
+from loki.core.task import Asking, Held, Landed, Mending, Running, TaskRecord
 
 UNFENCED = "The fence is off in this run, so agents, setup and checks can write wherever you can."
 
@@ -35,12 +35,13 @@ def task(record: TaskRecord, session_id: str) -> Task:
         started_at=record.started_at,
         completed_at=getattr(state, "at", None),
         agent=record.agent,
-        output=record.hand_over,
+        output=record.last_words,
         error=queries.why_not_landed(record),
         depends_on=list(record.depends_on),
         attempts=len(record.attempts),
-        counted_attempts=len(record.attempts) - record.progress.free_attempts,
+        counted_attempts=record.counted_attempts,
         check=record.check,
+        check_passed_before=bool(record.check_passed_before),
         estimate=record.estimate,
         provider=record.provider,
         activity=_activity(record),
@@ -147,6 +148,8 @@ def _activity(record: TaskRecord) -> str | None:
     match record.state:
         case Running(activity=activity):
             return activity
+        case Mending():
+            return "waiting for the planner to mend the plan"
         case Held(carrier=carrier):
             return f"lands with {carrier or 'the next task'}"
     return None

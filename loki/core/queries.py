@@ -1,19 +1,25 @@
 """What can be told from a state: who gets which note, and why a session cannot go on."""
 
 from loki.contract.text import command_line, count, one_line, some
+from loki.core import names, reviewing
 from loki.core.life import Cause, Ended, Ending
-from loki.core.names import REVIEWER
 from loki.core.state import NoteRecord, State
 from loki.core.task import Asking, Blocked, Failed, Skipped, SkipReason, TaskRecord
 
 
 def notes_for(state: State, agent: str) -> list[NoteRecord]:
     """A note for one task goes to that task's agent and to the reviewer."""
-    return [note for note in state.notes if note.task_id in (None, agent) or agent == REVIEWER]
+    binding = [note for note in state.notes if not note.archived]
+    return [note for note in binding if note.task_id in (None, agent) or names.is_reviewer(agent)]
 
 
 def undelivered(state: State, agent: str) -> list[NoteRecord]:
     return [note for note in notes_for(state, agent) if note.receipts.get(agent) != "delivered"]
+
+
+def before_new_work(state: State) -> str | None:
+    """The commit that work which is asked for now will be compared with, if that is not the base."""
+    return None if state.tip == state.base else state.tip
 
 
 def why_not_landed(task: TaskRecord) -> str | None:
@@ -27,6 +33,8 @@ def why_not_landed(task: TaskRecord) -> str | None:
             return "Skipped by the user."
         case Skipped(reason=SkipReason.DROPPED):
             return "Dropped from the spec."
+        case Skipped(reason=SkipReason.SPLIT, words=words):
+            return f"The planner has replaced it with {words}."
         case Skipped(words=words):
             return f"No change needed: {words}"
     return None
@@ -50,18 +58,32 @@ def leftovers(state: State) -> Ending | None:
     return None
 
 
+def planner_asks(state: State) -> Ending | None:
+    if not state.plan.questions:
+        return None
+    reason = f"The planner asks: {' '.join(state.plan.questions)}"
+    return Ending(Cause.PLANNER_ASKS, reason, 'Answer with `loki inject "..."`, then run `loki resume`.')
+
+
+_WHAT_IS_LEFT = {
+    Cause.TASKS_FAILED: leftovers,
+    Cause.QUESTION: leftovers,
+    Cause.PLANNER_ASKS: planner_asks,
+    Cause.UNVERIFIED: reviewing.needs_the_user,
+}
+
+
 def advice(state: State, ended: Ended) -> str | None:
-    """What to do next, or None if a plain `loki resume` goes on. Advice on tasks follows what has become of them."""
-    if ended.ending.cause in (Cause.TASKS_FAILED, Cause.QUESTION):
-        still = leftovers(state)
-        return still.advice if still else None
-    return ended.ending.advice
+    """What to do next, or None if a plain `loki resume` goes on. Advice that has been followed is not repeated."""
+    what_is_left = _WHAT_IS_LEFT.get(ended.ending.cause)
+    still = what_is_left(state) if what_is_left else ended.ending
+    return still.advice if still else None
 
 
 def _summary_of(failed: list[TaskRecord]) -> str:
     first = failed[0]
     error = why_not_landed(first) or ""
-    cause = one_line(error.split("\n")[0], 300)
+    cause = one_line(error.split("\n")[0], 600)
     if len(failed) == 1:
         return f"Task {first.id} did not land: {cause}"
     ids = [task.id for task in failed]

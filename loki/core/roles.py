@@ -40,5 +40,8 @@ class RoleSpec(Generic[A]):
 
 
 WORKER = RoleSpec(Role.WORKER, "", "worker", str, Access.BUILDS)
-PLANNER = RoleSpec(Role.PLANNER, names.PLANNER, "planner", Plan, Access.READS)
-REVIEWER = RoleSpec(Role.REVIEWER, names.REVIEWER, "reviewer", Review, Access.READS, lambda settings: settings.reviewer)
+PLANNER = RoleSpec(Role.PLANNER, names.PLANNER, "planner", Plan, Access.EXPERIMENTS)
+MENDER = RoleSpec(Role.PLANNER, names.PLANNER, "mender", Plan, Access.EXPERIMENTS)
+REVIEWER = RoleSpec(
+    Role.REVIEWER, names.REVIEWER, "reviewer", Review, Access.EXPERIMENTS, lambda settings: settings.reviewer
+)

@@ -12,6 +12,7 @@ from pydantic.alias_generators import to_camel
 from loki.contract.session import Cooldown, PhaseInfo, Span, Usage
 from loki.contract.status import Phase, Provider, SessionStatus
 from loki.core.life import Life, Starting, status_of
+from loki.core.requirement import RequirementRecord
 from loki.core.task import TaskRecord
 from loki.core.task_table import TaskTable
 
@@ -64,12 +65,32 @@ class PlanWanted(StrEnum):
 
 
 @dataclass(frozen=True)
+class Need:
+    """Work that a task's agent has found, and that no task covers."""
+
+    task_id: str
+    words: str
+
+
+@dataclass(frozen=True)
 class Planning:
     source: Source | None = None
     wanted: PlanWanted | None = None
     """What the planner has yet to plan."""
     only: bool = False
     """The session ends once it has a plan."""
+    assumptions: tuple[str, ...] = ()
+    questions: tuple[str, ...] = ()
+    """What the planner must know before it can plan."""
+    needs: tuple[Need, ...] = ()
+    """What the planner has yet to add tasks for."""
+    unmet_needs: tuple[Need, ...] = ()
+    mends: int = 0
+    """How often the planner has been asked to mend the plan since the user last asked for work."""
+    changes: tuple[str, ...] = ()
+    """What came of each such request, for the report."""
+    commands: tuple[str, ...] = ()
+    """The session's checks that the planner has named, and may therefore replace."""
 
 
 CheckOrigin = Literal["named", "planned", "found", "lint"]
@@ -124,15 +145,8 @@ class Testing:
     reviewed: bool = False
     repair_rounds: int = 0
     review_rounds: int = 0
-
-
-@dataclass(frozen=True)
-class RequirementRecord:
-    id: str
-    text: str
-    task_ids: tuple[str, ...] = ()
-    met: bool | None = None
-    evidence: str | None = None
+    last_gaps: tuple[str, ...] = ()
+    """The items that the last round of fixes was for."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +158,10 @@ class NoteRecord:
     task_id: str | None
     created_at: datetime
     receipts: Mapping[str, Literal["queued", "delivered"]] = field(default_factory=dict)
+    needs_task: bool = False
+    """Work had landed before it came, and no task has been added yet to bring that work in line."""
+    archived: bool = False
+    """The result that it was for has been merged, so it binds no more."""
 
 
 @dataclass(frozen=True)

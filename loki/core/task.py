@@ -11,7 +11,8 @@ from loki.contract.session import Attempt, Span, Usage
 from loki.contract.status import Provider, TaskStatus
 from loki.contract.text import clip
 
-_COMMIT_BODY_CHARS = 1500
+_FIRST_HAND_OVER_CHARS = 1500
+_LATER_HAND_OVER_CHARS = 800
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Asking:
 
     status: ClassVar = TaskStatus.PENDING
     question: str
+    about_check: bool = False
+    """Replacing the task's check answers the question too."""
     tag: Literal["asking"] = "asking"
 
 
@@ -67,7 +70,18 @@ class Landed:
     commit: str
     tested: bool = False
     """Its own check has passed on a whole result, which a follow-up may then change at will."""
+    overtaken: bool = False
+    """Work that the user asked for afterwards has landed, and may rightly have changed what its own check expects."""
     tag: Literal["landed"] = "landed"
+
+
+@dataclass(frozen=True)
+class Mending:
+    """The task cannot go on as it is, and waits for the planner to look at it."""
+
+    status: ClassVar = TaskStatus.PENDING
+    error: str
+    tag: Literal["mending"] = "mending"
 
 
 @dataclass(frozen=True)
@@ -93,6 +107,7 @@ class Blocked:
 class SkipReason(StrEnum):
     USER = "user"
     DROPPED = "dropped"
+    SPLIT = "split"
     NOT_NEEDED = "not-needed"
 
 
@@ -108,15 +123,16 @@ class Skipped:
     tag: Literal["skipped"] = "skipped"
 
 
-TaskState = Waiting | Queued | Running | Asking | Held | Landed | Failed | Blocked | Skipped
+TaskState = Waiting | Queued | Running | Asking | Held | Mending | Landed | Failed | Blocked | Skipped
 
 # Any task may turn out to have landed: after a crash, the branch is the truth.
 TASK_MOVES: dict[type[TaskState], tuple[type[TaskState], ...]] = {
     Waiting: (Queued, Blocked, Skipped, Landed),
     Queued: (Running, Waiting, Blocked, Skipped, Landed),
-    Running: (Landed, Failed, Asking, Held, Skipped, Waiting),
+    Running: (Landed, Failed, Asking, Held, Mending, Skipped, Waiting),
     Asking: (Waiting, Skipped, Landed),
     Held: (Landed, Waiting, Skipped),
+    Mending: (Waiting, Failed, Skipped, Landed),
     Failed: (Waiting, Skipped, Landed),
     Blocked: (Waiting, Skipped, Landed),
     Skipped: (Waiting, Landed),
@@ -150,6 +166,10 @@ class ReadyToLand:
     """The agent has finished. While this tree is still the task's work, it needs no further turn."""
 
     tree: str
+    needs: tuple[str, ...] = ()
+    """Work that the agent has found, and that no task covers."""
+    dispute: str | None = None
+    """Why the agent holds a check to be wrong."""
     tag: Literal["ready-to-land"] = "ready-to-land"
 
 
@@ -199,6 +219,8 @@ class Progress:
     """Attempts that do not count toward the limit: conflicts, and those before a retry."""
     failure_digest: str | None = None
     challenges: tuple[Challenge, ...] = ()
+    mended: bool = False
+    """The planner has looked at the task once already."""
     settled: tuple[str, ...] = ()
     """The keys of the gate's objections that its agent has been told once, or that the user has accepted."""
     refusal: Refusal | None = None
@@ -209,9 +231,18 @@ class Progress:
         """What a further turn would start from."""
         return self.step if isinstance(self.step, NeedsTurn) else NeedsTurn()
 
+    def is_finished_with(self, tree: str) -> bool:
+        return isinstance(self.step, ReadyToLand) and self.step.tree == tree
+
     def unbriefed(self) -> "Progress":
         """The task has been reworded, so its agent must hear it anew and its work is not finished."""
         return replace(self, step=self.turn, conversation=replace(self.conversation, briefed=False))
+
+
+class Author(StrEnum):
+    USER = "user"
+    PLANNER = "planner"
+    REVIEWER = "reviewer"
 
 
 class Origin(StrEnum):
@@ -219,6 +250,8 @@ class Origin(StrEnum):
     REQUEST = "request"
     REPAIR = "repair"
     REVIEW = "review"
+    NOTE = "note"
+    MEND = "mend"
 
 
 @dataclass(frozen=True)
@@ -231,6 +264,12 @@ class TaskRecord:
     priority: int = 0
     estimate: float | None = None
     check: str | None = None
+    check_by: Author = Author.USER
+    check_passed_before: bool | None = None
+    """Whether its own check passed before the work, and so proves nothing. None until that has been tried."""
+    written_by: Author = Author.USER
+    since: str | None = None
+    """The commit before the work that it is part of, if that is not the session's base."""
     provider: Provider | None = None
     lands_with_next: bool = False
     origin: Origin = Origin.SPEC
@@ -245,8 +284,9 @@ class TaskRecord:
     started_at: datetime | None = None
     agent: Provider | None = None
     """The provider that last worked on it."""
-    hand_over: str | None = None
-    """What its agent has left for those who come after it."""
+    hand_overs: tuple[str, ...] = ()
+    """What its agent has left for those who come after it, turn by turn."""
+    last_words: str | None = None
     flags: tuple[str, ...] = ()
     """How its change weakens what checks it. Each reads on from "It"."""
     usage: Usage = field(default_factory=Usage)
@@ -272,12 +312,20 @@ class TaskRecord:
         return bool(self.attempts) and self.attempts[-1].ended_at is None
 
     @property
+    def counted_attempts(self) -> int:
+        """The attempts that count toward the limit."""
+        return len(self.attempts) - self.progress.free_attempts
+
+    @property
     def carrier(self) -> str | None:
         return self.state.carrier if isinstance(self.state, Held) else None
 
     @property
     def commit_body(self) -> str:
-        return clip(self.hand_over or "", _COMMIT_BODY_CHARS)
+        """The first hand-over tells of the work. Later ones mostly tell of a fix, and get less room."""
+        first = clip("".join(self.hand_overs[:1]), _FIRST_HAND_OVER_CHARS)
+        later = clip("\n\n".join(self.hand_overs[1:]), _LATER_HAND_OVER_CHARS)
+        return f"{first}\n\n{later}".strip()
 
     def was_skipped(self, reason: SkipReason) -> bool:
         return isinstance(self.state, Skipped) and self.state.reason is reason

@@ -1,6 +1,6 @@
 """A session's tasks, in file order. A table never changes: `put` gives a new one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from glob import escape
@@ -56,10 +56,13 @@ class TaskTable:
     def any_open(self) -> bool:
         return any(task.is_open for task in self)
 
-    def next_ready(self) -> TaskRecord | None:
-        """The most urgent of the tasks that may start."""
+    def next_ready(self, but_after: Set[str] = frozenset()) -> TaskRecord | None:
+        """The most urgent of the tasks that may start, other than those that depend on one of `but_after`."""
         rank = self.ranking.rank
-        return min(self.having(Queued), key=lambda task: rank[task.id], default=None)
+        ready = self.having(Queued)
+        if but_after:
+            ready = [task for task in ready if but_after.isdisjoint(task.depends_on)]
+        return min(ready, key=lambda task: rank[task.id], default=None)
 
     def holder(self, task_id: str) -> TaskRecord:
         """The task in whose hands this one's work is: itself, unless a later one carries it."""

@@ -31,8 +31,10 @@ def review(script: Script, prompt: str) -> None:
     asked = prompt.rpartition("<requirements>")[2]
     rulings = []
     for requirement in re.findall(r"^- (\S+):", asked, re.MULTILINE):
-        evidence = script["evidence"].get(requirement, "The scripted reviewer passes it unread.")
-        rulings.append({"id": requirement, "met": True, "evidence": evidence})
+        if proof := script["proofs"].get(requirement):
+            rulings.append({"id": requirement, "met": True, "evidence": "It looks right.", "proof": proof})
+        else:
+            rulings.append({"id": requirement, "met": None, "evidence": "The scripted reviewer has no proof for it."})
     print(json.dumps({"requirements": rulings}))
 
 

@@ -100,6 +100,10 @@ def _from_planner(starter: Starter, path: Path, on_start: Callable[[StartSession
 
 def _task_file(state: State) -> TaskFile:
     """A plan that has been paid for is kept, however the run has ended."""
+    if state.plan.questions:
+        raise invalid(
+            f"No plan was made. {public.reason(state)}", "Answer that in the spec, and run `loki plan` again."
+        )
     if state.plan.wanted:
         is_provider = isinstance(state.life, Ended) and state.life.ending.cause is Cause.PROVIDER
         code = ErrorCode.PROVIDER_NOT_AVAILABLE if is_provider else ErrorCode.OPERATION_FAILED
@@ -110,7 +114,8 @@ def _task_file(state: State) -> TaskFile:
         setup=reveal(checks.setup.command) if checks.setup else None,
         checks=None if checks.named is None else [reveal(check.command) for check in checks.named],
         requirements=[
-            Requirement(id=each.id, text=each.text, tasks=list(each.task_ids)) for each in state.requirements
+            Requirement(id=each.id, text=each.text, tasks=list(each.task_ids), kind=each.kind)
+            for each in state.requirements
         ],
         tasks=[_spec_of(task) for task in state.tasks],
     )

@@ -3,15 +3,16 @@
 What all of a session's briefs share comes first.
 """
 
-from loki.contract.status import TaskStatus
-from loki.contract.text import clip, one_line
+from loki.contract.text import clip, count, one_line
 from loki.core import names, queries
-from loki.core.state import PlanWanted, RequirementRecord
-from loki.core.task import Landed, NeedsTurn, Origin, TaskRecord
+from loki.core.requirement import Topic
+from loki.core.state import Need, PlanWanted, State
+from loki.core.task import Author, Mending, NeedsTurn, Origin, Running, TaskRecord
 from loki.prompts import parts
 from loki.prompts.text import block, bullets, join, template
 from loki.store.memory import Memory
 
+_MOST_OTHER_TASKS = 20
 _PLAN_TEXTS = {PlanWanted.REQUEST: "plan_request", PlanWanted.REPLAN: "replan"}
 
 
@@ -21,9 +22,11 @@ def worker(memory: Memory, task_id: str | None) -> str:
     return join(
         parts.spec(memory, parts.WORKER_SPEC_CHARS),
         parts.checks(memory),
+        block("planner_assumptions", bullets(list(memory.state.plan.assumptions))),
         parts.requests(memory, but_task=task_id),
         parts.guidance(memory, queries.notes_for(memory.state, task_id or "")),
         parts.earlier_work(memory, task.depends_on if task else ()),
+        _other_tasks(memory.state, task_id),
         _assignment(memory, task) if task else None,
     )
 
@@ -45,18 +48,22 @@ def planner(memory: Memory) -> str:
     )
 
 
-def reviewer(memory: Memory, requirements: list[RequirementRecord]) -> str:
-    tasks = [task for task in memory.state.tasks if not task.archived]
-    # Once its result is merged, the project is the user's to change, and the spec binds no more.
-    spec_binds = any(task.origin is Origin.SPEC for task in tasks)
-    doubts = [doubt for task in tasks for doubt in _doubts(task)]
+def mender(memory: Memory, task_ids: tuple[str, ...], needs: tuple[Need, ...]) -> str:
+    state = memory.state
+    requirements = [f"{each.id}: {each.text}" for each in state.requirements if each.topic is Topic.PLAN]
+    troubles = [_trouble_with(state.tasks[id]) for id in task_ids]
+    troubles += [f"Task {each.task_id} has found work that no task covers: {each.words}" for each in needs]
+    tasks = [_as_planned(task) for task in state.tasks if not task.archived]
     return join(
-        parts.spec(memory, parts.READER_SPEC_CHARS) if spec_binds else None,
+        parts.spec(memory, parts.READER_SPEC_CHARS),
         parts.checks(memory),
+        block("checks_that_you_may_replace", bullets(list(state.plan.commands))),
         parts.requests(memory),
-        parts.guidance(memory, queries.notes_for(memory.state, names.REVIEWER)),
-        block("doubts", clip(bullets(doubts), 20_000)),
-        block("requirements", bullets([f"{each.id}: {each.text}" for each in requirements])),
+        parts.guidance(memory, queries.notes_for(state, names.PLANNER)),
+        parts.earlier_work(memory),
+        block("planned_requirements", bullets(requirements)),
+        block("existing_tasks", clip(bullets(tasks), parts.READER_SPEC_CHARS)),
+        block("trouble", join(*troubles)),
     )
 
 
@@ -78,12 +85,34 @@ def _assignment(memory: Memory, task: TaskRecord) -> str:
     return block("task", text)
 
 
-def _doubts(task: TaskRecord) -> list[str]:
-    doubts = []
-    if task.status is TaskStatus.SKIPPED:
-        doubts.append(f"Task {task.id} ({task.title}) was skipped. {queries.why_not_landed(task)}")
-    if task.flags:
-        doubts.append(f"Task {task.id} {'; '.join(task.flags)}. Its agent said: {clip(task.hand_over or '', 600)}")
-    if isinstance(task.state, Landed) and task.attempts and task.attempts[-1].detail:
-        doubts.append(f"Task {task.id} may be half done. {one_line(task.attempts[-1].detail)}")
-    return doubts
+def _other_tasks(state: State, own_id: str | None) -> str:
+    """The open tasks nearest to the agent's own, so that it neither does their work nor reports it as missing."""
+    others = [task for task in state.tasks if task.is_open and task.id != own_id]
+    others.sort(key=lambda task: not (isinstance(task.state, Running) or own_id in task.depends_on))
+    lines = [f"{task.id}: {one_line(task.title, 100)}" for task in others[:_MOST_OTHER_TASKS]]
+    if len(others) > len(lines):
+        lines.append("and more")
+    return block("other_tasks", bullets(lines))
+
+
+def _as_planned(task: TaskRecord) -> str:
+    """A task that can no longer be changed is only named."""
+    heading = f"{task.id} ({task.state.tag}): {task.title}"
+    if task.is_settled:
+        return heading
+    lines = [heading, task.description, f"dependsOn: {', '.join(task.depends_on) or 'nothing'}"]
+    if task.written_by is not Author.PLANNER:
+        lines.append("Its wording is not yours, and stays.")
+    if task.check:
+        whose = "yours" if task.check_by is Author.PLANNER else "not yours, and stays"
+        lines.append(f"check ({whose}): {task.check}")
+    return "\n".join(filter(None, lines))
+
+
+def _trouble_with(task: TaskRecord) -> str:
+    error = task.state.error if isinstance(task.state, Mending) else ""
+    return join(
+        f"Task {task.id} cannot go on as it is, after {count(len(task.attempts), 'attempt')}:",
+        error,
+        task.last_words and f"Its agent's last message:\n{task.last_words}",
+    )

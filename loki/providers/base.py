@@ -37,6 +37,8 @@ class Failure:
     fix: str | None = None
     """For UNAVAILABLE: a sentence with the command that fixes it."""
     resets_at: datetime | None = None
+    ran_to_end: bool = False
+    """The agent has ended by itself, though with an error code. Its files are judged like any others."""
 
 
 class Failed(Exception):

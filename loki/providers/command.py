@@ -15,6 +15,7 @@ from loki.sandbox.spawning import missing_program
 _KEPT_CHARS = 6_000_000  # room for the largest plan
 _LINE_OVERHEAD = 64  # what a line takes in memory besides its text
 _NOT_RUNNABLE = (126, 127)
+_LAST_OWN_CODE = 123  # `timeout` exits with 124, and a shell reports a signal as 128 and more
 _FIX = "Set `[custom] command` in your config.toml to a program that exists."
 
 
@@ -70,7 +71,7 @@ class Command:
         message = f"The command exited with code {code}. {child.stderr}".strip()
         if code in _NOT_RUNNABLE and not text:
             return Result(failure=Failure(FailureKind.UNAVAILABLE, message, _FIX))
-        return Result(text, Failure(FailureKind.OTHER, message))
+        return Result(text, Failure(FailureKind.OTHER, message, ran_to_end=0 < code <= _LAST_OWN_CODE))
 
 
 async def _end_of_output(child: Child, listener: Listener) -> str:

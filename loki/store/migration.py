@@ -49,7 +49,7 @@ def from_version_1(data: bytes) -> Json:
         "warnings": [_warning(text, commands) for text in old["warnings"]],
         "entriesSeen": old["entriesSeen"],
         "notes": old["notes"],
-        "requirements": [{**each, "taskIds": each["tasks"]} for each in old["requirements"]],
+        "requirements": [_requirement(each, old) for each in old["requirements"]],
         "tasks": [_task(task, commands) for task in old["tasks"]],
     }
 
@@ -88,6 +88,20 @@ def _run(old: Json) -> Json:
     }
 
 
+def _requirement(requirement: Json, old: Json) -> Json:
+    """A reviewer of format 1 only read. Its verdict names no commit, so the next review asks about it again."""
+    judgement = None
+    if requirement["met"] is not None:
+        judgement = {"standing": "read" if requirement["met"] else "not-met", "evidence": requirement["evidence"] or ""}
+    is_note = any(note["id"] == requirement["id"] for note in old["notes"])
+    return {
+        **requirement,
+        "taskIds": requirement["tasks"],
+        "topic": "note" if is_note else "plan",
+        "judgement": judgement,
+    }
+
+
 def _warning(text: str, commands: list[str]) -> Json:
     about = [command for command in commands if text.startswith(f"`{command}` fails ")]
     return {"text": text, "redCheck": about[0] if about else None}
@@ -103,7 +117,8 @@ def _task(task: Json, commands: list[str]) -> Json:
         "archived": progress["archived"],
         "state": _task_state(task),
         "progress": _progress(task),
-        "handOver": task["output"],
+        "handOvers": [task["output"]] if task["output"] else [],
+        "lastWords": task["output"],
         "attempts": _attempts(task),
     }
 

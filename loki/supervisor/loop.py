@@ -14,7 +14,7 @@ from loki.supervisor.pace import Pace
 from loki.supervisor.phase import phase
 from loki.supervisor.phases.delivery import Deliverer
 from loki.supervisor.phases.planning import Planner
-from loki.supervisor.phases.review import Reviewer
+from loki.supervisor.review.reviewer import Reviewer
 from loki.supervisor.tasks.scheduler import Scheduler
 from loki.waiting import offload
 
@@ -64,13 +64,12 @@ class MainLoop:
         if not await self.final_checks.run():
             return False
         await self.pace.unpaused()
-        tasks = self.ledger.state.tasks
-        if tasks.any_open():
+        if self.scheduler.has_work():
             return False
-        reviewer = self.reviewer if len(tasks) else None
+        reviewer = self.reviewer if len(self.ledger.state.tasks) else None
         if reviewer and not await reviewer.review():
             return False
-        if self.ledger.state.tasks.any_open():
+        if self.scheduler.has_work():
             return False
         self.ledger.apply(ResultTested(reviewed=reviewer is not None))
         return True

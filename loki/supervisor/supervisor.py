@@ -29,8 +29,9 @@ from loki.supervisor.listener import SocketListener
 from loki.supervisor.loop import MainLoop
 from loki.supervisor.pace import Pace
 from loki.supervisor.phases.delivery import Deliverer
+from loki.supervisor.phases.mending import Mender
 from loki.supervisor.phases.planning import Planner
-from loki.supervisor.phases.review import Reviewer
+from loki.supervisor.review.reviewer import Reviewer
 from loki.supervisor.saver import Saver
 from loki.supervisor.startup.bootstrap import Opened, Process, bootstrap
 from loki.supervisor.tasks.scheduler import Scheduler
@@ -81,10 +82,10 @@ class Supervisor:
         pace = self._pace
 
         agents = AgentRunner(ledger, pace, settings, opened.verbose)
-        consultant = Consultant(ledger, settings, workspaces, agents)
         checker = Checker(ledger, settings)
+        consultant = Consultant(ledger, settings, workspaces, agents, checker.prepare)
         worker = Worker(ledger, branch, workspaces, agents, checker, Train(ledger, pace, branch))
-        scheduler = Scheduler(ledger, pace, worker, agents)
+        scheduler = Scheduler(ledger, pace, worker, agents, Mender(ledger, consultant))
         loop = MainLoop(
             ledger,
             pace,
@@ -93,7 +94,7 @@ class Supervisor:
             baseline=Baseline(ledger, branch, workspaces, checker, Discovery(ledger, consultant)),
             scheduler=scheduler,
             final_checks=FinalChecks(ledger, workspaces, checker),
-            reviewer=Reviewer(ledger, consultant) if settings.review else None,
+            reviewer=Reviewer(ledger, branch.repo, workspaces, checker, consultant) if settings.review else None,
             deliverer=Deliverer(ledger, pace, self._saver, settings, branch, workspaces, checker, opened.shell),
         )
         return loop, Control(ledger, pace, self._saver, workspaces, agents, scheduler, self.halt, self._ending.done)

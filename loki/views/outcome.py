@@ -8,6 +8,7 @@ from loki.contract.status import Phase, SessionStatus, TaskStatus
 from loki.contract.text import TELLING, count, one_line
 from loki.views import words
 from loki.views.document import Document, Line, Paragraph, Part, Span, Verbatim, code, joined, line, paragraphs, prose
+from loki.views.requirements import tally
 
 _MOST_STUCK_TASKS = 5
 _RAISED = re.compile(r"(?:Error|Exception)(?: \[\w+\])?: ")
@@ -80,9 +81,10 @@ def _landed(status: SessionStatusResponse, is_built: bool) -> Line:
 
 def _proof(report: Report) -> list[Part]:
     parts: list[Part] = []
-    verdicts = [each.met for each in report.requirements if each.met is not None]
-    if verdicts:
-        parts.append(f"{verdicts.count(True)} of {count(len(report.requirements), 'requirement')} met")
+    if not report.reviewed:
+        parts.append(Span("not reviewed: only the checks vouch for it", "yellow"))
+    elif counted := tally(report):
+        parts.append(counted)
     checks = report.status.checks
     passed = [check for check in checks if check.passed]
     if passed:

@@ -1,9 +1,9 @@
 """The report's content, for the terminal and for Markdown alike: the outcome first, then the proof."""
 
-from loki.contract.report import Report, RequirementResult
-from loki.contract.session import Check, Task
-from loki.contract.status import TaskStatus
-from loki.contract.text import command_line, count, some
+from loki.contract.report import Report
+from loki.contract.session import Check
+from loki.contract.status import SessionStatus, TaskStatus
+from loki.contract.text import command_line, count, one_line, some
 from loki.views import tasks, words
 from loki.views.commands import Suggestion, suggestions
 from loki.views.document import (
@@ -11,10 +11,8 @@ from loki.views.document import (
     LEFT,
     WRAP,
     Document,
-    Line,
     Paragraph,
     Part,
-    Span,
     Table,
     bold,
     code,
@@ -26,10 +24,12 @@ from loki.views.document import (
     section,
 )
 from loki.views.outcome import outcome
+from loki.views.requirements import requirements, standings
 from loki.views.timeline import timeline
 
 _MOST_DOUBTS_IN_SHORT = 5
 _MOST_TASKS_IN_SHORT = 12
+_MOST_REQUIREMENTS_IN_SHORT = 12
 _PIPED_TIMELINE_WIDTH = 88
 _PURPOSES = {
     "diff": "see the change",
@@ -39,11 +39,6 @@ _PURPOSES = {
     "resume": "go on from here",
     "status": "watch it",
     "tasks": "why it failed",
-}
-_REQUIREMENT_VERDICTS = {
-    True: (words.GOOD, "met"),
-    False: (words.BAD, "not met"),
-    None: (words.IDLE, "not reviewed"),
 }
 
 
@@ -58,6 +53,9 @@ def short(report: Report, width: int | None, named_session: str | None) -> Docum
     document += outcome(report)
     if width:
         document += section("Warnings", _doubts(report.status.warnings, _MOST_DOUBTS_IN_SHORT))
+    if report.status.session.status is SessionStatus.COMPLETED:
+        document += section("Requirements", standings(report, _MOST_REQUIREMENTS_IN_SHORT))
+    document += section("Assumed", _doubts(report.assumptions, _MOST_DOUBTS_IN_SHORT))
     document += section("Not proved", _doubts(report.unproved, _MOST_DOUBTS_IN_SHORT))
     return document + _next(report, report.next_commands, named_session)
 
@@ -76,6 +74,8 @@ def account(report: Report, width: int | None) -> Document:
         document += section("Tasks", [tasks.table(report.tasks, width, depth=1)])
     document += section("Checks", _checks(report))
     document += section("Not proved", _doubts(report.unproved))
+    document += section("Assumed", _doubts(report.assumptions))
+    document += section("Changes to the plan", [Paragraph(prose(text), depth=1) for text in report.plan_changes])
     document += section("Warnings", _doubts(report.status.warnings))
     document += section("Guidance", _guidance(report))
     document += section("Spent", [_spent(report)])
@@ -105,45 +105,16 @@ def _doubts(texts: list[str], limit: int | None = None) -> Document:
     return document
 
 
-def requirements(report: Report) -> Document:
-    """Show each requirement with its verdict, its evidence and the tasks that built it."""
-    by_id = {task.id: task for task in report.tasks}
-    document: Document = []
-    for requirement in report.requirements:
-        builders = [by_id[id] for id in requirement.tasks if id in by_id]
-        document += _requirement(requirement, builders)
-    return document
-
-
-def _requirement(requirement: RequirementResult, builders: list[Task]) -> Document:
-    look, word = _REQUIREMENT_VERDICTS[requirement.met]
-    verdict = line(Span(word, look.style))
-    if requirement.evidence:
-        verdict += line(f": {requirement.evidence}")
-    document: Document = [
-        Paragraph(line(bold(requirement.id), " ", requirement.text), look.mark, 1),
-        Paragraph(verdict, depth=2),
-    ]
-    if builders:
-        landings = joined([_landing(task) for task in builders], ", ")
-        document.append(Paragraph(line(dim("built by "), landings), depth=2))
-    return document
-
-
-def _landing(task: Task) -> Line:
-    if task.commit:
-        return line(task.id, " ", code(task.commit[:7]))
-    return line(task.id, " ", dim(f"({task.status})"))
-
-
 def _checks(report: Report) -> Document:
     document: Document = [_session_check(check) for check in report.status.checks]
     landed_by_check: dict[str, list[str]] = {}
     for task in report.tasks:
-        if task.check and task.status is TaskStatus.COMPLETED:
+        if task.check and task.status is TaskStatus.COMPLETED and not task.check_passed_before:
             landed_by_check.setdefault(task.check, []).append(task.id)
     for command, ids in landed_by_check.items():
-        document.append(Paragraph(line(code(command), f" passed as {some(ids)} landed"), words.GOOD.mark, 1))
+        document.append(
+            Paragraph(line(code(one_line(command, 200)), f" passed as {some(ids)} landed"), words.GOOD.mark, 1)
+        )
     return document
 
 

@@ -40,6 +40,7 @@ _OUTCOMES = {
     "sent-back": words.WARNING.label("sent back"),
     "held": words.IDLE.label("passed on to the next task"),
     "agent-failed": words.BAD.label("the agent failed"),
+    "not-done": words.WARNING.label("not done yet"),
     "broke": words.BAD.label("Loki could not go on with it"),
 }
 

@@ -175,7 +175,10 @@ class Workspaces(Protocol):
         """Leave a task's work on show in its borrowed workspace, for the user to edit. Returns where they find it."""
 
     def fresh(self, commit: str) -> AbstractAsyncContextManager[Workspace]:
-        """A workspace that holds nothing from any earlier use."""
+        """A workspace that no agent has used, and nothing but checks and proofs of this very commit."""
+
+    def throw_away(self, commit: str) -> AbstractAsyncContextManager[Workspace]:
+        """A new workspace that is removed afterwards, with all that was written in it."""
 
     async def deployment(self, commit: str) -> Deployment: ...
 

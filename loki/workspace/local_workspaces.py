@@ -1,16 +1,18 @@
 """A session's workspaces on this machine. `base.Workspaces` describes each method."""
 
+import itertools
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from loki.contract.session import ProcessUse
 from loki.core.commands.session import Warn
-from loki.waiting import offload
+from loki.files import remove
+from loki.waiting import offload, undisturbed
 from loki.workspace.base import Deployment, Workspace
 from loki.workspace.deployment import LocalDeployment
 from loki.workspace.local import LocalWorkspace
 from loki.workspace.machine import Machine
-from loki.workspace.pool import Pool
+from loki.workspace.pool import THROW_AWAY, Pool
 from loki.workspace.worktree import Worktree
 
 _FRESH = "fresh"
@@ -22,6 +24,8 @@ class LocalWorkspaces:
         self._pool = pool
         self._machine = machine
         self._apply = apply
+        self._fresh_commit: str | None = None
+        self._numbers = itertools.count(1)
 
     @asynccontextmanager
     async def borrow(self, commit: str, wish: str | None = None, ref: str | None = None) -> AsyncIterator[Workspace]:
@@ -38,9 +42,19 @@ class LocalWorkspaces:
 
     @asynccontextmanager
     async def fresh(self, commit: str) -> AsyncIterator[Workspace]:
-        await self._machine.tenancies.tear_down(each for each in self._pool.worktrees() if each.name == _FRESH)
-        await offload(self._pool.discard, _FRESH)
+        if commit != self._fresh_commit:
+            await self._discard(_FRESH)
+        self._fresh_commit = commit
         yield LocalWorkspace(await self._get(_FRESH), self._machine)
+
+    @asynccontextmanager
+    async def throw_away(self, commit: str) -> AsyncIterator[Workspace]:
+        name = f"{THROW_AWAY}{next(self._numbers)}"
+        try:
+            yield LocalWorkspace(await self._get(name), self._machine)
+        finally:
+            await undisturbed(self._discard(name))
+            await offload(remove, self._machine.temp / name)
 
     async def deployment(self, commit: str) -> Deployment:
         return LocalDeployment(await self._get(f"deploy-{commit[:12]}"), self._machine)
@@ -72,6 +86,10 @@ class LocalWorkspaces:
     async def use(self) -> list[ProcessUse]:
         uses = await self._machine.processes.use()
         return [ProcessUse(agent=name, cpu_seconds=cpu, memory_bytes=memory) for name, cpu, memory in uses]
+
+    async def _discard(self, name: str) -> None:
+        await self._machine.tenancies.tear_down(each for each in self._pool.worktrees() if each.name == name)
+        await offload(self._pool.discard, name)
 
     async def _get(self, name: str) -> Worktree:
         worktree = await offload(self._pool.get, name)

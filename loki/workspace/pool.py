@@ -21,6 +21,8 @@ from loki.workspace.record import Record
 from loki.workspace.worktree import Worktree
 
 MOST_PARKED = 8
+THROW_AWAY = "scratch-"
+"""Nothing in a worktree whose name begins with this is anyone's work."""
 _TOO_SHORT_TO_EDIT = 1_000_000_000  # nanoseconds
 
 
@@ -167,7 +169,8 @@ class Pool:
                         unattended.mark_idle(self._worktrees[name])
 
     def _recover(self, folder: Path) -> None:
-        if not any(folder.glob("files/*")):  # the run ended while it was being made
+        was_being_made = not any(folder.glob("files/*"))
+        if was_being_made or folder.name.startswith(THROW_AWAY):
             self.discard(folder.name)
             return
         worktree = self._open(folder)

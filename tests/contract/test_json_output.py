@@ -16,7 +16,10 @@ def test_every_command(project, capsys, monkeypatch):
     monkeypatch.chdir(project.root)
     project.configure("review = false\nattempts = 1")
     project.agent(f"case $name.$TURN in a.1) mark a; await go;; b.1 | c.*) exit 1;; esac; {WRITE_OWN_FILE}")
-    spec, seen = project.task_file(["a", "b", "c"], checks=["true"]), set()
+    spec, seen = (
+        project.task_file(["a", "b", "c"], checks=["true"], requirements=[{"id": "R1", "text": "Works."}]),
+        set(),
+    )
 
     def check(type, *args, lines=False):
         if args[0] in OWN_PROCESS:
@@ -49,6 +52,7 @@ def test_every_command(project, capsys, monkeypatch):
     check("Event[]", "events", lines=True)
     check("Session[]", "list")
     check("Report", "report")
+    check("ActionResponse", "accept", "R1")
     check("DiffResponse", "diff")
     check("ActionResponse", "merge")
     check("ActionResponse", "reset")

@@ -6,12 +6,17 @@ from urllib.request import urlopen
 
 import pytest
 
+from tests.kit.reviewer import items
 from tests.kit.standin import StandIn, answer, say, write
 
 PLAN = {
-    "requirements": [{"id": "R1", "text": "A home page.", "tasks": ["home"]}, {"id": "R2", "text": "An about page."}],
+    "requirements": [
+        {"id": "R1", "text": "A home page.", "tasks": ["home"]},
+        {"id": "R2", "text": "An about page.", "tasks": ["home"]},
+    ],
     "tasks": [{"id": "home", "title": "Home page", "check": "test -s index.html"}],
 }
+PROOFS = {"R1": "test -s index.html", "R2": "test -s about.html"}
 SETTINGS = """
 [deploy]
 command = '''
@@ -27,15 +32,12 @@ window = 0.3
 
 
 class Model:
-    reviews = 0
-
     def __call__(self, request):
         if "You are planning" in request.text:
             return answer(PLAN)
         if "You are reviewing" in request.text:
-            self.reviews += 1
-            ids = re.findall(r"^- (\S+):", request.text.rpartition("<requirements>")[2], re.M)
-            verdicts = [{"id": id, "met": id != "R2" or self.reviews > 1, "evidence": "*.html"} for id in ids]
+            ids = items(request.text)
+            verdicts = [{"id": id, "met": True, "evidence": "Seen.", "proof": PROOFS[id]} for id in ids]
             return answer({"requirements": verdicts})
         task = re.search(r"<task>\nTask (\S+):", request.text)[1]
         page = {"home": "index", "gap-1": "about"}.get(task, task)

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from tests.kit.project import until
+from tests.kit.reviewer import items
 from tests.kit.standin import StandIn, answer, say, shell, write
 
 PRD = "# Calculator\n\nA command that adds, subtracts and multiplies two numbers: `python -m calc add 2 3` prints 5.\n"
@@ -62,9 +63,23 @@ class Model:
             cycle = {"tasks": [{"id": "a", "title": "A", "dependsOn": ["a"]}]}
             return answer(PLAN if "form a cycle" in request.latest else cycle)
         if "You are reviewing" in request.text:
-            ids = re.findall(r"^- (\S+):", request.text.rpartition("<requirements>")[2], re.M)
-            return answer({"requirements": [{"id": id, "met": True, "evidence": "calc/"} for id in ids]})
-        task = re.search(r"<task>\nTask (\w+):", request.text)[1]
+            ids = items(request.text)
+            return answer(
+                {
+                    "requirements": [
+                        {
+                            "id": id,
+                            "met": True,
+                            "evidence": "calc/",
+                            "proof": "python -c 'from calc import add, mul, sub'",
+                        }
+                        for id in ids
+                    ]
+                }
+            )
+        task = re.search(r"<task>\nTask (\S+):", request.text)[1]
+        if task == "apply-1":
+            return say("NO CHANGE NEEDED: nothing that has landed prints.")
         if task in ("add", "sub") and not request.replies:
             self.together.wait()
         if "merge conflict" in request.latest:

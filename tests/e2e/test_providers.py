@@ -17,8 +17,8 @@ ALL = ("claude", "codex", "gemini")
 def script(request):
     if "<requirements>" in request.text:
         ids = re.findall(r"^- (\w+):", request.text.split("<requirements>")[-1], re.M)
-        verdicts = [{"id": id, "met": True, "evidence": f"{id}.txt", "fix": None, "text": None} for id in ids]
-        return answer({"requirements": verdicts}) if request.replies else shell("touch reviewed || echo refused-$?")
+        verdicts = [{"id": id, "met": True, "evidence": f"{id}.txt", "proof": f"test -s {id}.txt"} for id in ids]
+        return answer({"requirements": verdicts}) if request.replies else shell("touch reviewed && echo wrote-$?")
     return say("Done.") if request.replies else shell(f"{WRITE_OWN_FILE}; git status --short")
 
 
@@ -42,7 +42,7 @@ def test_one_session_lands_tasks_from_all_three_and_another_provider_reviews(pro
     assert project.files() == ["a.txt", "b.txt", "c.txt", "main.py"]
     assert {request.provider for request in model.requests if "sonnet" in request.model} == {"claude"}
     review = model.requests[-1]
-    assert review.provider == "codex" and "refused-1" in review.latest
+    assert review.provider == "codex" and "wrote-0" in review.latest
     assert {each.id: each.met for each in project.client.report().requirements} == {"a": True, "b": True, "c": True}
     assert [path.read_bytes() for path in files] == settings and not (project.home / ".codex/auth.json").exists()
 
@@ -56,7 +56,7 @@ def test_one_session_lands_tasks_from_all_three_and_another_provider_reviews(pro
 
 def test_a_note_outlives_a_crash_in_which_the_cli_had_not_saved_it(project, model):
     project.use(model, "claude")
-    project.start([{"id": "a", "check": f'touch "$SCRATCH/checking"; {wait_for("go")}'}])
+    project.start([{"id": "a", "check": f'ls a.txt || exit; touch "$SCRATCH/checking"; {wait_for("go")}'}])
     project.marked("checking")
     (transcript,) = project.home.glob(".claude/projects/*/*.jsonl")
     before, model.script = transcript.read_bytes(), lambda request: shell("sleep 600")

@@ -101,7 +101,7 @@ def test_a_note_during_deployment_is_heard(project):
     project.mark("go")
     status = project.client.wait()
     assert status.session.exit_code == 0
-    assert [note.receipts for note in status.notes] == [{"(reviewer)": "delivered"}]
+    assert [note.receipts for note in status.notes] == [{"apply-1": "delivered", "(reviewer)": "delivered"}]
     assert "use Postgres" in project.prompts("reviewer")[-1]
 
 

@@ -85,14 +85,14 @@ def test_a_venv_and_a_local_server_work_inside_it(project):
 
 
 @in_each_fence
-def test_the_planner_cannot_write(project):
+def test_the_planner_can_write_and_none_of_it_lands(project):
     project.write({"prd.md": "Build it."})
     plan = '{"tasks": [{"id": "a", "title": "A"}]}'
-    project.agent(f"[ $name = planner ] && {{ touch planted || mark refused; echo '{plan}'; exit; }}; {WRITE_OWN_FILE}")
+    project.agent(f"[ $name = planner ] && {{ touch planted && mark wrote; echo '{plan}'; exit; }}; {WRITE_OWN_FILE}")
     project.setenv(LOKI_REVIEW="false")
     project.client.start()
     assert project.client.wait().session.exit_code == 0
-    assert (project.scratch / "refused").exists() and "planted" not in project.files()
+    assert (project.scratch / "wrote").exists() and "planted" not in project.files()
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_a_failed_an_asking_and_a_stopped_task(project):
         {"id": "fails", "check": "touch leftover; grep -q hand fails"},
         "asks",
         "working",
-        {"id": "checking", "check": f'touch leftover "$SCRATCH/checking"; {wait_for("go")}'},
+        {"id": "checking", "check": f'ls checking || exit; touch leftover "$SCRATCH/checking"; {wait_for("go")}'},
     ]
     project.start(tasks[:2], attempts=1)
     project.client.wait()

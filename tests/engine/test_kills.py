@@ -27,6 +27,7 @@ def session_folder(project):
 def interrupt_b(project, extra=""):
     """Kill the supervisor once `a` has landed and `b` is half done."""
     project.agent(
+        "[ $name = apply-1 ] && { echo 'NO CHANGE NEEDED: it is so'; exit; }\n"
         f"case $name.$TURN in b.1) echo half > half.txt; {extra}\n mark up; await never;; esac; {WRITE_OWN_FILE}"
     )
     project.start(["a", {"id": "b", "dependsOn": ["a"]}])
@@ -159,7 +160,7 @@ def test_clean_keeps_unmerged_work_and_leaves_a_live_session_alone(project):
     os.kill(pid, signal.SIGKILL)
     until(lambda: not project.processes())
     reply = project.client.clean()
-    assert reply.kept[0] == project.branch and project.git("show", f"{reply.kept[1]}:half.txt") == "half"
+    assert reply.kept[0] == project.branch and project.git("show", f"{reply.kept[-1]}:half.txt") == "half"
     assert len(project.git("worktree", "list").splitlines()) == 1
     assert_finishes(project)
     assert "half.txt" in project.files()

@@ -35,7 +35,7 @@ def test_a_setup_that_was_cut_short_runs_again(project):
     project.agent(
         f"""case $name in a) echo '{{"dep": 1}}' > package.json;; b) await checking; {WRITE_OWN_FILE};; esac"""
     )
-    red = f'touch "$SCRATCH/checking"; {wait_for("installing")}; false'
+    red = f'grep dep package.json || exit; touch "$SCRATCH/checking"; {wait_for("installing")}; false'
     project.run([{"id": "a", "check": red}, "b"], setup=setup, checks=["test -e node_modules/tool"])
     assert project.statuses() == {"a": "failed", "b": "completed"}, project.client.task("b").error
 

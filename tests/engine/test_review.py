@@ -1,4 +1,4 @@
-"""The planner and the reviewer: read-only agents whose answers are validated."""
+"""The planner and the reviewer: agents whose answers are validated."""
 
 import json
 
@@ -80,7 +80,9 @@ def test_the_reviewer_sees_skips_weakened_tests_and_a_note_that_came_after_the_l
     assert project.client.wait().notes[0].receipts == {"(reviewer)": "delivered"}
     last = project.prompts("reviewer")[-1]
     assert "all there" in last and "deletes tests" in last and "keep it small" in last
-    assert {each.id: each.met for each in project.client.report().requirements} == {"a": True, "b": True, note.id: True}
+    assert {each.id: each.met for each in project.client.report().requirements} == dict.fromkeys(
+        ["a", "b", note.id, "change-a"], True
+    )
 
 
 def test_a_note_in_a_pause_after_the_review_is_heard_before_delivery(project):

@@ -11,9 +11,8 @@ from tests.kit.project import WRITE_OWN_FILE
 
 STOP_AT = 'if [ -e "$SCRATCH/stuck-$name" ]; then echo "QUESTION: how?"; exit; fi; ' + WRITE_OWN_FILE
 PLANNER = '[ $name = planner ] && { cat "$SCRATCH/plan"; exit; }; '
-REVIEWER = (
-    """[ $name = reviewer ] && { echo '{"requirements": [{"id": "R1", "met": true, "evidence": "ok"}]}'; exit; }; """
-)
+VERDICT = '{"requirements": [{"id": "R1", "met": true, "evidence": "ok", "proof": "ls *.txt"}]}'
+REVIEWER = f"[ $name = reviewer ] && {{ echo '{VERDICT}'; exit; }}; "
 
 
 def start(project, path, **options):
@@ -58,7 +57,11 @@ Amounts are in cents.
     assert project.git("log", "--format=%s", f"main..{project.branch}") == "Write the guide\nBuild y"
     assert project.files() == ["guide", "has-x", "has-y", "main.py", "want-x", "want-y"]
     prompt = project.prompts("T01")[0]
-    assert "in cents" in prompt and "[x] T06 Choose a licence" in prompt and "Write the guide" not in prompt
+    assert (
+        "in cents" in prompt
+        and "[x] T06 Choose a licence" in prompt
+        and "Write the guide" not in prompt.partition("<other_tasks>")[0]
+    )
     assert (project.root / "tasks.md").read_text() == text
 
 

@@ -6,12 +6,15 @@ from loki import LokiError
 from tests.kit.project import WRITE_OWN_FILE, wait_for
 
 
-def test_a_silent_agent_is_stopped_and_its_work_is_checked(project):
+def test_an_agent_that_is_stopped_or_killed_has_not_finished_and_goes_on(project):
     project.setenv(LOKI_IDLE_TIMEOUT="1")
-    project.agent("[ $name = worked ] && touch done.txt; sleep 600")
-    status = project.run([{"id": "worked", "check": "test -e done.txt"}, "idle"], attempts=1)
-    assert project.statuses() == {"worked": "completed", "idle": "failed"}
-    assert "silent for 1s" in project.client.task("idle").error and "silent" in status.warnings[0]
+    project.agent("""
+        [ $name != idle ] && [ -e $name.first ] && { touch $name.second; exit; }
+        touch $name.first; [ $name = killed ] && kill -9 $$; sleep 600""")
+    project.run([{"id": "stalled", "check": "test -e stalled.first"}, "killed", "idle"], attempts=2)
+    assert project.statuses() == {"stalled": "completed", "killed": "completed", "idle": "failed"}
+    assert {"stalled.second", "killed.second"} <= set(project.files()) and "idle.first" not in project.files()
+    assert "silent for 1s" in project.client.task("idle").error
 
 
 def test_a_slow_agent_that_reports_is_left_alone_until_the_task_timeout(project):

@@ -28,7 +28,7 @@ def test_a_task_does_not_land_before_its_agent_has_had_the_note(project):
 
 
 def test_a_note_during_the_checks_costs_one_turn_and_no_second_check(project):
-    check = 'echo >> "$SCRATCH/checked"; until [ -e "$SCRATCH/go" ]; do sleep 0.02; done'
+    check = 'ls a.txt || exit; echo >> "$SCRATCH/checked"; until [ -e "$SCRATCH/go" ]; do sleep 0.02; done'
     project.start([{"id": "a", "check": check}])
     project.marked("checked")
     assert "No agent is at work" in project.client.inject("mind the tabs", wait=True).message
@@ -173,7 +173,7 @@ def test_a_second_start_is_refused(project):
 def test_a_turn_for_a_note_that_is_cut_short_is_taken_up_again(project):
     project.agent(f"""[ $TURN = 2 ] && mark thinking && sleep 600
         grep -q Postgres $PROMPT && echo pg > db.txt; {WRITE_OWN_FILE}""")
-    project.start([{"id": "a", "check": f'touch "$SCRATCH/checking"; {wait_for("go")}'}])
+    project.start([{"id": "a", "check": f'ls a.txt || exit; touch "$SCRATCH/checking"; {wait_for("go")}'}])
     project.marked("checking")
     project.client.inject("use Postgres")
     project.mark("go")

@@ -130,7 +130,7 @@ def test_a_justified_deletion_lands_and_the_user_is_told(project):
 def test_the_same_failure_twice_starts_a_fresh_conversation(project):
     project.run([{"id": "a", "check": "echo failed in $(date +%N)ms; false"}])
     retries = [event.data.message for event in project.client.events(types=["task:retried"])]
-    assert ["fresh conversation" in message for message in retries] == [False, True]
+    assert ["fresh conversation" in message for message in retries] == [False, True, False]
 
 
 def test_a_check_given_on_resume_does_not_excuse_what_the_session_broke(project):

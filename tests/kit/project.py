@@ -9,6 +9,7 @@ The environment is built from nothing, and its PATH holds no agent CLI.
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -31,15 +32,19 @@ PROMPT="$SCRATCH/prompts/$name.$TURN"; cat > "$PROMPT"
 mark() { : > "$SCRATCH/$1"; }
 await() { until [ -e "$SCRATCH/$1" ]; do sleep 0.02; done; }
 """
+# A script that is not written for a planner has nothing to offer when a task is about to fail.
+_NO_MENDING = """[ "$name" = planner ] && grep -q '^<trouble>' "$PROMPT" && { echo '{"tasks": []}'; exit; }\n"""
 
 
-def reviewer(condition):
-    """For an agent script: as the reviewer, find every requirement met if the shell `condition` holds."""
+def reviewer(condition, proof=""):
+    """For an agent script: as the reviewer, find every requirement met if the shell `condition` holds.
+
+    A met one gets the `proof`. The default one asks for a commit that the files before the work do not have.
+    """
+    script = Path(__file__).with_name("reviewer.py")
     return f"""if [ $name = reviewer ]; then
         {condition} && met=true || met=false
-        sed -n '/^<requirements>/,$p' "$PROMPT" | sed -n 's/^- \\([^:]*\\):.*/\\1/p' |
-          sed 's/.*/{{"id": "&", "met": '$met', "evidence": "main.py"}}/' |
-          paste -sd, | sed 's/.*/{{"requirements": [&]}}/'
+        python -I -S {shlex.quote(str(script))} "$PROMPT" $met {shlex.quote(proof)}
         exit
     fi"""
 
@@ -139,7 +144,8 @@ class Project:
 
     def agent(self, script):
         """It has $PROMPT (a file), $TURN (from 1, per task), `mark NAME` and `await NAME` (files in $SCRATCH)."""
-        (self.folder / "agent.new").write_text(_PRELUDE + script + "\n")
+        no_mending = "" if "planner" in script else _NO_MENDING
+        (self.folder / "agent.new").write_text(_PRELUDE + no_mending + script + "\n")
         (self.folder / "agent.new").replace(self.folder / "agent.sh")
 
     def mark(self, name):

@@ -11,14 +11,14 @@ from tests.views.samples import START, report, spans, task, text
 
 def test_the_outcome_comes_first_and_each_requirement_has_its_proof():
     requirements = [
-        RequirementResult(id="R1", text="Stores notes", tasks=["a"], met=True, evidence="test_store.py"),
-        RequirementResult(id="R2", text="Exports", tasks=["b"], met=False, evidence="no exporter"),
+        RequirementResult(id="R1", text="Stores notes", tasks=["a"], standing="proved", evidence="test_store.py"),
+        RequirementResult(id="R2", text="Exports", tasks=["b"], standing="not-met", evidence="no exporter"),
     ]
     tasks = [task("a", "completed", (0, 9), commit="1234567890"), task("b", "failed", error="The check is red.")]
     account = report(tasks, requirements, state="failed")
     for form in (text(full(account, 80, None), 80), report_markdown(account).replace("*", "").replace("`", "")):
         assert form.startswith("✗ Failed: 1 of 2 tasks landed on loki/abcd1234, 1 failed")
-        for wanted in ("met: test_store.py", "a 1234567", "not met: no exporter", "is red"):
+        for wanted in ("proved: test_store.py", "a 1234567", "not met: no exporter", "is red"):
             assert wanted in form
 
 
@@ -42,7 +42,7 @@ def test_text_stays_text_in_markdown(odd):
     def tokens(value):
         account = report(
             [task(value, "completed", (0, 9), title=value, check=value, error=value)],
-            [RequirementResult(id="R1", text=value, tasks=[value], met=True, evidence=value)],
+            [RequirementResult(id="R1", text=value, tasks=[value], evidence=value, proof=value)],
             notes=[Note(id="note-1", text=value, task_id=None, created_at=START, receipts={value: "delivered"})],
             checks=[Check(command=value, passed=True)],
         )
@@ -84,7 +84,7 @@ def test_a_gap_in_a_task_is_drawn_as_waiting():
 
 
 def ending(tasks, state, reason, commands=()):
-    met = [RequirementResult(id="R1", text="Stores", met=True)]
+    met = [RequirementResult(id="R1", text="Stores", standing="proved")]
     account = report(tasks, met, state, checks=[Check(command="make", passed=True)])
     account.status.session.reason = reason
     account.next_commands = commands
@@ -93,7 +93,7 @@ def ending(tasks, state, reason, commands=()):
 
 def test_only_a_completed_session_boasts():
     done = [task("a", "completed", (0, 9))]
-    assert "1 of 1 requirement met · 1 of 1 check passed" in ending(done, "completed", None)
+    assert "1 requirement: 1 proved · 1 of 1 check passed" in ending(done, "completed", None)
     stopped = ending(done, "stopped", "Stopped by the user.")
     assert stopped.startswith("■ Stopped by the user.\n  1 task landed so far") and "1 of 1" not in stopped
     assert ending([], "failed", "No plan.") == "✗ Failed: No plan.\n  cost unknown"

@@ -10,10 +10,10 @@ from loki.client import Client
 from loki.contract.errors import LokiError
 from loki.contract.session import Overview, Task
 from loki.contract.status import TaskStatus
-from loki.views import report
 from loki.views.document import Document
 from loki.views.live import pane
 from loki.views.live.viewer import Pane
+from loki.views.requirements import requirements
 
 _SCROLLBACK = 10_000
 
@@ -44,7 +44,7 @@ def _failure(client: Client, session_id: str, task: Task | None) -> Document:
 
 
 def _requirements(client: Client, session_id: str, task: Task | None) -> Document:
-    return report.requirements(client.report(session_id)) or pane.nothing("The session has no requirements.")
+    return requirements(client.report(session_id)) or pane.nothing("The session has no requirements.")
 
 
 LOG = Tab("log", _log, from_end=True)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from loki.core.answers import Verdict
 from loki.core.state import CheckRecord
 
 
@@ -78,20 +77,6 @@ class Repair(NamedTuple):
 
 class RepairsNeeded(NamedTuple):
     repairs: tuple[Repair, ...]
-
-
-class ReviewBegan(NamedTuple):
-    """Each note, and each task from the user that no requirement covers, becomes a requirement."""
-
-
-class Reviewed(NamedTuple):
-    verdicts: tuple[Verdict, ...]
-
-
-class GapsFound(NamedTuple):
-    """The description of a task for each requirement that is not met, by the requirement's id."""
-
-    descriptions: Mapping[str, str]
 
 
 class ResultTested(NamedTuple):

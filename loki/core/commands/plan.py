@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from loki.contract.plan import Reading, TaskFile
-from loki.core.state import Source
+from loki.core.state import Need, Source
 
 
 class RequestTaken(NamedTuple):
@@ -29,3 +29,24 @@ class Planned(NamedTuple):
     """The planner's answer to what `state.plan.wanted` asks for."""
 
     file: TaskFile
+    assumptions: tuple[str, ...] = ()
+
+
+class PlannerAsked(NamedTuple):
+    """The planner cannot plan before it has the user's answer."""
+
+    questions: tuple[str, ...]
+
+
+class NotesTakenUp(NamedTuple):
+    """The notes that came after work had landed get a task with this description."""
+
+    description: str
+
+
+class PlanMended(NamedTuple):
+    """What has come of asking the planner about these tasks and needs. With no file, it gave no valid answer."""
+
+    task_ids: tuple[str, ...]
+    needs: tuple[Need, ...]
+    file: TaskFile | None

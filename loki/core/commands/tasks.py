@@ -36,7 +36,16 @@ class TurnNeeded(NamedTuple):
 
 class AgentAnswered(NamedTuple):
     task_id: str
+    message: str
     hand_over: str
+    """The part of the message that is meant for later agents."""
+
+
+class OwnCheckTried(NamedTuple):
+    """How the task's own check does before the work."""
+
+    task_id: str
+    passed: bool
 
 
 class WorkFlagged(NamedTuple):
@@ -51,8 +60,8 @@ class WorkFinished(NamedTuple):
 
     task_id: str
     tree: str
-    trouble: str | None = None
-    """How the agent itself failed, if it did."""
+    needs: tuple[str, ...] = ()
+    dispute: str | None = None
 
 
 class Rejection(NamedTuple):
@@ -66,6 +75,8 @@ class Rejection(NamedTuple):
     free: bool = False
     """The attempt does not count toward the limit."""
     challenge: Challenge | None = None
+    mend_now: bool = False
+    """The planner is to look at the task, though it may have attempts left."""
     conflicted: tuple[str, ...] | None = None
     """The paths that are now in conflict. None leaves them as they were."""
     final: bool = False
@@ -84,6 +95,7 @@ class WorkRejected(NamedTuple):
 class QuestionAsked(NamedTuple):
     task_id: str
     question: str
+    about_check: bool = False
 
 
 class WorkHeld(NamedTuple):
@@ -101,6 +113,7 @@ class NoChangeNeeded(NamedTuple):
 
     task_id: str
     why: str
+    needs: tuple[str, ...] = ()
 
 
 class TaskLanded(NamedTuple):

@@ -5,15 +5,17 @@ from datetime import datetime
 from typing import NamedTuple
 
 from loki.core.effects import Effect
-from loki.core.rules import agents, checks, plan, recovery, review, session, steering, tasks, words
+from loki.core.rules import accepting, agents, checks, mending, plan, recovery, review, session, steering, tasks, words
 from loki.core.rules.draft import Draft, rule
 from loki.core.state import State
 
 __all__ = [
     "Transition",
+    "accepting",
     "agents",
     "apply",
     "checks",
+    "mending",
     "plan",
     "recovery",
     "review",

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from loki.contract.text import one_line, some
+from loki.core import reviewing
 from loki.core.commands import checks as commands
 from loki.core.rules import queue
 from loki.core.rules.draft import Draft, IllegalMove, rule
@@ -118,6 +119,8 @@ def _result_tested(command: commands.ResultTested, draft: Draft) -> None:
     state = draft.state
     if state.tasks.any_open():
         raise IllegalMove("a result is tested only once no task is open")
+    if command.reviewed and reviewing.unsettled(state):
+        raise IllegalMove("a result passes the review only once every item is settled")
     draft.state = replace(state, testing=replace(state.testing, commit=state.tip, reviewed=command.reviewed))
     landed = [(task, task.state) for task in state.tasks if isinstance(task.state, Landed)]
     draft.put(*(replace(task, state=replace(landing, tested=True)) for task, landing in landed))

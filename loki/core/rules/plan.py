@@ -3,11 +3,14 @@
 from dataclasses import replace
 
 from loki.contract.plan import TaskFile
+from loki.core import queries
 from loki.core.commands import plan as commands
-from loki.core.rules import queue, replan, words
+from loki.core.requirement import RequirementRecord
+from loki.core.rules import queue, replan, review, words
 from loki.core.rules.checks import name_commands
 from loki.core.rules.draft import Draft, rule
-from loki.core.state import PlanWanted, RequirementRecord
+from loki.core.state import PlanWanted
+from loki.core.task import Author
 
 
 @rule.register
@@ -28,7 +31,7 @@ def _spec_taken(command: commands.SpecTaken, draft: Draft) -> str | None:
         _want(draft, PlanWanted.REPLAN if len(draft.tasks) else PlanWanted.SPEC)
         return None
     if not command.is_edit:
-        _adopt(draft, file)
+        _adopt(draft, file, Author.USER)
         return None
     changes = replan.bring_in_line(draft, file, by_planner=False)
     setup = None if command.keep_setup else file.setup
@@ -39,22 +42,39 @@ def _spec_taken(command: commands.SpecTaken, draft: Draft) -> str | None:
 
 @rule.register
 def _planned(command: commands.Planned, draft: Draft) -> None:
+    known = draft.state.checks.shared
     if draft.state.plan.wanted is PlanWanted.REPLAN:
         draft.warn(replan.bring_in_line(draft, command.file, by_planner=True).summary())
     else:
-        _adopt(draft, command.file)
-    _want(draft, None)
+        _adopt(draft, command.file, Author.PLANNER)
+    plan = draft.state.plan
+    own_commands = (*plan.commands, *(each.command for each in draft.state.checks.shared if each not in known))
+    plan = replace(plan, wanted=None, assumptions=(*plan.assumptions, *command.assumptions), commands=own_commands)
+    draft.state = replace(draft.state, plan=plan)
+    for assumption in command.assumptions:
+        draft.emit_session("session:noted", f"The planner assumes: {assumption}")
+
+
+@rule.register
+def _planner_asked(command: commands.PlannerAsked, draft: Draft) -> None:
+    draft.state = replace(draft.state, plan=replace(draft.state.plan, questions=command.questions))
+    for question in command.questions:
+        draft.emit("input:requested", f"The planner asks: {question}", noteId=None, taskId=None)
 
 
 def _want(draft: Draft, wanted: PlanWanted | None) -> None:
-    draft.state = replace(draft.state, plan=replace(draft.state.plan, wanted=wanted))
+    draft.state = replace(draft.state, plan=replace(draft.state.plan, wanted=wanted, questions=()))
 
 
-def _adopt(draft: Draft, file: TaskFile) -> None:
+def _adopt(draft: Draft, file: TaskFile, author: Author) -> None:
     """Add a file's tasks and requirements. Its setup and checks count only where none have been named."""
-    draft.put(*(queue.record_of(spec, draft) for spec in file.tasks))
-    added = [RequirementRecord(each.id, each.text, tuple(each.tasks)) for each in file.requirements]
-    draft.state = replace(draft.state, requirements=(*draft.state.requirements, *added))
+    draft.put(*(queue.record_of(spec, draft, author) for spec in file.tasks))
+    items = {each.id: each for each in draft.state.requirements}
+    for each in file.requirements:
+        item_id = review.unused_id(each.id, items)
+        since = queries.before_new_work(draft.state)
+        items[item_id] = RequirementRecord(item_id, each.text, tuple(each.tasks), kind=each.kind, since=since)
+    draft.state = replace(draft.state, requirements=tuple(items.values()))
     checks = draft.state.checks
     name_commands(draft, None if checks.setup else file.setup, file.checks if checks.named is None else None)
     queue.refresh_all(draft)

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from loki.contract.plan import TaskSpec
 from loki.contract.text import one_line
-from loki.core.queries import why_not_landed
+from loki.core.queries import before_new_work, why_not_landed
 from loki.core.rules.draft import Draft
-from loki.core.task import Blocked, Failed, Held, Origin, Queued, Skipped, SkipReason, TaskRecord, Waiting
+from loki.core.task import Author, Blocked, Failed, Held, Queued, Skipped, SkipReason, TaskRecord, Waiting
 
 TITLE_CHARS = 2000
 
 
-def record_of(spec: TaskSpec, draft: Draft, origin: Origin = Origin.SPEC) -> TaskRecord:
+def record_of(spec: TaskSpec, draft: Draft, author: Author) -> TaskRecord:
     assert spec.id
     return TaskRecord(
         id=spec.id,
@@ -24,7 +24,9 @@ def record_of(spec: TaskSpec, draft: Draft, origin: Origin = Origin.SPEC) -> Tas
         check=spec.check,
         provider=spec.provider,
         lands_with_next=spec.lands_with_next,
-        origin=origin,
+        check_by=author,
+        written_by=author,
+        since=before_new_work(draft.state),
     )
 
 
@@ -46,6 +48,7 @@ def reopen(draft: Draft, task_ids: list[str]) -> None:
         draft.put(replace(task, progress=progress, attempts=attempts))
         draft.move(task_id, Waiting())
         draft.emit_task("task:reopened", task_id, "reopened")
+        draft.mark_untested()
     refresh_all(draft)
 
 

@@ -38,9 +38,16 @@ def _branch_read(command: commands.BranchRead, draft: Draft) -> str | None:
 
 @rule.register
 def _result_merged(command: commands.ResultMerged, draft: Draft) -> None:
+    """Once nothing is left to build, the project is the user's to change. Only what was proved still binds."""
     archive_settled(draft)
-    if not draft.tasks.any_open():
-        draft.state = replace(draft.state, requirements=())
+    state = draft.state
+    if all(task.is_settled for task in state.tasks) and state.tip != state.base:
+        proved = tuple(
+            replace(each, archived=True, since=each.since or state.base) for each in state.requirements if each.proof
+        )
+        notes = tuple(replace(note, archived=True, needs_task=False) for note in state.notes)
+        plan = replace(state.plan, assumptions=(), changes=(), unmet_needs=())
+        draft.state = replace(state, requirements=proved, notes=notes, plan=plan)
 
 
 @rule.register

@@ -5,11 +5,23 @@ from graphlib import TopologicalSorter
 
 from loki.contract.plan import TaskFile
 from loki.contract.text import some
-from loki.core.rules import queue
+from loki.core.requirement import RequirementRecord, Topic
+from loki.core.rules import queue, review
 from loki.core.rules.draft import Draft
 from loki.core.rules.matching import match, wording
-from loki.core.state import RequirementRecord
-from loki.core.task import Asking, Failed, Held, Landed, Origin, Skipped, SkipReason, TaskRecord, Waiting
+from loki.core.task import (
+    Asking,
+    Author,
+    Failed,
+    Held,
+    Landed,
+    Mending,
+    Origin,
+    Skipped,
+    SkipReason,
+    TaskRecord,
+    Waiting,
+)
 
 
 @dataclass
@@ -25,8 +37,8 @@ class Changes:
 
 def bring_in_line(draft: Draft, file: TaskFile, by_planner: bool) -> Changes:
     changes = Changes()
-    existing = [task for task in draft.tasks if task.origin is Origin.SPEC]
-    wanted = [queue.record_of(spec, draft) for spec in file.tasks]
+    existing = [task for task in draft.tasks if task.origin in (Origin.SPEC, Origin.MEND)]
+    wanted = [queue.record_of(spec, draft, Author.PLANNER if by_planner else Author.USER) for spec in file.tasks]
     matches = match(wanted, existing)
     ids = {new.id: _place(draft, new, matches.get(new.id), by_planner, changes) for new in wanted}
 
@@ -34,15 +46,35 @@ def bring_in_line(draft: Draft, file: TaskFile, by_planner: bool) -> Changes:
     unwanted = [task.id for task in existing if task.id not in kept]
     draft.put(*(replace(draft.tasks[id], depends_on=()) for id in unwanted))
     _connect(draft, {ids[new.id]: [ids[id] for id in new.depends_on] for new in wanted})
-    requirements = [
-        RequirementRecord(each.id, each.text, tuple(ids.get(id, id) for id in each.tasks)) for each in file.requirements
-    ]
-    draft.state = replace(draft.state, requirements=tuple(requirements))
+    _take_requirements(draft, file, ids)
 
     touched = [draft.tasks[id] for id in (*changes.added, *changes.changed)]
     changes.dropped = _drop(draft, unwanted)
-    queue.reopen(draft, [task.id for task in touched if isinstance(task.state, Failed | Skipped)])
+    queue.reopen(draft, [task.id for task in touched if isinstance(task.state, Failed | Mending | Skipped)])
     return changes
+
+
+def _take_requirements(draft: Draft, file: TaskFile, ids: dict[str, str]) -> None:
+    """One that is worded as before keeps its kind and its proof. Notes, follow-ups and rulings are not the plan's."""
+    state = draft.state
+    before = {each.text: each for each in state.requirements if each.topic is Topic.PLAN}
+    others = [each for each in state.requirements if each.topic is not Topic.PLAN and _still_stands(each, draft, ids)]
+    items = {each.id: each for each in others}
+    for each in file.requirements:
+        new = RequirementRecord(each.id, each.text, kind=each.kind)
+        item_id = review.unused_id(each.id, items)
+        task_ids = tuple(ids.get(id, id) for id in each.tasks)
+        items[item_id] = replace(before.get(each.text, new), id=item_id, task_ids=task_ids)
+    planned = [each for each in items.values() if each.topic is Topic.PLAN]
+    draft.state = replace(state, requirements=(*planned, *others))
+
+
+def _still_stands(item: RequirementRecord, draft: Draft, ids: dict[str, str]) -> bool:
+    """A task of the spec is a requirement only while it has landed and the spec still has it."""
+    task = draft.tasks[item.task_ids[0]] if item.topic is Topic.TASK else None
+    if not task or task.origin is not Origin.SPEC:
+        return True
+    return isinstance(task.state, Landed) and task.id in ids.values()
 
 
 def _place(draft: Draft, new: TaskRecord, old_id: str | None, by_planner: bool, changes: Changes) -> str:
@@ -80,6 +112,7 @@ def _take_over(draft: Draft, old: TaskRecord, new: TaskRecord, differs: bool) ->
         title=new.title,
         description=new.description,
         check=new.check,
+        check_passed_before=old.check_passed_before if old.check == new.check else None,
         estimate=new.estimate,
         priority=new.priority,
         provider=new.provider,

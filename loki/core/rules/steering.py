@@ -12,7 +12,7 @@ from loki.core.rules import queue, words
 from loki.core.rules.agents import sign
 from loki.core.rules.draft import Draft, rule
 from loki.core.rules.session import set_working
-from loki.core.task import Asking, Blocked, Failed, Held, Landed, Running, SkipReason, TaskRecord
+from loki.core.task import Asking, Author, Blocked, Failed, Held, Landed, Running, SkipReason, TaskRecord
 
 
 @rule.register
@@ -23,10 +23,15 @@ def _inject(request: requests.InjectInputRequest, draft: Draft) -> str:
     text = request.input
     if request.context:
         text += f"\n\nContext: {request.context}"
-    if task:
+    if task and isinstance(task.state, Landed) and not task.archived:
+        text = f"About the work of task {task.id} ({task.title}): {text}"
+        task = task_id = None
+    elif task:
         _require_steerable(task)
         if isinstance(task.state, Asking):
             text = f"Q: {task.state.question}\nA: {text}"
+    elif draft.state.plan.questions:
+        text = f"Q: {' '.join(draft.state.plan.questions)}\nA: {text}"
 
     words.hear(draft, "guidance", text, task_id)
     note = draft.state.notes[-1]
@@ -57,7 +62,10 @@ def _retry(request: requests.LocalRetryRequest, draft: Draft) -> str:
     if isinstance(task.state, Landed) or (task.is_open and not request.check):
         raise conflict(f"Task {task.id} is {task.status}, not failed.", "See `loki tasks`.")
     if request.check:
-        draft.put(replace(task, check=request.check))
+        draft.put(replace(task, check=request.check, check_by=Author.USER, check_passed_before=None))
+    if request.check and isinstance(task.state, Asking) and task.state.about_check:
+        queue.reopen(draft, [task.id])
+        return then_resume(draft, f"Changed the check of {task.id}.")
     if task.is_open:
         return f"Changed the check of {task.id}."
     cause = task.state.by if isinstance(task.state, Blocked) else task.id
@@ -188,6 +196,8 @@ def _where_the_note_goes(draft: Draft, task_id: str | None, receivers: list[str]
     sentences = [f"Stored and queued for {some(receivers)}." if receivers else "Stored."]
     if task_id is None:
         sentences.append("Every later agent gets it.")
+        if draft.state.notes[-1].needs_task:
+            sentences.append("A task applies it to the work that has landed.")
     elif not receivers:
         sentences.append(f"{task_id} gets it on its next turn.")
     if asking := draft.tasks.having(Asking):

@@ -7,15 +7,29 @@ from typing import Any
 
 from loki.contract.session import Attempt, Outcome
 from loki.contract.text import clip, count, one_line
-from loki.core import queries
+from loki.core import mending, queries
 from loki.core.commands import tasks as commands
-from loki.core.effects import Remember
+from loki.core.effects import Log, Remember
 from loki.core.life import Active
 from loki.core.rules import queue
 from loki.core.rules.draft import Draft, IllegalMove, rule
-from loki.core.task import Asking, Failed, Held, Landed, NeedsTurn, ReadyToLand, Running, SkipReason, Waiting
+from loki.core.state import Need
+from loki.core.task import (
+    Asking,
+    Failed,
+    Held,
+    Landed,
+    Mending,
+    NeedsTurn,
+    Origin,
+    ReadyToLand,
+    Running,
+    SkipReason,
+    Waiting,
+)
 
 _DETAIL_CHARS = 2500
+_LAST_WORDS_CHARS = 220
 # Times, addresses and commit ids differ between two runs of the same failure.
 _INCIDENTAL = re.compile(r"[\d.]+ ?m?s\b|0x[\da-f]+|\b[\da-f]{7,}\b|\d+[.:-]\d+")
 
@@ -62,8 +76,16 @@ def _turn_needed(command: commands.TurnNeeded, draft: Draft) -> None:
 def _answered(command: commands.AgentAnswered, draft: Draft) -> None:
     task = draft.running(command.task_id)
     progress = replace(task.progress, step=NeedsTurn(conflicted=task.progress.turn.conflicted))
-    hand_over = command.hand_over or task.hand_over
-    draft.put(replace(task, state=Running("saving its work"), progress=progress, hand_over=hand_over))
+    hand_overs = tuple(dict.fromkeys(filter(None, (*task.hand_overs, command.hand_over))))
+    task = replace(task, hand_overs=hand_overs, last_words=command.message or task.last_words)
+    draft.put(replace(task, state=Running("saving its work"), progress=progress))
+
+
+@rule.register
+def _own_check_tried(command: commands.OwnCheckTried, draft: Draft) -> None:
+    draft.put(replace(draft.running(command.task_id), check_passed_before=command.passed))
+    if command.passed:
+        draft.effects.append(Log(command.task_id, "-- its check passes before the work, so it will prove nothing"))
 
 
 @rule.register
@@ -74,10 +96,8 @@ def _flagged(command: commands.WorkFlagged, draft: Draft) -> None:
 @rule.register
 def _finished(command: commands.WorkFinished, draft: Draft) -> None:
     task = draft.running(command.task_id)
-    draft.put_progress(task.id, replace(task.progress, step=ReadyToLand(command.tree), refusal=None))
-    if command.trouble:
-        change_attempt(draft, task.id, detail=command.trouble)
-        draft.warn(f"{task.id}: its agent did not end well, so only the checks vouch for its work. {command.trouble}")
+    step = ReadyToLand(command.tree, command.needs, command.dispute)
+    draft.put_progress(task.id, replace(task.progress, step=step, refusal=None))
 
 
 @rule.register
@@ -99,9 +119,16 @@ def _rejected(command: commands.WorkRejected, draft: Draft) -> None:
     draft.put_progress(task.id, progress)
 
     summary = one_line(rejection.detail.split("\n")[0], 300)
-    counted = len(task.attempts) - progress.free_attempts
-    if rejection.final or (not rejection.free and counted >= draft.state.run.max_attempts):
-        _fail(draft, task.id, rejection.detail, f"failed after {count(len(task.attempts), 'attempt')}: {summary}")
+    task = draft.tasks[task.id]
+    is_last = not rejection.free and task.counted_attempts >= draft.state.run.max_attempts
+    wants_planner = (is_last or rejection.mend_now) and not rejection.final
+    if wants_planner and mending.may_mend(draft.state, task, rejection.outcome):
+        draft.put_progress(task.id, replace(progress, mended=True))
+        draft.move(task.id, Mending(clip(rejection.detail, _DETAIL_CHARS)))
+        draft.emit_task("task:retried", task.id, f"{summary} The planner looks at it.")
+        return
+    if is_last or rejection.final:
+        fail(draft, task.id, rejection.detail)
         return
     if _fails_the_same_way(draft, task.id, rejection):
         summary += " It failed the same way twice, so a fresh conversation starts."
@@ -112,12 +139,15 @@ def _rejected(command: commands.WorkRejected, draft: Draft) -> None:
 def _broke(command: commands.TaskBroke, draft: Draft) -> None:
     draft.running(command.task_id)
     _end_attempt(draft, command.task_id, "broke", command.error)
-    _fail(draft, command.task_id, command.error, f"failed: {one_line(command.error, 300)}")
+    fail(draft, command.task_id, command.error)
 
 
 @rule.register
 def _asked(command: commands.QuestionAsked, draft: Draft) -> None:
-    draft.move(command.task_id, Asking(command.question))
+    draft.move(command.task_id, Asking(command.question, command.about_check))
+    progress = draft.progress(command.task_id)
+    if isinstance(progress.step, ReadyToLand):
+        draft.put_progress(command.task_id, replace(progress, step=replace(progress.step, dispute=None)))
     draft.emit("input:requested", f"{command.task_id} asks: {command.question}", noteId=None, taskId=command.task_id)
 
 
@@ -144,6 +174,7 @@ def _not_needed(command: commands.NoChangeNeeded, draft: Draft) -> None:
     task = draft.running(command.task_id)
     _end_attempt(draft, task.id, "not-needed")
     queue.skip(draft, task.id, SkipReason.NOT_NEEDED, command.why)
+    _report_needs(draft, task.id, command.needs)
     why = queries.why_not_landed(draft.tasks[task.id])
     draft.effects.append(Remember("notes", one_line(f"{task.title}: {why}", 500), task.id))
     queue.refresh_all(draft)
@@ -156,6 +187,8 @@ def _landed(command: commands.TaskLanded, draft: Draft) -> None:
         raise IllegalMove(f"{task.id} cannot land before its agent has had every note")
     carried = draft.tasks.carried_by(task.id)
     draft.state = replace(draft.state, tip=command.commit)
+    if task.origin in (Origin.NOTE, Origin.REQUEST):
+        _overtake_landed(draft)
     for each in (*carried, task):
         land(draft, each.id, command.commit)
     if task.flags:
@@ -178,12 +211,31 @@ def land(draft: Draft, task_id: str, commit: str) -> None:
     """Record that a task's commit is on the branch."""
     draft.move(task_id, Landed(draft.now, commit))
     task = draft.tasks[task_id]
+    if isinstance(task.progress.step, ReadyToLand):
+        _report_needs(draft, task_id, task.progress.step.needs)
     draft.put_progress(task_id, replace(task.progress, step=NeedsTurn(), ref=None))
     if task.attempts and not task.attempts[-1].outcome:
         change_attempt(draft, task_id, outcome="landed", ended_at=draft.now)
     hand_over = f"{one_line(task.title, 100)}: {task.commit_body}".removesuffix(": ")
     draft.effects.append(Remember("notes", hand_over, task_id))
     draft.emit_task("task:completed", task_id, f"landed as {commit[:7]}")
+
+
+def fail(draft: Draft, task_id: str, error: str) -> None:
+    """The agent's own last words join the first line, which is what every view of a failure shows."""
+    task = draft.tasks[task_id]
+    summary, newline, rest = error.partition("\n")
+    summary = one_line(summary, 300)
+    if task.last_words:
+        summary += f" Its agent said: {_end_of(task.last_words)}"
+    draft.move(task_id, Failed(draft.now, f"{summary}{newline}{clip(rest, _DETAIL_CHARS)}"))
+    draft.emit_task("task:failed", task_id, f"failed after {count(task.counted_attempts, 'attempt')}: {summary}")
+    queue.refresh_all(draft)
+
+
+def _end_of(message: str) -> str:
+    words = " ".join(message.split())
+    return words if len(words) <= _LAST_WORDS_CHARS else f"…{words[-_LAST_WORDS_CHARS:]}"
 
 
 def change_attempt(draft: Draft, task_id: str, **changes: Any) -> None:
@@ -202,10 +254,21 @@ def _end_attempt(draft: Draft, task_id: str, outcome: Outcome, detail: str | Non
         )
 
 
-def _fail(draft: Draft, task_id: str, error: str, message: str) -> None:
-    draft.move(task_id, Failed(draft.now, clip(error, _DETAIL_CHARS)))
-    draft.emit_task("task:failed", task_id, message)
-    queue.refresh_all(draft)
+def _report_needs(draft: Draft, task_id: str, words: tuple[str, ...]) -> None:
+    """Once the planner has been asked as often as it may be, a need only goes into the report."""
+    plan = draft.state.plan
+    needs = tuple(Need(task_id, each) for each in words)
+    if plan.mends < mending.MOST_MENDS:
+        plan = replace(plan, needs=(*plan.needs, *needs))
+    else:
+        plan = replace(plan, unmet_needs=(*plan.unmet_needs, *needs))
+    draft.state = replace(draft.state, plan=plan)
+
+
+def _overtake_landed(draft: Draft) -> None:
+    for task in draft.tasks.having(Landed):
+        if isinstance(task.state, Landed) and task.check and not task.state.tested:
+            draft.put(replace(task, state=replace(task.state, overtaken=True)))
 
 
 def _fails_the_same_way(draft: Draft, task_id: str, rejection: commands.Rejection) -> bool:

@@ -4,14 +4,16 @@ from dataclasses import replace
 from datetime import datetime
 
 from loki.contract.conversation import Kind
-from loki.contract.text import clip, one_line
+from loki.contract.text import clip, one_line, some
+from loki.core import queries
 from loki.core.commands import session as commands
+from loki.core.commands.plan import NotesTakenUp
 from loki.core.effects import Forget, Remember
 from loki.core.rules import queue
 from loki.core.rules.draft import Draft, rule
 from loki.core.rules.recovery import archive_settled
 from loki.core.state import NoteRecord, PlanWanted, Testing
-from loki.core.task import Asking, Origin, TaskRecord, Waiting
+from loki.core.task import Asking, Landed, Origin, TaskRecord, Waiting
 
 _NOTE_CHARS = 1000
 
@@ -24,7 +26,7 @@ def hear(draft: Draft, kind: Kind, text: str, task_id: str | None = None) -> Non
 def forget(draft: Draft) -> None:
     """Clear the conversation, and all that came from it. Tasks and commits stay."""
     draft.effects.append(Forget())
-    plan = replace(draft.state.plan, wanted=None)
+    plan = replace(draft.state.plan, wanted=None, questions=())
     draft.state = replace(draft.state, entries_seen=0, notes=(), requirements=(), plan=plan)
     archive_settled(draft)
     for task in list(draft.tasks):
@@ -52,26 +54,47 @@ def _lost(command: commands.ConversationLost, draft: Draft) -> None:
     forget(draft)
 
 
+@rule.register
+def _notes_taken_up(command: NotesTakenUp, draft: Draft) -> None:
+    """All notes that are waiting share one task. One that the reviewer has ruled on needs none."""
+    state = draft.state
+    judged = {each.id for each in state.requirements if each.judgement}
+    waiting = [note.id for note in state.notes if note.needs_task and note.id not in judged]
+    draft.state = replace(state, notes=tuple(replace(note, needs_task=False) for note in state.notes))
+    has_one = any(task.origin is Origin.NOTE and task.is_open and not task.started_at for task in state.tasks)
+    if waiting and not has_one:
+        title = f"Apply {some(waiting)} to the work that has landed"
+        task = TaskRecord(draft.tasks.unused_id("apply"), title, draft.now, command.description, origin=Origin.NOTE)
+        queue.add(draft, replace(task, priority=min(each.priority for each in state.tasks) - 1))
+
+
 def _take_note(draft: Draft, text: str, task_id: str | None, at: datetime) -> None:
-    notes = draft.state.notes
-    note = NoteRecord(f"note-{len(notes) + 1}", clip(text, _NOTE_CHARS), task_id, at)
-    draft.state = replace(draft.state, notes=(*notes, note))
+    state = draft.state
+    has_landed_work = any(not task.archived for task in state.tasks.having(Landed))
+    needs_task = task_id is None and has_landed_work and not state.plan.questions
+    note = NoteRecord(f"note-{len(state.notes) + 1}", clip(text, _NOTE_CHARS), task_id, at, needs_task=needs_task)
+    plan = state.plan if task_id else replace(state.plan, questions=())
+    draft.state = replace(state, notes=(*state.notes, note), plan=plan)
     if task_id and task_id in draft.tasks and isinstance(draft.tasks[task_id].state, Asking):
         draft.move(task_id, Waiting())
         queue.refresh_all(draft)
 
 
 def _take_request(draft: Draft, text: str, task_id: str | None) -> None:
-    """The verdicts so far were on a result that will now change."""
+    """New work gets its own rounds of repairs, fixes and mending."""
     state = draft.state
-    requirements = tuple(replace(each, met=None, evidence=None) for each in state.requirements)
     named = state.checks.named and tuple(replace(check, passed=None) for check in state.checks.named)
-    testing = Testing(reviewed=state.testing.reviewed)
-    draft.state = replace(state, requirements=requirements, checks=replace(state.checks, named=named), testing=testing)
+    draft.state = replace(
+        state,
+        checks=replace(state.checks, named=named),
+        testing=Testing(reviewed=state.testing.reviewed),
+        plan=replace(state.plan, mends=0),
+    )
     if task_id:
         title = one_line(text.split("\n")[0], 72)
         description = "" if title == text else text
-        queue.add(draft, TaskRecord(task_id, title, draft.now, description, origin=Origin.REQUEST))
+        since = queries.before_new_work(state)
+        queue.add(draft, TaskRecord(task_id, title, draft.now, description, origin=Origin.REQUEST, since=since))
     else:
-        plan = replace(state.plan, wanted=state.plan.wanted or PlanWanted.REQUEST)
+        plan = replace(draft.state.plan, wanted=state.plan.wanted or PlanWanted.REQUEST, questions=())
         draft.state = replace(draft.state, plan=plan)

@@ -40,6 +40,8 @@ class Answer:
     """The last sign of a write that the fence refused."""
     refused_steps: tuple[str, ...] = ()
     """The steps that the user's own rules or hooks refused."""
+    finished: bool = True
+    """False if the agent was killed, stalled, timed out or broke off."""
 
 
 class AgentRunner:
@@ -93,7 +95,7 @@ class AgentRunner:
             if failure.kind is FailureKind.OTHER or fresh_starts > _FRESH_STARTS:
                 # A CLI that has died may not have saved what it was told last.
                 job.converse(self._ledger, replace(job.conversation, briefed=False))
-                return Answer(result.text, failure.message, turn.refusal, refused)
+                return Answer(result.text, failure.message, turn.refusal, refused, finished=failure.ran_to_end)
             if failure.kind is FailureKind.UNAVAILABLE:
                 advice = f"{failure.fix} {RESUME}" if failure.fix else None
                 raise Halt(Ending(Cause.PROVIDER, f"{provider} cannot work: {failure.message}", advice))

@@ -2,16 +2,17 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from loki.contract.settings import Settings
 from loki.contract.validation import explain
-from loki.core import queries
+from loki.core import names, queries
+from loki.core.life import Cause, Ending
 from loki.core.roles import RoleSpec
 from loki.core.task import NeedsTurn
 from loki.prompts.text import join, template
@@ -19,8 +20,8 @@ from loki.store.ledger import Ledger
 from loki.store.memory import Memory
 from loki.supervisor.agents.runner import AgentRunner
 from loki.supervisor.agents.turn import Job
-from loki.supervisor.halt import failure
-from loki.workspace.base import Workspaces
+from loki.supervisor.halt import Halt
+from loki.workspace.base import Workspace, Workspaces
 
 A = TypeVar("A", bound=BaseModel)
 
@@ -29,45 +30,75 @@ _OPENING = re.compile(r'\{\s*"')
 _MOST_OPENINGS = 200
 
 
+class NoValidAnswer(Halt):
+    pass
+
+
 @dataclass
 class Consultant:
     ledger: Ledger
     settings: Settings
     workspaces: Workspaces
     agents: AgentRunner
+    prepare: Callable[[Workspace, str], Awaitable[object]]
+    """Checks out a commit, and installs its dependencies."""
 
     async def ask(self, role: RoleSpec[A], brief: Callable[[Memory], str], objection: Callable[[A], str | None]) -> A:
-        """`objection` says what is wrong with an answer of the right shape, if anything."""
+        async with self.engage(role, brief) as agent:
+            return await agent.answer(objection)
+
+    @asynccontextmanager
+    async def engage(
+        self, role: RoleSpec[A], brief: Callable[[Memory], str], number: int = 0
+    ) -> AsyncIterator["Engaged[A]"]:
+        """An agent in a throw-away checkout of the tip. `number` tells apart those of one role that work at once."""
         state = self.ledger.state
         schema = role.answer.model_json_schema()
         shape = template("answer", schema=json.dumps(schema))
-        provider = role.provider(self.settings) or state.run.provider
-        async with self.workspaces.borrow(state.tip) as workspace:
-            await workspace.check_out(state.tip)
-            job = Job(role, role.name, workspace, provider, lambda memory: join(brief(memory), shape), schema=schema)
-            why = NeedsTurn()
-            for _ in range(_TRIES):
-                answer = await self._answer(job, why, role.answer)
-                problem = answer if isinstance(answer, str) else objection(answer)
-                if not problem and not isinstance(answer, str):
-                    return answer
-                self.ledger.log(role.name, f"-- not a valid answer: {problem}")
-                why = NeedsTurn(template("answer_again", problem=problem or ""))
-        raise failure(
-            f"The {role.role} gave no valid answer in {_TRIES} tries: {problem}",
-            f"See `loki logs {role.role}`, then run `loki resume`.",
-        )
+        async with self.workspaces.throw_away(state.tip) as workspace:
+            await self.prepare(workspace, state.tip)
+            job = Job(
+                role=role,
+                name=names.numbered(role.name, number),
+                workspace=workspace,
+                provider=role.provider(self.settings) or state.run.provider,
+                brief=lambda memory: join(brief(memory), shape),
+                schema=schema,
+            )
+            yield Engaged(self.ledger, self.agents, job, role.answer)
 
-    async def _answer(self, job: Job, why: NeedsTurn, model: type[A]) -> A | str:
+
+@dataclass
+class Engaged(Generic[A]):
+    ledger: Ledger
+    agents: AgentRunner
+    job: Job
+    model: type[A]
+
+    async def answer(self, objection: Callable[[A], str | None], feedback: str | None = None) -> A:
+        """`objection` says what is wrong with an answer of the right shape, if anything."""
+        why = NeedsTurn(feedback)
+        for _ in range(_TRIES):
+            answer = await self._one_answer(why)
+            problem = answer if isinstance(answer, str) else objection(answer)
+            if not problem and not isinstance(answer, str):
+                return answer
+            self.ledger.log(self.job.name, f"-- not a valid answer: {problem}")
+            why = NeedsTurn(template("answer_again", problem=problem or ""))
+        role = self.job.role.role
+        reason = f"The {role} gave no valid answer in {_TRIES} tries: {problem}"
+        raise NoValidAnswer(Ending(Cause.FAILED, reason, f"See `loki logs {role}`, then run `loki resume`."))
+
+    async def _one_answer(self, why: NeedsTurn) -> A | str:
         """The answer, or why there is none. One that was given without a note that came meanwhile does not count."""
         while True:
             notes = len(self.ledger.state.notes)
-            answer = await self.agents.ask(job, why)
+            answer = await self.agents.ask(self.job, why)
             state = self.ledger.state
-            if len(state.notes) == notes or not queries.undelivered(state, job.name):
+            if len(state.notes) == notes or not queries.undelivered(state, self.job.name):
                 break
             why = NeedsTurn(template("answer_again", problem="the user has added guidance"))
-        parsed = parse(self.ledger.secrets.mask(answer.text), model)
+        parsed = parse(self.ledger.secrets.mask(answer.text), self.model)
         return (answer.trouble or parsed) if isinstance(parsed, str) else parsed
 
 

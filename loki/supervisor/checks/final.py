@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from loki.contract.text import clip
 from loki.core.commands.checks import Repair, RepairsNeeded, ResultChecked
+from loki.core.commands.review import Doubted
 from loki.core.commands.session import Warn
 from loki.core.state import State
-from loki.core.task import Landed, Origin, SkipReason
+from loki.core.task import Landed, Origin, SkipReason, TaskRecord
 from loki.prompts.text import block, template
 from loki.store.ledger import Ledger
 from loki.supervisor.checks import demands
@@ -39,6 +40,7 @@ class FinalChecks:
             red = run.faults(self.ledger.state.checks, final=True)
             unmet = await offload(demands.unmet, run, self.ledger.memory)
             red += [fault for fault in unmet if all(fault.command != each.command for each in red)]
+            red = self._without_overtaken(red)
             if faults := [result for result in red if result.command not in waived]:
                 await self._add_repairs(faults, workspace)
                 return False
@@ -49,6 +51,24 @@ class FinalChecks:
             if result.passed and result.results.collected_nothing:
                 self.ledger.apply(Warn(f"`{result.command}` passes, but runs no test."))
         return True
+
+    def _without_overtaken(self, red: list[CommandResult]) -> list[CommandResult]:
+        """No repair may undo what the user has asked for since, to please an older task's check. The reviewer rules."""
+        state = self.ledger.state
+        landed = [task for task in state.tasks if isinstance(task.state, Landed)]
+        overtaken = {task.check: task.id for task in landed if _is_overtaken(task)}
+        binding = {task.check for task in landed if not _is_overtaken(task)}
+        remaining = []
+        for result in red:
+            command = result.command
+            if command in binding or command not in overtaken or state.checks.find(command):
+                remaining.append(result)
+                continue
+            fact = f"The check of {overtaken[command]}, `{command}`, fails since a later note or follow-up was applied."
+            self.ledger.apply(Warn(fact))
+            question = f"{fact} Is that only because the user has asked for a change?\n{clip(result.output, 800)}"
+            self.ledger.apply(Doubted(f"old-check-{overtaken[command]}"[:100], question.strip()))
+        return remaining
 
     async def _run_all(self, workspace: Workspace, state: State, own: list[str]) -> CheckRun:
         run = await self.checker.begin(state.tip, own)
@@ -113,6 +133,10 @@ def _own_checks(state: State) -> list[str]:
             commands.append(task.check)
     shared = {check.command for check in state.checks.shared}
     return [command for command in dict.fromkeys(commands) if command not in shared]
+
+
+def _is_overtaken(task: TaskRecord) -> bool:
+    return isinstance(task.state, Landed) and task.state.overtaken
 
 
 def _waived(state: State) -> set[str | None]:

@@ -16,7 +16,8 @@ class Slot:
 
 
 class Slots:
-    def __init__(self, capacity: Callable[[], int], machine: MachineSlots) -> None:
+    def __init__(self, capacity: Callable[[], int], machine: MachineSlots | None = None) -> None:
+        """With a `machine`, each slot is also one of those that all sessions share."""
         self._machine = machine
         self.capacity = capacity
         self._waiting: list[Slot] = []
@@ -35,9 +36,12 @@ class Slots:
             if len(self._taken) > 1:
                 for slot in self._taken:
                     slot.crowded = True
-            async with self._machine.take(self.capacity(), alone) as company:
+            if self._machine:
+                async with self._machine.take(self.capacity(), alone) as company:
+                    yield own
+                own.crowded = own.crowded or company.seen
+            else:
                 yield own
-            own.crowded = own.crowded or company.seen
         finally:
             if own in self._taken:
                 self._taken.remove(own)

@@ -1,21 +1,23 @@
 """One task, from its agent's first turn until it lands, fails or has to wait."""
 
-import re
-
 from loki.contract.text import plain, some
 from loki.core import queries, roles
 from loki.core.commands import tasks as commands
+from loki.core.commands.review import ProofDisputed
+from loki.core.commands.session import Warn
 from loki.core.commands.tasks import Rejection
-from loki.core.task import ReadyToLand, Running, TaskRecord
+from loki.core.task import Author, ReadyToLand, Running, TaskRecord
 from loki.prompts import briefs
-from loki.prompts.text import block, join, template
+from loki.prompts.text import template
 from loki.repository.branch import Branch, Work
 from loki.store.ledger import Ledger
 from loki.supervisor.agents.runner import AgentRunner, Answer
 from loki.supervisor.agents.turn import Job
+from loki.supervisor.checks.beforehand import try_own_check
 from loki.supervisor.checks.checker import Checker
-from loki.supervisor.checks.judging import CheckRun, describe
-from loki.supervisor.tasks import objections, overreach, weakening
+from loki.supervisor.checks.judging import CheckRun
+from loki.supervisor.tasks import closing, objections, overreach, rejections, weakening
+from loki.supervisor.tasks.closing import Closing
 from loki.supervisor.tasks.landing import Landing
 from loki.supervisor.tasks.refusals import Refusals
 from loki.supervisor.tasks.restoring import restore
@@ -24,7 +26,6 @@ from loki.waiting import offload
 from loki.workspace.base import Snapshot, Workspace
 
 _HAND_OVER_CHARS = 4000
-_LAST_LINE = re.compile(r"[\s*_`]*(NO CHANGE NEEDED|QUESTION)[*_]*:[*_]*\s*(\S.*?)[\s*]*")
 
 
 class Pipeline:
@@ -73,7 +74,7 @@ class Pipeline:
                 self._ledger.apply(commands.WorkRejected(self._id, rejection._replace(detail=rejection.detail + hint)))
 
     def _finished_work(self) -> Work | None:
-        if self._work and self._task.progress.step == ReadyToLand(self._work.tree) and not self._unheard():
+        if self._work and self._task.progress.is_finished_with(self._work.tree) and not self._unheard():
             return self._work
         return None
 
@@ -84,43 +85,63 @@ class Pipeline:
         """Have the agent work, save what it left, and see whether that is fit to be checked."""
         await self._hand_over_files()
         offered = self._unheard()
-        text = await self._ask_agent()
+        said = await self._ask_agent()
         snapshot = await self._workspace.snapshot(self._task.progress.turn.conflicted)
         self._work = snapshot.work
         self._ignored = snapshot.ignored
 
+        trouble = self._answer.trouble
         if self._unheard() & offered:
-            why = f"The agent ended before it had read the user's note. {self._answer.trouble or ''}".strip()
-            return Rejection("agent-failed", why, None)
+            return Rejection(
+                "agent-failed", f"The agent ended before it had read the user's note. {trouble or ''}", None
+            )
+        if trouble and not (self._answer.finished and snapshot.changes):
+            return Rejection("agent-failed", trouble, None)
         if self._unheard():
             return None  # one more turn, which costs no attempt
-        last_line = _LAST_LINE.fullmatch(text.rpartition("\n")[2])
-        if last_line and last_line[1] == "QUESTION":
-            self._ledger.apply(commands.QuestionAsked(self._id, last_line[2]))
+        if said.question:
+            self._ledger.apply(commands.QuestionAsked(self._id, said.question))
             return None
-        if rejection := await self._objection(snapshot):
-            return rejection
-        inherited = self._task.progress.inherited
-        if last_line and not snapshot.changes:
-            return await self._not_needed(last_line[2])
-        if not last_line and (not snapshot.changes or (inherited and snapshot.work.tree == inherited.tree)):
-            return self._no_change()
+        if said.not_done and not said.dispute:
+            return rejections.not_done(said.not_done)
+        return await self._objection(snapshot) or await self._take_as_finished(snapshot, said)
+
+    async def _take_as_finished(self, snapshot: Snapshot, said: Closing) -> Rejection | None:
+        task = self._task
+        dispute = said.dispute
+        if dispute and task.check and task.check_by is Author.REVIEWER:
+            self._ledger.apply(ProofDisputed(task.id, dispute))
+            dispute = None
+        why_nothing = said.no_change or said.dispute
+        if why_nothing and not snapshot.changes and not said.not_done:
+            return await self._not_needed(why_nothing, dispute, said.needs)
+        if said.not_done:
+            return self._with_dispute(rejections.not_done(said.not_done), task.check, dispute)
+        inherited = task.progress.inherited
+        adds_nothing = not snapshot.changes or (inherited is not None and snapshot.work.tree == inherited.tree)
+        if adds_nothing and not why_nothing:
+            return rejections.no_change(self._ignored, needs_other_work=bool(said.needs))
         self._work = await self._with_locks(snapshot)
         found = await self._workspace.inspect(self._work, snapshot.work)
         if rejection := objections.to_files(found, self._ledger.state, self._id):
             return rejection
-        self._ledger.apply(commands.WorkFinished(self._id, self._work.tree, self._answer.trouble))
+        if trouble := self._answer.trouble:
+            self._ledger.apply(
+                Warn(f"{task.id}: its agent did not end well, and its work is checked as it is. {trouble}")
+            )
+        self._ledger.apply(commands.WorkFinished(self._id, self._work.tree, said.needs, dispute))
         return None
 
     async def _hand_over_files(self) -> None:
         work = self._work
         base = work.base if work else self._ledger.state.tip
         await self._checker.prepare(self._workspace, work.commit if work else base, self._id)
+        if not work:
+            await try_own_check(self._ledger, self._workspace, self._task, base)
         self._ledger.apply(commands.TurnNeeded(self._id))
         await self._workspace.begin_turn(self._ref, base, work)
 
-    async def _ask_agent(self) -> str:
-        """Returns the agent's last message."""
+    async def _ask_agent(self) -> Closing:
         task = self._task
         job = Job(
             role=roles.WORKER,
@@ -133,8 +154,9 @@ class Pipeline:
         )
         self._answer = await self._agents.ask(job, task.progress.turn)
         text = self._ledger.secrets.excerpt(self._answer.text, _HAND_OVER_CHARS).strip()
-        self._ledger.apply(commands.AgentAnswered(task.id, text))
-        return text
+        said = closing.read(text) if self._answer.finished else Closing()
+        self._ledger.apply(commands.AgentAnswered(task.id, text, said.hand_over))
+        return said
 
     async def _objection(self, snapshot: Snapshot) -> Rejection | None:
         if rejection := objections.to_files(snapshot.objections, self._ledger.state, self._id):
@@ -143,7 +165,8 @@ class Pipeline:
         state = self._ledger.state
         if rejection := await offload(overreach.objection, git, state, self._task, snapshot):
             return rejection
-        checks = self._checker.commands(self._landing.own_checks)
+        is_proof = self._task.check_by is Author.REVIEWER  # the files that a proof names are the product
+        checks = self._checker.commands([] if is_proof else self._landing.own_checks)
         flags = await offload(weakening.flags, git, snapshot, self._task, state.checks, checks)
         self._ledger.apply(commands.WorkFlagged(self._id, (*flags, *objections.left_standing(snapshot, self._ref))))
         return objections.to_flags(self._task, flags)
@@ -177,27 +200,26 @@ class Pipeline:
         elif isinstance(end, Red):
             self._work = end.candidate
             if not self._task.lands_with_next:
-                return self._red(end.run)
+                step = self._task.progress.step
+                return self._red(end.run, step.dispute if isinstance(step, ReadyToLand) else None)
             self._ledger.apply(commands.WorkHeld(self._id))
         return None
 
-    def _red(self, run: CheckRun) -> Rejection:
-        checks = self._ledger.state.checks
-        detail = join(*(describe(fault) for fault in run.faults(checks)))
-        feedback = template("check_failed", output=block("check_output", detail))
-        if self._ignored:
-            feedback = join(feedback, template("ignored_files", paths=some(self._ignored, 20)))
-        return Rejection("check-failed", join(detail, self._answer.trouble), feedback)
+    def _red(self, run: CheckRun, dispute: str | None) -> Rejection | None:
+        faults = self._checker.faults(run)
+        return self._with_dispute(rejections.red(faults, self._ignored), faults[0].command, dispute)
 
-    def _no_change(self) -> Rejection:
-        trouble = self._answer.trouble
-        detail = trouble or "The agent changed nothing."
-        if self._ignored:
-            detail += f" It wrote only files that git ignores: {some(self._ignored)}."
-        last_turn = block("last_turn", detail) if trouble or self._ignored else ""
-        return Rejection("agent-failed" if trouble else "no-change", detail, template("no_change", trouble=last_turn))
+    def _with_dispute(self, rejection: Rejection, command: str | None, dispute: str | None) -> Rejection | None:
+        """None if the task now waits for the user's word on their check."""
+        if not dispute or not command:
+            return rejection
+        outcome = rejections.disputed(rejection, command, dispute, self._task, self._ledger.state)
+        if isinstance(outcome, Rejection):
+            return outcome
+        self._ledger.apply(outcome)
+        return None
 
-    async def _not_needed(self, why: str) -> Rejection | None:
+    async def _not_needed(self, why: str, dispute: str | None, needs: tuple[str, ...]) -> Rejection | None:
         """The agent's word counts only if the checks pass on the tip as it is."""
         tip = self._ledger.state.tip
         current = Work(tip, await offload(self._branch.repo.git.tree_of, tip), tip)
@@ -205,7 +227,7 @@ class Pipeline:
         self._work = None
         await offload(self._branch.forget, self._ref)
         if self._checker.faults(run):
-            return self._red(run)
+            return self._red(run, dispute)
         if self._landing.may_land(run):
-            self._ledger.apply(commands.NoChangeNeeded(self._id, why))
+            self._ledger.apply(commands.NoChangeNeeded(self._id, why, needs))
         return None

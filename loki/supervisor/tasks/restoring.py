@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from loki.contract.text import plain, some
 from loki.core.state import State
-from loki.core.task import Held, Inherited, NeedsTurn, ReadyToLand
+from loki.core.task import Held, Inherited, NeedsTurn
 from loki.prompts.text import join, template
 from loki.repository.branch import Branch, Work
 
@@ -35,7 +35,7 @@ def _own_work(state: State, branch: Branch, task_id: str) -> Restored:
     work = branch.saved.get(branch.work_ref(task_id))
     if not work:
         return Restored(None, None, None)
-    if progress.step == ReadyToLand(work.tree):
+    if progress.is_finished_with(work.tree):
         return Restored(work, progress.inherited, None)
     tree, conflicts = branch.rebase(work, state.tip)
     if not conflicts:

@@ -2,23 +2,28 @@
 
 import asyncio
 
-from loki.core import queries
+from loki.core import mending, queries
+from loki.core.commands.plan import NotesTakenUp
 from loki.core.commands.tasks import HeldWorkReleased, TaskStarted
 from loki.core.task import Held, ReadyToLand, SkipReason
+from loki.prompts.text import template
 from loki.store.ledger import Ledger
 from loki.supervisor.agents.runner import AgentRunner
 from loki.supervisor.halt import Halt
 from loki.supervisor.pace import Pace
+from loki.supervisor.phases.mending import Mender
 from loki.supervisor.tasks.worker import Worker
 from loki.waiting import cancel
 
 
 class Scheduler:
-    def __init__(self, ledger: Ledger, pace: Pace, worker: Worker, agents: AgentRunner) -> None:
+    def __init__(self, ledger: Ledger, pace: Pace, worker: Worker, agents: AgentRunner, mender: Mender) -> None:
         self._ledger = ledger
         self._pace = pace
         self._worker = worker
         self._agents = agents
+        self._mender = mender
+        self._mending: asyncio.Task[None] | None = None
         self._running: dict[str, asyncio.Task[None]] = {}
 
     async def develop(self) -> None:
@@ -28,8 +33,9 @@ class Scheduler:
             while True:
                 halt = self._collect() or halt
                 if not halt and not self._pace.paused:
-                    halt = self._dispatch()
-                if self._running:
+                    self._take_up_notes()
+                    halt = self._mend() or self._dispatch()
+                if self._running or self._mending:
                     await self._pace.changed.wait()
                 elif halt:
                     raise halt
@@ -38,8 +44,14 @@ class Scheduler:
                 elif self._is_finished():
                     return
         finally:
-            await cancel(*self._running.values())
+            await cancel(*self._running.values(), *filter(None, [self._mending]))
             self._running.clear()
+            self._mending = None
+
+    def has_work(self) -> bool:
+        """Whether any task is open, counting one that a note has just called for."""
+        self._take_up_notes()
+        return self._ledger.state.tasks.any_open()
 
     def drop_skipped(self) -> None:
         """End the work on each task that the user has skipped."""
@@ -49,9 +61,12 @@ class Scheduler:
 
     def _collect(self) -> Halt | None:
         """Take back the workers that have ended. A gentle halt is returned, and any other is raised."""
+        ended = [self._running.pop(id) for id, work in list(self._running.items()) if work.done()]
+        if self._mending and self._mending.done():
+            ended.append(self._mending)
+            self._mending = None
         gentle = None
-        for task_id in [task_id for task_id, work in self._running.items() if work.done()]:
-            work = self._running.pop(task_id)
+        for work in ended:
             error = None if work.cancelled() else work.exception()
             if isinstance(error, Halt) and error.gentle:
                 gentle = error
@@ -59,9 +74,23 @@ class Scheduler:
                 raise error
         return gentle
 
+    def _take_up_notes(self) -> None:
+        if any(note.needs_task for note in self._ledger.state.notes):
+            self._ledger.apply(NotesTakenUp(template("apply_note")))
+
+    def _mend(self) -> Halt | None:
+        """The planner works beside the workers, on one request at a time."""
+        if self._mending or not mending.concerned(self._ledger.state):
+            return None
+        if halt := self._agents.over_limit():
+            return halt
+        self._mending = asyncio.create_task(self._mender.mend())
+        self._mending.add_done_callback(lambda _: self._pace.changed.fire())
+        return None
+
     def _dispatch(self) -> Halt | None:
         while len(self._running) < self._ledger.state.run.jobs:
-            task = self._ledger.state.tasks.next_ready()
+            task = mending.next_task(self._ledger.state)
             if not task or task.id in self._running:
                 return None
             needs_agent = not isinstance(task.progress.step, ReadyToLand)

@@ -1,0 +1,43 @@
+"""`loki accept`: the user vouches for what Loki could not prove."""
+
+from dataclasses import replace
+
+from loki.contract.errors import ErrorCode, LokiError
+from loki.contract.requests import AcceptRequest
+from loki.contract.status import Standing
+from loki.contract.text import one_line, some
+from loki.core import reviewing
+from loki.core.requirement import Judgement, RequirementRecord
+from loki.core.rules import queue, review
+from loki.core.rules.draft import Draft, rule
+from loki.core.rules.steering import then_resume
+from loki.core.task import Origin, SkipReason
+
+
+@rule.register
+def _accept(request: AcceptRequest, draft: Draft) -> str:
+    item = reviewing.find(draft.state, request.id)
+    if not item:
+        raise _no_such_item(draft, request.id)
+    if item.standing in (Standing.PROVED, Standing.ACCEPTED):
+        return f"{item.id} is {item.standing} already."
+    evidence = item.judgement.evidence if item.judgement else ""
+    review.put(draft, replace(item, judgement=Judgement(Standing.ACCEPTED, evidence, draft.state.tip)))
+    _drop_fixes(draft, item)
+    draft.emit_session("session:noted", f"{item.id} was accepted by the user.")
+    message = f"Accepted {item.id}; the report says that you vouch for it."
+    return message if draft.state.is_proved else then_resume(draft, message)
+
+
+def _drop_fixes(draft: Draft, item: RequirementRecord) -> None:
+    for task in [draft.tasks[id] for id in item.task_ids if id in draft.tasks]:
+        if task.origin is Origin.REVIEW and not task.is_settled:
+            queue.skip(draft, task.id, SkipReason.USER)
+    queue.refresh_all(draft)
+
+
+def _no_such_item(draft: Draft, given: str) -> LokiError:
+    cause = f"Session {draft.state.session.id} has nothing to accept that is called `{one_line(given, 60)}`."
+    open_ids = [each.id for each in reviewing.unsettled(draft.state)]
+    next_step = f"These are open: {some(open_ids)}." if open_ids else "Take an id from `loki report`."
+    return LokiError(ErrorCode.NOT_FOUND, cause, next_step)
