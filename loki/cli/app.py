@@ -17,7 +17,7 @@ from loki.sessions.choosing import WhichSession
 from loki.store.failures import as_user_error
 from loki.views import notices
 
-_SPEC_ENDINGS = (".md", ".yaml", ".yml", ".json", ".txt")
+_SPEC_ENDINGS = (".md", ".yaml", ".yml", ".json", ".txt", ".jsonl", ".docx", ".pdf", ".html")
 _NAMES_IN_OTHER_TOOLS = {
     "start": ("run", "build"),
     "status": ("ps", "attach"),

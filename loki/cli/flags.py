@@ -27,7 +27,7 @@ def _option(group: str, spelling: str, help: str) -> Any:
     """Declare an option of a group in the help, from a spelling such as `-j --jobs N`."""
     words = spelling.split()
     metavar = None if words[-1].startswith("-") else words.pop()
-    return Option(*words, metavar=metavar, help=help, rich_help_panel=group)
+    return Option(*words, metavar=metavar, help=help, rich_help_panel=group, case_sensitive=False)
 
 
 RUN = "Options"
@@ -70,12 +70,20 @@ class Flags:
     plan: Annotated[bool, _option(SPEC, "--plan", "Give it to the planner, whatever it looks like.")] = False
     import_: Annotated[bool, _option(SPEC, "--import", "Take it as a task list, with no planner.")] = False
     tag: Annotated[str | None, _option(SPEC, "--tag NAME", "The tag to read from a Task Master file.")] = None
+    issues: Annotated[list[int] | None, _option(SPEC, "--issue N", "A GitHub issue to build. Repeatable.")] = None
+    labels: Annotated[
+        list[str] | None, _option(SPEC, "--label NAME", "The open issues with this label. Repeat it to narrow them.")
+    ] = None
     merge: Annotated[bool, _option(DELIVERY, "--merge", "Merge a completed result into the current branch.")] = False
     pr: Annotated[bool, _option(DELIVERY, "--pr", "Push it and open a pull request with gh.")] = False
     deploy: Annotated[bool, _option(DELIVERY, "--deploy", "Run the configured deploy command, then the probe.")] = False
 
     def options(self, replan: bool = False) -> LocalOptions:
-        given = {name: value for name, value in vars(self).items() if name in LocalOptions.model_fields and value != []}
+        given = {
+            name: value
+            for name, value in vars(self).items()
+            if name in LocalOptions.model_fields and value not in ([], None)
+        }
         given["replan"] = replan
         given["mode"] = self._mode()
         if self.no_review:
@@ -114,8 +122,8 @@ class Flags:
 
 
 def _flag(field: str) -> str:
-    if field == "checks":
-        return "--check"
+    if field in ("checks", "issues", "labels"):
+        return "--" + field.removesuffix("s")
     return "--" + field.rstrip("_").replace("_", "-")
 
 

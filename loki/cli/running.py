@@ -11,14 +11,15 @@ from loki.cli.flags import Flags, with_flags
 from loki.cli.foreground import Foreground
 from loki.cli.options import SessionId, text_of
 from loki.client import Client
-from loki.contract.errors import Exit
-from loki.contract.plan import MAX_SPEC_BYTES
+from loki.contract.errors import Exit, invalid
+from loki.contract.plan import MAX_FILE_BYTES
 from loki.contract.replies import StartSessionResponse
 from loki.contract.text import command_line, count
 from loki.views import listings
 
 Spec = Annotated[
-    str | None, Argument(metavar="SPEC", help="A PRD or a task list; `-` reads stdin. Default: prd.md in any case.")
+    list[str] | None,
+    Argument(metavar="SPEC", help="A PRD, a task list or a folder, or several; `-` reads stdin. Default: prd.md."),
 ]
 
 
@@ -31,6 +32,7 @@ def start(flags: Flags, spec: Spec = None) -> int:
 
     $ loki start prd.md
     $ loki start tasks.yaml -j 8 --check "npm test" --budget 20
+    $ loki start --issue 12 --pr
     """
     client = Client()
     options = flags.options()
@@ -38,7 +40,7 @@ def start(flags: Flags, spec: Spec = None) -> int:
     return _run(client, flags, lambda: client.start(path, flags.provider, options, spec=data))
 
 
-@with_flags(but=("new",))
+@with_flags(but=("new", "issues", "labels"))
 def resume(
     flags: Flags,
     session: SessionId = None,
@@ -57,7 +59,7 @@ def resume(
     return _run(client, flags, lambda: client.resume(session, flags.provider, options), only_if_launched=True)
 
 
-@with_flags(but=("import_", "tag"))
+@with_flags(but=("import_", "tag", "issues", "labels"))
 def prompt(
     flags: Flags,
     text: Annotated[str, Argument(metavar="TEXT", help="What to build next; `-` reads stdin.")],
@@ -111,10 +113,12 @@ def plan(
         output.tell(f"Wrote {count(len(file.tasks), 'task')} to {out}. Edit it, then run `{then}`.")
 
 
-def _source(spec: str | None) -> tuple[str | None, bytes | None]:
-    """Return the spec's path or, for `-`, its bytes from stdin."""
-    if spec == "-":
-        return None, sys.stdin.buffer.read(MAX_SPEC_BYTES + 1)
+def _source(spec: list[str] | None) -> tuple[list[str] | None, bytes | None]:
+    """Return the spec's paths or, for `-`, its bytes from stdin."""
+    if spec == ["-"]:
+        return None, sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    if spec and "-" in spec:
+        raise invalid("`-` cannot be combined with files.", "Save the text as a file, and name that.")
     return spec, None
 
 

@@ -94,6 +94,7 @@ def words(text: str) -> str:
     """A user's text, cleaned. Blank or overlong text is refused."""
     if len(text) > MAX_INPUT_CHARS:
         raise invalid(f"The text is longer than {MAX_INPUT_CHARS:,} characters.", "Put it in a file and name the file.")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = plain(text).removeprefix("\ufeff").strip()
     if not text:
         raise invalid("The text is blank.", "Say what the agents should know or do.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,18 +24,19 @@ if TYPE_CHECKING:
 class Running(ClientBase):
     def start(
         self,
-        prd_path: str | Path | None = None,
+        prd_path: str | Path | Sequence[str | Path] | None = None,
         provider: Provider | None = None,
         options: StartOptions | None = None,
         *,
         spec: bytes | None = None,
     ) -> StartSessionResponse:
-        """Start a session in the background; `wait` blocks until it ends. `spec` stands in for a file."""
-        return self._starter(provider, options).start(prd_path, spec)
+        """Start a session in the background; `wait` blocks until it ends. `spec` stands in for the files."""
+        starter = self._starter(provider, options)
+        return starter.start(starter.read(prd_path, spec))
 
     def preview(
         self,
-        prd_path: str | Path | None = None,
+        prd_path: str | Path | Sequence[str | Path] | None = None,
         options: StartOptions | None = None,
         *,
         spec: bytes | None = None,
@@ -43,13 +44,13 @@ class Running(ClientBase):
         """How a spec is read and what would run. Starts nothing and writes nothing."""
         starter = self._starter(None, options)
         starter.options.dry_run = True
-        found = starter.start(prd_path, spec).preview
+        found = starter.start(starter.read(prd_path, spec)).preview
         assert found
         return found
 
     def plan(
         self,
-        prd_path: str | Path | None,
+        prd_path: str | Path | Sequence[str | Path] | None,
         out: str | Path,
         provider: Provider | None = None,
         options: StartOptions | None = None,

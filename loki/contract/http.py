@@ -9,7 +9,7 @@ from loki.contract.conversation import Message
 from loki.contract.errors import ErrorCode
 from loki.contract.event_types import EventType
 from loki.contract.events import Event
-from loki.contract.requests import SessionRequest, StartOptions
+from loki.contract.requests import SessionRequest, SpecPaths, StartOptions
 from loki.contract.session import Session
 
 OPT_IN = "Loki-Experimental"
@@ -44,7 +44,7 @@ class EmptyRequest(Input):
 
 
 class PreviewRequest(Input):
-    prd_path: str | None = Field(default=None, description="`prd.md` in any letter case, if left out.")
+    prd_path: SpecPaths = None
     options: StartOptions | None = None
 
 

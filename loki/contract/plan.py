@@ -10,6 +10,10 @@ from loki.contract.status import Kind, Provider
 
 MAX_TASKS = 5000
 MAX_SPEC_BYTES = 5_000_000
+"""The limit on the text of a spec."""
+MAX_FILE_BYTES = 25_000_000
+"""The limit on one file of a spec, with its pictures."""
+MAX_ISSUES = 200
 CONTEXT = "Where this task stands in the list:"
 """In an imported task's description, what follows this line is its surroundings and no part of what it asks for."""
 
@@ -55,7 +59,9 @@ class TaskFile(Input):
 
     schema_url: str | None = Field(default=None, alias="$schema", description="For editors; Loki ignores it.")
     version: Literal[1] = 1
-    spec: str | None = Field(default=None, description="The PRD that agents get, relative to this file.")
+    spec: str | list[str] | None = Field(
+        default=None, description="The file or folder that agents get, or several, relative to this file."
+    )
     setup: Words | None = None
     checks: list[Words] | None = None
     requirements: list[Requirement] = Field(default_factory=list)
@@ -66,12 +72,19 @@ class TaskFile(Input):
 class Reading(Model):
     """How a spec was read."""
 
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
     mode: Literal["import", "plan"]
     summary: str = Field(description="One line on what the file was taken for.")
     text: str = Field(description="What agents are shown of the spec, beside their task.")
     plan: TaskFile | None = Field(default=None, description="The open tasks, each with an id, if it has any.")
     already_done: int = 0
     notices: list[str] = Field(default_factory=list, description="What was left out or looked odd.")
+    files: list[str] = Field(default_factory=list, description="The path of each file that is part of it.")
+    attachments: dict[str, bytes] = Field(
+        default_factory=dict, description="Pictures and other files that agents get as files, by a safe file name."
+    )
+    issues: list[int] = Field(default_factory=list, description="The open GitHub issues that were fetched for it.")
 
 
 class Preview(Model):

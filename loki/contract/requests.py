@@ -1,12 +1,18 @@
 """The parameters of the operations. Each field is a keyword of the `Client` method."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from loki.contract.base import Input
 from loki.contract.settings import Attempts, Command, Duration, Jobs
 from loki.contract.status import Provider, TaskStatus
+
+SpecPaths = Annotated[
+    str | list[str] | None,
+    Field(description="A file or a folder, or several. Without this and without issues, `prd.md` in any letter case."),
+]
+IssueNumber = Annotated[int, Field(gt=0, lt=2**31)]
 
 
 class StartOptions(Input):
@@ -26,6 +32,8 @@ class StartOptions(Input):
     new: bool = Field(default=False, description="Start although this spec has an unfinished session.")
     mode: Literal["import", "plan"] | None = Field(default=None, description="Overrules how the spec is read.")
     tag: str | None = Field(default=None, description="The tag to read from a Task Master file.")
+    issues: list[IssueNumber] = Field(default_factory=list, description="On start: GitHub issues that are the spec.")
+    labels: list[Command] = Field(default_factory=list, description="On start: the open issues with all these labels.")
     replan: bool = Field(default=False, description="On resume: read the edited spec again.")
     merge: bool = False
     pr: bool = False
@@ -41,7 +49,7 @@ class LocalOptions(StartOptions):
 
 
 class StartSessionRequest(Input):
-    prd_path: str | None = Field(default=None, description="`prd.md` in any letter case, if left out.")
+    prd_path: SpecPaths = None
     provider: Provider | None = None
     options: StartOptions | None = None
 

@@ -9,6 +9,11 @@ class Provider(StrEnum):
     GEMINI = "gemini"
     CUSTOM = "custom"
 
+    @classmethod
+    def _missing_(cls, value: object) -> "Provider | None":
+        """A provider may be written in any letter case."""
+        return next((provider for provider in cls if provider == str(value).strip().lower()), None)
+
 
 class Role(StrEnum):
     PLANNER = "planner"

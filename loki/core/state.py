@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from posixpath import dirname, join, normpath
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, with_config
@@ -51,11 +52,31 @@ class RunRecord:
 
 @dataclass(frozen=True)
 class Source:
-    """How the spec was read, to tell whether it has been edited."""
+    """Where the spec came from and how it was read, to read it again and tell whether it has been edited."""
 
     digest: str
     mode: Literal["import", "plan"] | None = None
     tag: str | None = None
+    more_paths: tuple[str, ...] = ()
+    """What was named after the session's `prd_path`, relative to the folder that holds that."""
+    issues: tuple[int, ...] = ()
+    labels: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """Every file that was found to be part of it, relative to the repository."""
+    attachments: tuple[str, ...] = ()
+    """The names of the files that agents get beside its text."""
+    open_issues: tuple[int, ...] = ()
+    is_imported: bool = False
+
+    @property
+    def has_issues(self) -> bool:
+        return bool(self.issues or self.labels)
+
+    def paths(self, prd_path: str | None) -> list[str]:
+        """The files and folders that were named."""
+        if prd_path is None:
+            return []
+        return [prd_path, *(normpath(join(dirname(prd_path), path)) for path in self.more_paths)]
 
 
 class PlanWanted(StrEnum):

@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from loki.contract.base import Input
 from loki.contract.errors import ErrorCode, LokiError, invalid
-from loki.contract.plan import MAX_SPEC_BYTES
 from loki.contract.text import one_line
 from loki.operations import scaffold
 from loki.repository.repo import Repo
 from loki.sessions import choosing
 from loki.sessions.finding import sessions_of
 from loki.sessions.reading import read
-from loki.spec import documents, source
+from loki.spec import documents, parts, pictures, source
+from loki.spec.rows import as_list
 from loki.store.home import SessionFiles
 
 Params = TypeVar("Params", bound=Input)
@@ -62,24 +62,24 @@ class Scope:
         found = self.sessions.sessions()
         return found[0].id if found else None
 
-    def _require_spec(self, prd_path: str | None) -> None:
-        """The spec, and the PRD that it names if it is a task file, must lie in the checkout."""
-        if prd_path is None:
-            default = scaffold.default_spec(self.root)
-            if default is None:
-                return
-            prd_path = default.name
-        self._require_inside(self.root, prd_path)
-        spec = self.root / prd_path
-        named = _prd_named_by(spec)
-        if named:
-            self._require_inside(spec.parent, named)
+    def _require_spec(self, prd_path: str | list[str] | None) -> None:
+        """Each file and folder of the spec, and those that a task file among them names, must lie in the checkout."""
+        names = as_list(prd_path)
+        if not names and (default := scaffold.default_spec(self.root)):
+            names = [default.name]
+        for name in names:
+            self._require_inside(self.root, name)
+            spec = self.root / name
+            files = filter(parts.is_named_as_a_list, spec.rglob("*")) if os.path.isdir(spec) else [spec]
+            for task_file in filter(os.path.isfile, files):
+                for named in _spec_named_by(task_file):
+                    self._require_inside(task_file.parent, named)
 
     def _require_stored_spec(self, session: SessionFiles) -> None:
-        """A replan reads the session's spec again, wherever its path has come to point."""
-        prd_path = read(session).session.prd_path
-        if prd_path:
-            self._require_spec(prd_path)
+        """A replan reads the session's spec again, wherever its paths have come to point."""
+        state = read(session)
+        if state.plan.source and state.session.prd_path:
+            self._require_spec(state.plan.source.paths(state.session.prd_path))
 
     def _require_inside(self, folder: Path, name: str) -> None:
         shown = one_line(name, 120)
@@ -92,19 +92,18 @@ class Scope:
                 f"`{shown}` leads outside the repository's files.",
                 "Put the spec in the checkout, or use `loki start`.",
             )
-        if os.path.exists(path) and not os.path.isfile(path):
+        if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
             raise invalid(f"`{shown}` is not a file.", "Give the path of a spec file.")
 
 
-def _prd_named_by(path: Path) -> str | None:
-    """Read the `spec` key of a task file, without opening the file that it names."""
+def _spec_named_by(path: Path) -> list[str]:
+    """Read the `spec` key of a task file, without opening the files that it names."""
     try:
-        with open(path, "rb") as file:
-            text = source.decode(file.read(MAX_SPEC_BYTES + 1))
-        document = documents.load(text, path.suffix.lower())
-    except (OSError, source.Fault, RecursionError):
-        return None  # the reader of specs will say what is wrong with it
+        text, _ = pictures.take_out(source.decode(parts.read_bytes(path)))
+        source.require_short(len(text))
+        document = documents.load(source.unfenced(text), path.suffix.lower())
+    except (source.Fault, RecursionError):
+        return []  # the reader of specs will say what is wrong with it
     if not document or not isinstance(document.value, dict):
-        return None
-    named = document.value.get("spec")
-    return named if isinstance(named, str) else None
+        return []
+    return [name for name in as_list(document.value.get("spec")) if name and isinstance(name, str)]

@@ -20,6 +20,7 @@ from loki.files import remove
 from loki.operations import cleaning, observe, specs, steering
 from loki.operations.starting import Starter
 from loki.sessions.reading import branch_of, read
+from loki.spec.rows import as_list
 from loki.store.home import RepoSessions
 from loki.store.secrets import Secrets
 
@@ -37,8 +38,8 @@ _Readable.add_representer(str, _Readable.represent_str)
 
 def plan(
     starter: Starter,
-    prd_path: str | Path | None,
-    spec: bytes | None,
+    prd_path: specs.Paths,
+    data: bytes | None,
     out: Path,
     on_start: Callable[[StartSessionResponse], object] | None,
 ) -> TaskFile:
@@ -48,25 +49,31 @@ def plan(
         raise invalid(f"{out} exists already.", "Give another file with `-o`.")
     if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
         raise invalid(f"{out} is not in a folder that can be written.", "Give another file with `-o`.")
-    options = starter.options
-    path, reading = specs.read(starter.cwd, starter.repo.root, prd_path, spec, options.mode, options.tag)
-    if file := reading.plan:
+    starter.refuse_issues()
+    spec = starter.read(prd_path, data)
+    paths = spec.paths
+    if file := spec.reading.plan:
         file.setup = starter.flags.get("setup", file.setup)
         file.checks = starter.flags.get("checks", file.checks)
-        if not file.spec and reading.text:  # an imported list, whose open tasks the agents must not get twice
-            file.background = reading.text
-    elif path:
-        file = _from_planner(starter, path, on_start)
+        if file.spec and len(paths) == 1 and paths[0].is_file():  # a task file, which names its spec itself
+            paths = [paths[0].parent / name for name in as_list(file.spec)]
+        elif spec.reading.text:  # an imported list, whose open tasks the agents must not get twice
+            file.background = spec.reading.text
+        else:
+            paths = []
+    elif paths:
+        file = _from_planner(starter, spec, on_start)
     else:
         raise invalid("A plan refers to its spec, so the spec must be a file.", "Save it, and give its path.")
-    if path and (file.spec or reading.text):
-        file.spec = os.path.relpath(path.parent / (file.spec or path.name), out.parent.resolve())
-    data = dump(file, as_json=out.suffix.lower() == ".json").encode()
-    if len(data) > MAX_SPEC_BYTES:
+    if paths:
+        names = [os.path.relpath(path, out.parent.resolve()) for path in paths]
+        file.spec = names[0] if len(names) == 1 else names
+    content = dump(file, as_json=out.suffix.lower() == ".json").encode()
+    if len(content) > MAX_SPEC_BYTES:
         raise invalid("The task file would be larger than the limit of 5 MB.", "Split the spec.")
     try:
         with open(out, "xb") as written:
-            written.write(data)
+            written.write(content)
     except OSError as error:
         raise invalid(f"{out} cannot be written: {error.strerror}.", "Give another file with `-o`.") from None
     return file
@@ -79,8 +86,10 @@ def dump(file: TaskFile, as_json: bool) -> str:
     return yaml.dump(data, Dumper=_Readable, sort_keys=False, allow_unicode=True, width=100)
 
 
-def _from_planner(starter: Starter, path: Path, on_start: Callable[[StartSessionResponse], object] | None) -> TaskFile:
-    started = starter.start(path, None, plan_only=True)
+def _from_planner(
+    starter: Starter, spec: specs.Spec, on_start: Callable[[StartSessionResponse], object] | None
+) -> TaskFile:
+    started = starter.start(spec, plan_only=True)
     files = RepoSessions.of(starter.repo.git_dir).find(started.session_id)
     try:
         if on_start:

@@ -29,15 +29,17 @@ class Starter:
         self.options = LocalOptions(**dict(options or {}))
         self.flags = _settings_among(self.options, provider)
 
-    def start(self, prd_path: str | Path | None, spec: bytes | None, plan_only: bool = False) -> StartSessionResponse:
-        options = self.options
-        path, reading = specs.read(self.cwd, self.repo.root, prd_path, spec, options.mode, options.tag)
-        if reading.plan and not reading.plan.tasks and not options.dry_run:
+    def read(self, prd_path: specs.Paths, data: bytes | None) -> specs.Spec:
+        return specs.read(self.cwd, self.repo, prd_path, data, self.options)
+
+    def start(self, spec: specs.Spec, plan_only: bool = False) -> StartSessionResponse:
+        reading = spec.reading
+        if reading.plan and not reading.plan.tasks and not self.options.dry_run:
             return _no_session(SessionStatus.COMPLETED, reading.summary, reading.notices)
-        source = Source(specs.digest(reading), options.mode, options.tag)
-        return self._launch(prd_path=path and str(path), reading=reading, source=source, plan_only=plan_only)
+        return self._launch(prd_path=spec.prd_path, reading=reading, source=spec.source, plan_only=plan_only)
 
     def resume(self, files: SessionFiles) -> StartSessionResponse:
+        self.refuse_issues()
         if reply := self._tell_live(files, UnpauseRequest()):
             return reply
         state = read(files)
@@ -54,9 +56,14 @@ class Starter:
         )
 
     def prompt(self, files: SessionFiles | None, text: str) -> StartSessionResponse:
+        self.refuse_issues()
         if files and (reply := self._tell_live(files, FollowUpRequest(text=text))):
             return reply
         return self._launch(session=files and files.folder, request=text)
+
+    def refuse_issues(self) -> None:
+        if self.options.issues or self.options.labels:
+            raise invalid("Only `start` takes issues and labels.", "Leave them out.")
 
     @property
     def _has_options(self) -> bool:
@@ -77,26 +84,33 @@ class Starter:
         if says_how and not options.replan:
             cause = "`--plan`, `--import` and `--tag` say how a spec is read."
             raise invalid(cause, "Add `--replan`, or leave them out.")
-        if not path or not source:
+        if not source or not (path or source.has_issues):
             if options.replan:
                 raise invalid("This session has no spec file to read again.", "Use `loki prompt` to ask for a change.")
             return {}
-        if says_how:
-            source = Source(source.digest, options.mode, options.tag)
-        edited = f"{Path(path).name} has been edited or moved since the session began, and this run does not use that."
-        unused = {"notices": [f"{edited} `loki resume --replan` does."]}
-        try:
-            _, reading = specs.read(self.cwd, self.repo.root, path, None, source.mode, source.tag)
-        except LokiError:
-            if options.replan:
-                raise
-            return unused
-        digest = specs.digest(reading)
         if not options.replan:
-            return {} if digest == source.digest else unused
-        if digest == source.digest:
+            return {"notices": self._unused_edits(state, source)}
+        if says_how:
+            source = replace(source, mode=options.mode, tag=options.tag)
+        spec = specs.read_again(self.repo, path, source)
+        if spec.source.digest == source.digest:
             return {"notices": ["The spec has not changed, so there is nothing to replan."]}
-        return {"reading": reading, "source": replace(source, digest=digest)}
+        return {"reading": spec.reading, "source": spec.source}
+
+    def _unused_edits(self, state: State, source: Source) -> list[str]:
+        """A notice if the spec is no longer what was planned. Issues are not fetched just for this."""
+        path = state.session.prd_path
+        if not path or source.has_issues:
+            return []
+        change = "has been edited or moved since the session began"
+        with suppress(LokiError):
+            spec = specs.read_again(self.repo, path, source)
+            if spec.source.digest == source.digest:
+                return []
+            if not specs.was_touched_since(spec, state.session.started_at):  # a file is gone, or Loki is newer
+                change = "is read differently than when the session began"
+        name = Path(path).name if len(source.files) <= 1 else f"{Path(path).name} or a file that belongs to it"
+        return [f"{name} {change}, and this run does not use that. `loki resume --replan` does."]
 
     def _tell_live(self, files: SessionFiles, request: LiveRequest) -> StartSessionResponse | None:
         request.with_options = self._has_options

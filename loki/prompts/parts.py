@@ -17,7 +17,15 @@ def spec(memory: Memory, limit: int) -> str:
     text = versions[-1].text if versions else ""
     if len(text) > limit:
         text = join(text[:limit], template("long_spec", path=str(memory.files.spec)))
-    return block("spec", memory.secrets.reveal(text))
+    return join(block("spec", memory.secrets.reveal(text)), _attachments(memory) if versions else None)
+
+
+def _attachments(memory: Memory) -> str:
+    source = memory.state.plan.source
+    if not source or not source.attachments:
+        return ""
+    paths = [str(memory.files.attachments / name) for name in source.attachments]
+    return block("spec_files", join(template("attachments"), bullets(paths)))
 
 
 def checks(memory: Memory) -> str:

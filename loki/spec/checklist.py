@@ -73,6 +73,8 @@ def _item(task: Piece, id: str, waves: parallel.Waves) -> Item:
         body = paragraphs(body, "The list marks this task as optional.")
     item = Item(id, title or id, body, block.done, line=lambda: block.line, section=task.section)
     item.steps = [box.done for box in block.boxes() if box is not block]
+    if task.after:
+        item.after.append(task.after)
     if id in waves:
         item.beside = waves[id]
     elif is_marked:

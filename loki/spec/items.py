@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from loki.contract.plan import TaskFile
 from loki.contract.text import one_line, plain, some
@@ -66,6 +67,8 @@ class Imported:
     done: int = 0
     notices: list[str] = field(default_factory=list)
     tagged: bool = False
+    spec_paths: list[Path] = field(default_factory=list)
+    """The files and folders that a task file names as its spec."""
 
 
 class Allowance:

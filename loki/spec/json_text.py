@@ -31,13 +31,13 @@ class Document:
 
 
 def load(text: str, is_lines: bool) -> Document:
-    """Several values in a row make a list, as does a single one if the file `is_lines`."""
+    """Several values in a row make a list, as does a single entry if the file `is_lines`."""
     text = _TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, text))
     for escape in _ESCAPE.finditer(text):
         if escape["half"]:
             raise Fault("a `\\u` escape is only half of a character", line_at(text, escape.start()))
     values = _decode_all(text)
-    is_list = is_lines or len(values) != 1
+    is_list = len(values) != 1 or (is_lines and not isinstance(values[0], list))
 
     def line(wanted: Route) -> int | None:
         if not is_list:

@@ -41,8 +41,8 @@ class Located:
     notices: list[str] = field(default_factory=list)
 
 
-def locate(top: Any, tag: str | None) -> Located:
-    """Raises `Doubt` if the file has no list where a known tool keeps one."""
+def locate(top: Any, tag: str | None, is_said_to_be_a_list: bool) -> Located | None:
+    """None if the file has no list where a known tool keeps one."""
     if isinstance(top, list):
         return Located((), top)
     if not isinstance(top, dict):
@@ -52,7 +52,10 @@ def locate(top: Any, tag: str | None) -> Located:
     candidates = [key for key in lists if simplified(key) in ("userstories", "stories")]
     if "tasks" in top and "tasks" not in tags:
         candidates.append("tasks")
-    candidates += [key for key in lists if simplified(key) == "features" and "passes" in keys_of(top[key])]
+    for key in lists:
+        # A PRD in JSON has `features` too.
+        if simplified(key) == "features" and (is_said_to_be_a_list or "passes" in keys_of(top[key])):
+            candidates.append(key)
     if candidates:
         key = candidates[0]
         return Located((key,), top[key], {name: value for name, value in top.items() if name != key})
@@ -61,7 +64,7 @@ def locate(top: Any, tag: str | None) -> Located:
     if near := get_close_matches("tasks", [key[:20] for key in lists], n=1, cutoff=0.75):
         cause = f"it has no list of `tasks` (is `{near[0]}` meant to be that?)"
         raise Fault(cause, next_step="Correct the file, or have a planner read it with `--plan`.")
-    raise Doubt("it has no list of `tasks`, `userStories` or `features` of a known format")
+    return None
 
 
 def _in_a_tag(tags: dict[str, Any], tag: str | None) -> Located:

@@ -1,17 +1,18 @@
 """Loki's own task file. It is read strictly: an unknown key is a mistake."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from loki.contract import graph
-from loki.contract.plan import MAX_SPEC_BYTES, TaskFile
+from loki.contract.plan import TaskFile
 from loki.contract.validation import explain, first_problem
-from loki.spec import source
 from loki.spec.items import Imported, fill_ids, headline, paragraphs
 from loki.spec.json_text import Document
 from loki.spec.locating import LOKI
+from loki.spec.rows import as_list
 from loki.spec.source import Fault
 
 _LISTS = ("checks", "dependsOn", "depends_on")
@@ -30,14 +31,7 @@ def read(document: Document, path: Path | None) -> Imported:
         place, cause = found
         raise Fault(cause, document.line(("tasks", place)))
     notices = _check_requirements(plan, set(ids), document)
-    background = plan.background
-    if background is None and plan.spec:
-        try:
-            background = _prd(plan.spec, path)
-        except Fault as fault:
-            cause = f"its spec `{plan.spec}` cannot be used: {fault.cause}"
-            raise Fault(cause, document.line(("spec",)), fault.next_step) from None
-    return Imported(LOKI, plan, background or "", notices=notices)
+    return Imported(LOKI, plan, plan.background or "", notices=notices, spec_paths=_spec_paths(plan, path, document))
 
 
 def _validated(document: Document) -> TaskFile:
@@ -82,17 +76,20 @@ def _check_requirements(plan: TaskFile, ids: set[str], document: Document) -> li
     return notices
 
 
-def _prd(name: str, task_file: Path | None) -> str:
-    if not task_file and not Path(name).is_absolute():
-        raise Fault("it is relative to a task file that has no folder", next_step="Start the task file by its path.")
-    prd = task_file.parent / name if task_file else Path(name)
-    next_step = "Give its path, relative to the task file."
-    try:
-        if not prd.is_file():
-            raise Fault("there is no such file", next_step=next_step)
-        with prd.open("rb") as file:
-            data = file.read(MAX_SPEC_BYTES + 1)
-    except OSError as error:
-        raise Fault(str(error.strerror), next_step=next_step) from None
-    source.require_short(len(data))
-    return source.decode(data)
+def _spec_paths(plan: TaskFile, task_file: Path | None, document: Document) -> list[Path]:
+    """Where the `spec` key leads. Beside a `background`, the spec only adds pictures, and may be gone."""
+    paths = []
+    for name in as_list(plan.spec or None):
+        path = task_file.parent / name if task_file else Path(name)
+        if not task_file and not path.is_absolute():
+            cause = "it is relative to a task file that has no folder"
+            next_step = "Start the task file by its path."
+        elif not (os.path.isfile(path) or os.path.isdir(path)):
+            cause = "there is no such file"
+            next_step = "Give its path, relative to the task file."
+        else:
+            paths.append(path)
+            continue
+        if plan.background is None:
+            raise Fault(f"its spec `{name}` cannot be used: {cause}", document.line(("spec",)), next_step)
+    return paths

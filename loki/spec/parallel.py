@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from loki.contract.text import one_line
-from loki.spec import mentions, outline
+from loki.spec import mentions
 from loki.spec.items import Item
 from loki.spec.outline import Block
 from loki.spec.pieces import Piece
@@ -43,7 +43,7 @@ def find_waves(blocks: list[Block]) -> Waves:
 
 
 def split_parents(pieces: list[Piece], waves: Waves) -> list[Piece]:
-    """Where the file schedules the subtasks of a task, these take its place, and it becomes their heading."""
+    """Where the file schedules the subtasks of a task, each becomes a task with that one as its heading."""
     result = []
     for piece in pieces:
         subtasks = [child for child in piece.block.children if child.boxes()]
@@ -52,13 +52,24 @@ def split_parents(pieces: list[Piece], waves: Waves) -> list[Piece]:
             continue
         parent = piece.block
         section = (*piece.section, (parent.line, one_line(parent.text)))
+        parts = [Piece(block, section, is_task=True, id=mentions.leading_id(block.text)[0]) for block in subtasks]
         details = [child for child in parent.children if not child.boxes()]
-        result.append(Piece(Block("heading", parent.line, parent.text, level=min(len(section) + 1, 6)), section))
-        if details:
-            result.append(Piece(Block("text", parent.line, outline.render(details)), section))
-        for block in subtasks:
-            result.append(replace(piece, block=block, section=section, id=mentions.leading_id(block.text)[0]))
+        if details or piece.id in waves:
+            result.append(_without_subtasks(piece, details, parts, waves))
+        result += parts
     return result
+
+
+def _without_subtasks(piece: Piece, details: list[Block], subtasks: list[Piece], waves: Waves) -> Piece:
+    """A parent that has work of its own stays a task. It joins the first wave of its subtasks, and they wait for it."""
+    their_waves = [waves[subtask.id] for subtask in subtasks if subtask.id in waves]
+    if piece.id and their_waves:
+        waves.setdefault(piece.id, min(their_waves))
+    for subtask in subtasks:
+        subtask.after = piece.id
+    titles = "; ".join(one_line(subtask.block.text, 80) for subtask in subtasks)
+    note = Block("text", piece.block.line, f"Leave these to tasks of their own: {titles}")
+    return replace(piece, block=replace(piece.block, children=[*details, note]))
 
 
 def _is_scheduled_by_subtask(piece: Piece, subtasks: list[Block], waves: Waves) -> bool:

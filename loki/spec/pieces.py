@@ -20,6 +20,8 @@ class Piece:
     parents: tuple[str, ...] = ()
     """The bullets that it is nested in."""
     id: str | None = None
+    after: str | None = None
+    """The id of the task that it was split off from."""
 
     @property
     def heading(self) -> str:

@@ -17,8 +17,6 @@ BOX_LINE = re.compile(rf"^(?P<indent>(?:[^\S\n]|>)*+)(?P<marker>{_MARKER}[^\S\n]
 
 _WHOLE_FENCE = re.compile(r"(?P<before>\s*+)`{3,}+(?P<language>\w*+)[ \t]*+(?P<inside>\n.*\n)`{3,}+\s*+", re.S)
 _UNSUPPORTED = {
-    b"%PDF-": "a PDF file",
-    b"PK\x03\x04": "a Word file or another zip archive",
     b"\xd0\xcf\x11\xe0": "an Office file that is of the old format or has a password",
     b"{\\rtf": "a rich text file, as Word and TextEdit save it",
 }
@@ -55,8 +53,8 @@ def decode(data: bytes) -> str:
     """The text of a file, with every line ending in a plain newline."""
     for start, kind in _UNSUPPORTED.items():
         if data.startswith(start):
-            raise Fault(f"it is {kind}", next_step="Export it as Markdown or text.")
-    binary = Fault("it is a binary file, not text", next_step="Give a Markdown, text, JSON or YAML file.")
+            raise Fault(f"it is {kind}", next_step="Save it as .docx, PDF or Markdown, without a password.")
+    binary = Fault("it is a binary file, not text", next_step="Give a text, Word, PDF or HTML file.")
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:

@@ -28,7 +28,7 @@ def load(text: str) -> Document:
         lines = dict(enumerate(text.split("\n"), 1))
         if lines.get(numbers[0], "").startswith("\t"):  # YAML forbids it, but a tab for each level is not ambiguous
             return load(re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text))
-        for number in numbers:
+        for number in [*numbers, *range(numbers[0], 0, -1)]:  # the parser may stumble only some lines later
             if _ODD_SPACE.match(lines.get(number, "")):
                 raise Fault("YAML has a tab or a no-break space for a space", number, "Use plain spaces.") from None
         context = f" ({error.context} from line {numbers[-1]})" if error.context else ""

@@ -69,6 +69,11 @@ class SessionFiles:
         return self.folder / "spec.md"
 
     @property
+    def attachments(self) -> Path:
+        """The folder of the spec's pictures and other files."""
+        return self.folder / "attachments"
+
+    @property
     def events(self) -> Path:
         return self.folder / "events.jsonl"
 

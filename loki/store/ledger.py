@@ -12,7 +12,7 @@ from loki.core import public, rules
 from loki.core.commands.session import Activity, ConversationLost, Heard, Remembered
 from loki.core.effects import Effect, Event, Forget, Log, Remember
 from loki.core.state import State
-from loki.files import write_atomically
+from loki.files import remove, write_atomically
 from loki.store import lines, state_file
 from loki.store.conversation import Conversation
 from loki.store.events import EventLog
@@ -108,6 +108,7 @@ class Ledger:
         if isinstance(effect, Forget):
             self._conversation.clear()
             self.files.spec.unlink(missing_ok=True)
+            remove(self.files.attachments)
         elif isinstance(effect, Remember):
             message = self._conversation.add(effect.kind, effect.text, effect.task_id)
             if message.role == "user":

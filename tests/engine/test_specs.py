@@ -6,8 +6,8 @@ import pytest
 
 from loki import LokiError
 from loki.contract.requests import LocalOptions
-from loki.spec import reading as spec
 from tests.kit.project import WRITE_OWN_FILE
+from tests.spec.reading import read_files
 
 STOP_AT = 'if [ -e "$SCRATCH/stuck-$name" ]; then echo "QUESTION: how?"; exit; fi; ' + WRITE_OWN_FILE
 PLANNER = '[ $name = planner ] && { cat "$SCRATCH/plan"; exit; }; '
@@ -95,8 +95,8 @@ def test_the_plan_of_an_imported_list_has_the_same_tasks_and_background(empty, o
         {"todo.md": "Words.\n" * 9 + "- [x] Old\n- [ ] Write a failing test\n  - of x\n- [ ] no\n", "out/.keep": ""}
     )
     empty.client.plan("todo.md", out, options=LocalOptions(mode="import"))
-    source, written = empty.root / "todo.md", empty.root / out
-    before, after = spec.read(source.read_bytes(), source, "import"), spec.read(written.read_bytes(), written)
+    before = read_files(empty, "todo.md", mode="import")
+    after = read_files(empty, out)
     assert (after.plan.tasks, after.text) == (before.plan.tasks, before.text) and after.plan.tasks[0].lands_with_next
     with pytest.raises(LokiError, match="exists already"):
         empty.client.plan("todo.md", out)

@@ -8,6 +8,9 @@ import pytest
 
 from loki import LokiError
 from loki.contract.plan import CONTEXT
+from loki.operations.user_checkout import UserCheckout
+from loki.repository.repo import Repo
+from loki.spec import parts
 from loki.spec import reading as spec
 
 
@@ -15,7 +18,13 @@ def read(content, name="tasks.md", **how):
     if isinstance(content, dict | list):
         content, name = json.dumps(content, indent=1), "tasks.json"
     data = dedent(content).lstrip("\n").encode() if isinstance(content, str) else content
-    return spec.read(data, name and Path(name), **how)
+    path = name and Path("/nonexistent", name)
+    part = parts.named(data, path, path.name if path else "standard input")
+    return spec.read([part], UserCheckout(Repo(Path("/nonexistent"), Path("/nonexistent/.git"))), **how)
+
+
+def read_files(project, *names, **how):
+    return spec.read([project.root / name for name in names], UserCheckout(Repo.find(project.root)), **how)
 
 
 def tasks(content, name="tasks.md", **how):

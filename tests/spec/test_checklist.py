@@ -66,7 +66,9 @@ def test_a_checklist_keeps_its_words_and_its_order():
 )
 def test_however_it_was_saved_the_result_is_the_same(data):
     saved = read(data, "TASKS.MD", mode="import")
-    assert saved.model_dump(exclude={"summary"}) == read(SHOP, mode="import").model_dump(exclude={"summary"})
+    assert saved.model_dump(exclude={"summary", "files"}) == read(SHOP, mode="import").model_dump(
+        exclude={"summary", "files"}
+    )
 
 
 def test_boxes_in_code_comments_and_links_are_no_tasks():

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -166,8 +167,9 @@ def test_a_refusal_names_the_place_and_the_cause(name, content, message):
 def test_json_and_plain_prose_load_no_other_parser():
     code = """if True:
         import sys
-        from loki.spec import reading as spec
+        from tests.spec.reading import read
         for data in b'{"tasks": [{"title": "a"}]}', b'[{"title": "a"}]', b"Build it.":
-            spec.read(data, None)
-        print(sorted({"yaml", "markdown_it"} & set(sys.modules)))"""
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+            read(data, None)
+        print(sorted({"yaml", "markdown_it", "mammoth", "pypdf", "bs4"} & set(sys.modules)))"""
+    root = Path(__file__).parents[2]
+    assert subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, text=True).stdout == "[]\n"

@@ -2,7 +2,6 @@
 
 import json
 from graphlib import CycleError, TopologicalSorter
-from pathlib import Path
 
 import pytest
 import yaml
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 from loki import LokiError
 from loki.contract.plan import Reading
 from loki.operations.plan_file import dump
-from loki.spec import reading as spec
+from tests.spec.reading import read
 
 quick = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 
@@ -35,7 +34,7 @@ ROWS = st.lists(st.tuples(st.sampled_from("   x"), st.booleans(), WORDS, st.inte
 
 def check(data, name, mode=None):
     try:
-        reading = spec.read(data, Path("/nonexistent", name), mode)
+        reading = read(data, name, mode=mode)
     except LokiError as error:
         assert error.exit_code == 2 and error.cause.startswith(name)
         return None
@@ -46,7 +45,7 @@ def check(data, name, mode=None):
     assert len(tasks) == len(reading.plan.tasks) and all(tasks)
     assert set(TopologicalSorter({id: task.depends_on for id, task in tasks.items()}).static_order()) == set(tasks)
     assert all("\n" not in task.title for task in tasks.values())
-    assert spec.read(dump(reading.plan, as_json=False).encode(), Path("t.yaml")).plan.tasks == reading.plan.tasks
+    assert read(dump(reading.plan, as_json=False).encode(), "t.yaml").plan.tasks == reading.plan.tasks
     return tasks
 
 

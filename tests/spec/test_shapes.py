@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.spec.reading import graph, read, tasks
+from tests.spec.reading import body, graph, read, tasks
 from tests.spec.test_properties import quick
 
 SPEC_KIT = "# Tasks: lending\nWords.\n## Phase 1: Setup\n- [x] T001 Scaffold\n## Phase 2: Loans\n- [ ] T002 Lend\n"
@@ -77,7 +77,6 @@ def test_waves_order_the_subtasks_and_a_checkpoint_waits_for_all_above_it():
     text = """
         # Implementation Plan
         - [ ] 1. Loans
-          - Keep dates in UTC
           - [x] 1.1 Model
           - [ ] 1.2 Lend in `loans.py`
           - [ ]* 1.3 Write unit tests for lending
@@ -93,7 +92,15 @@ def test_waves_order_the_subtasks_and_a_checkpoint_waits_for_all_above_it():
         ```
         """
     assert graph(text) == {"1.2": "", "2.1": "", "2.2": "1.2", "1.3": "1.2 2.1 2.2", "3": "1.3", "4.1": "3"}
-    assert tasks(text)["1.2"].description.endswith("Implementation Plan > 1. Loans\n\n- Keep dates in UTC")
+    assert tasks(text)["1.2"].description.endswith("Implementation Plan > 1. Loans")
+
+
+@pytest.mark.parametrize("first_wave", ['"1", "1.1", "2"', '"1.1", "2"'])
+def test_a_parent_with_work_of_its_own_stays_a_task(first_wave):
+    text = "- [ ] 1. Loans\n  - Store them\n  - [ ] 1.1 Try it\n- [ ] 2. Fines\n"
+    text += f'```\n{{"waves": [{{"tasks": [{first_wave}]}}]}}\n```'
+    assert graph(text) == {"1": "", "1.1": "1", "2": ""}
+    assert body(tasks(text)["1"]) == "- Store them\n\nLeave these to tasks of their own: 1.1 Try it"
 
 
 @pytest.mark.parametrize("block", ['{"waves": 3}', '{"waves": [["1"]]}', '{"waves": [{"tasks": [{}]}]}', '"waves"'])

@@ -23,6 +23,8 @@ def issue(number, state="OPEN", **more):
 def test_features_with_passes_are_a_ralph_list():
     features = [{"description": "Lend", "passes": True}, {"description": "Renew", "steps": ["Ask"], "passes": False}]
     assert read({"features": features}).summary.endswith("a Ralph list: 1 task to do, 1 already done.")
+    with_statuses = json.dumps({"features": [{"name": "Lend", "status": "done"}, {"name": "Renew", "status": "new"}]})
+    assert list(tasks(with_statuses, "feature_list.json")) == ["2"] and read(with_statuses, "prd.json").mode == "plan"
 
 
 def test_comments_and_trailing_commas_change_nothing_and_stay_in_strings():
@@ -34,6 +36,7 @@ def test_comments_and_trailing_commas_change_nothing_and_stay_in_strings():
 def test_json_lines_are_an_array_even_if_there_is_one():
     entries = [{"title": "Lend", "done": True}, {"title": "Renew", "done": False}]
     assert tasks(lines(*entries), None) == tasks(entries)
+    assert tasks(json.dumps(entries), "todo.jsonl") == tasks(entries)
     assert list(tasks(lines(entries[1]), "todo.jsonl")) == ["1"]
 
 
@@ -64,6 +67,7 @@ def test_a_github_export_leaves_out_closed_issues_and_pull_requests():
         issue(2, "closed"),
     ]
     assert graph(export) == {"4": "", "9": "4"} and read(export).already_done == 1
+    assert "the state of issue 1 is `triage`" in refusal([issue(1, "triage")])
 
 
 def test_issues_that_wait_for_each_other_run_by_age():
@@ -77,12 +81,11 @@ def test_issues_that_wait_for_each_other_run_by_age():
         ([{"title": "a", "state": "archived"}], "1 (archived)"),
         ([{"title": "a", "status": 3}], "1 (3)"),
         ({"userStories": [{"title": "a", "status": "done", "passes": False}]}, "whether these are finished"),
-        ([issue(1, "triage")], "1 (triage)"),
         ([{"title": "a", "estado": "cerrado"}], "keys that Loki does not know (estado)"),
         ([{"key": "A-1", "fields": {"status": "Done"}}], "no `title`"),
         ({"tasks": [{"title": "a", "done": True}], "backlog": [{"title": "b", "done": False}]}, "`backlog`"),
-        ({"name": "Library", "features": [{"name": "Lend"}]}, "no list of"),
-        ({"openapi": "3.1.0", "paths": {}}, "no list of"),
+        ({"name": "Library", "features": [{"name": "Lend"}]}, "as prose:"),
+        ({"openapi": "3.1.0", "paths": {}}, "as prose:"),
     ],
 )
 def test_what_loki_cannot_be_sure_of_goes_to_the_planner(file, reason):

@@ -140,4 +140,6 @@ class Baseline:
         state = self.ledger.state
         root = Path(state.session.repository)
         paths = self.branch.repo.git.paths("ls-tree", "-r", "-z", "--name-only", "--full-tree", state.tip)
-        return all(_NOT_CODE.fullmatch(path) or str(root / path) == state.session.prd_path for path in paths)
+        spec_files = state.plan.source.files if state.plan.source else ()
+        others = [path for path in paths if path not in spec_files and str(root / path) != state.session.prd_path]
+        return all(map(_NOT_CODE.fullmatch, others))

@@ -7,8 +7,8 @@ from pathlib import Path
 from loki.contract.base import now
 from loki.contract.errors import conflict
 from loki.contract.status import SessionStatus
-from loki.contract.text import clip, one_line
-from loki.core import report
+from loki.contract.text import clip, one_line, some
+from loki.core import issues, report
 from loki.core.state import State
 from loki.core.task import Landed
 from loki.health.delivery import push_target
@@ -53,13 +53,24 @@ async def open_pull_request(state: State, branch: Branch, shell: Shell) -> str:
 def _title(state: State) -> str:
     landed = state.tasks.having(Landed)
     spec = state.session.prd_path
+    numbers = state.plan.source.open_issues if state.plan.source else ()
+    if numbers and not spec and len(landed) != 1:
+        return one_line(f"Work on {some([f'#{number}' for number in numbers])}", 100)
     if spec and len(landed) != 1:
         return one_line(f"Build {Path(spec).name}", 100)
-    return one_line(landed[0].title if landed else state.session.branch, 100)
+    return inert(one_line(landed[0].title if landed else state.session.branch, 100))
 
 
 def _body(state: State) -> str:
     """The report as it will read once this last step is done."""
     account = report.build(state, now(), is_merged=False)
     account.status.session.status = SessionStatus.COMPLETED
-    return clip(inert_body(report_markdown(account)), _LONGEST_BODY)
+    return clip(inert_body(report_markdown(account)), _LONGEST_BODY) + _about_issues(state)
+
+
+def _about_issues(state: State) -> str:
+    """The only lines of the body that GitHub acts on."""
+    numbers = state.plan.source.open_issues if state.plan.source else ()
+    proved = issues.proved(state)
+    lines = [f"Closes #{number}" if number in proved else f"Not proved, so left open: #{number}" for number in numbers]
+    return "\n\n" + "\n".join(lines) if lines else ""

@@ -19,7 +19,7 @@ from loki.repository.repo import Repo
 from loki.sandbox.tree import ProcessTree
 from loki.sessions.reading import read, repo_of
 from loki.sessions.writing import end_leftovers, reopen
-from loki.store import lock
+from loki.store import attachments, lock
 from loki.store.home import RepoSessions, SessionFiles, private
 from loki.store.ledger import Ledger
 from loki.supervisor.phase import phase
@@ -151,6 +151,8 @@ def _take_order(ledger: Ledger, launch: Launch, config: RunConfig, run: RunRecor
     ledger.apply(RunBegan(run, delivery, config.phases_left_out(delivery)))
     notices = [launch.reading.summary, *launch.reading.notices] if launch.reading else []
     with phase(ledger, Phase.BOOTSTRAP):
+        if launch.reading:
+            attachments.keep(ledger.files, launch.reading.attachments, ledger.secrets)
         replies = [ledger.apply(command) for command in launch.commands(config.settings)]
     ledger.apply(RunReady())
     return [*notices, *filter(None, replies)]

@@ -7,6 +7,7 @@ from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.status import Provider, SessionStatus
 from loki.contract.text import some
 from loki.core.launch import Launch
+from loki.core.state import Source
 from loki.health import delivery, tools
 from loki.repository.repo import Repo
 from loki.sandbox.tree import ProcessTree
@@ -59,10 +60,7 @@ def _require_git(repo: Repo) -> None:
 def _describe_base(launch: Launch, repo: Repo) -> list[str]:
     if repo.root == Path.home().resolve():
         raise invalid("Your home folder is no project.", "Run `git init` in the project's own folder.")
-    specs = [Path(launch.prd_path)] if launch.prd_path else []
-    plan = launch.reading and launch.reading.plan
-    if specs and plan and plan.spec:
-        specs.append((specs[0].parent / plan.spec).resolve())
+    specs = [Path(path) for path in launch.reading.files] if launch.reading else []
     head = repo.head()
     if not head:
         repo.require_new_folder(specs)
@@ -88,8 +86,10 @@ def _compare_with_earlier(launch: Launch, sessions: RepoSessions, repo: Repo) ->
                 raise
             continue
         session = state.session
-        same_text = state.plan.source is not None and state.plan.source.digest == launch.source.digest
-        if session.prd_path != launch.prd_path or not (session.prd_path or same_text):
+        earlier = state.plan.source or Source("")
+        same_text = earlier.digest == launch.source.digest
+        origin = _origin(session.prd_path, earlier)
+        if origin != _origin(launch.prd_path, launch.source) or not (origin or same_text):
             continue
         if not (repo.head() and repo.git.resolve(session.branch)):
             return []  # it belongs to an earlier repository in the same place
@@ -107,3 +107,8 @@ def _compare_with_earlier(launch: Launch, sessions: RepoSessions, repo: Repo) ->
             return [f"Session {session.id} has built this very spec already; this builds it again."]
         return []
     return []
+
+
+def _origin(prd_path: str | None, source: Source) -> set[object]:
+    """What was named as the spec. It is empty for standard input."""
+    return {*source.paths(prd_path), *source.issues, *source.labels}
