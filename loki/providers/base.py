@@ -133,6 +133,8 @@ class Turn:
     """The most this process may spend, in US dollars."""
     checkout: Path | None = None
     """The user's checkout, if it is on this machine. What a CLI trusts or knows there holds in the worktree."""
+    attachments: Path | None = None
+    """The folder of the spec's pictures and other files, if it has any. The agent must be able to read them."""
     spawn_outside: Spawn | None = None
     """Starts a login helper of the user's own: outside the fence, with nothing withheld."""
 

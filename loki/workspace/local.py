@@ -89,6 +89,7 @@ class LocalWorkspace:
             schema=request.schema,
             budget=request.budget,
             checkout=machine.checkout,
+            attachments=machine.attachments,
             spawn_outside=watched.spawn_outside,
         )
         return await watched.run(adapter, turn)

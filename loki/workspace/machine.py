@@ -30,6 +30,8 @@ class Machine:
         self.processes = processes
         self.temp = temp
         self.checkout = repo.root
+        self.attachments: Path | None = None
+        """The folder of the spec's pictures and other files, once it is known to have any."""
         self._git = repo.git
         secrets = Secrets()
         secrets.learn(copied.secrets_of(repo.root, settings))

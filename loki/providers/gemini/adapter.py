@@ -106,6 +106,8 @@ class Gemini:
             options = [f"--policy={policies}"]
             if turn.model:
                 options.append(f"--model={turn.model}")
+            if turn.attachments:  # `read_file`, its only way to see a picture, stays inside the workspace
+                options.append(f"--include-directories={turn.attachments}")
             try:
                 child = await _start(turn.spawn, folder, variables, options, self._settings.agents.mcp)
             except OSError as error:

@@ -95,6 +95,8 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
         else:
             branch.point_at(ledger.state.tip)
         taken = _take_order(ledger, launch, config, config.record(provider, process.marker, os.getpid()), repo)
+        if files.attachments.is_dir():
+            machine.attachments = files.attachments
         ledger.save()
         sessions.make_latest(files)
         return ledger, after_event, [*launch.notices, *taken, *notices, *recovered]
