@@ -105,9 +105,9 @@ def _asked(state: State, task: TaskRecord) -> str:
 
 
 def _is_spec(state: State, path: str) -> bool:
-    """The spec may be one file, or a folder of them."""
-    spec = state.session.prd_path
-    return bool(spec) and Path(state.session.repository, path).is_relative_to(str(spec))
+    """The spec may be several files and folders."""
+    named = state.plan.source.paths(state.session.prd_path) if state.plan.source else []
+    return any(map(Path(state.session.repository, path).is_relative_to, named))
 
 
 def _only_ticks(change: Change, path: str, asked: str) -> bool:
