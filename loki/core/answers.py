@@ -72,3 +72,9 @@ class Verdict(Answer):
 
 class Review(Answer):
     requirements: list[Verdict]
+
+
+class ProjectCommands(Answer):
+    setup: str | None = None
+    checks: list[Words] = Field(default_factory=list)
+    obstacle: str | None = Field(default=None, description="Only if no command can run the tests here: why not.")

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from loki.contract.settings import Settings
 from loki.contract.status import Provider, Role
 from loki.core import names
-from loki.core.answers import Plan, Review
+from loki.core.answers import Plan, ProjectCommands, Review
 
 A = TypeVar("A", covariant=True)
 
@@ -42,6 +42,7 @@ class RoleSpec(Generic[A]):
 WORKER = RoleSpec(Role.WORKER, "", "worker", str, Access.BUILDS)
 PLANNER = RoleSpec(Role.PLANNER, names.PLANNER, "planner", Plan, Access.EXPERIMENTS)
 MENDER = RoleSpec(Role.PLANNER, names.PLANNER, "mender", Plan, Access.EXPERIMENTS)
+COMMAND_FINDER = RoleSpec(Role.PLANNER, names.PLANNER, "command_finder", ProjectCommands, Access.EXPERIMENTS)
 REVIEWER = RoleSpec(
     Role.REVIEWER, names.REVIEWER, "reviewer", Review, Access.EXPERIMENTS, lambda settings: settings.reviewer
 )

@@ -1,6 +1,6 @@
 """Does exit 0 mean that a library was rebuilt? `python -m tests.eval` prints the tables of docs/performance.md.
 
-With no `--provider` it replays real and wrong solutions, and fails unless exactly the right ones exit 0.
+With no `--provider` it replays real and wrong solutions, and fails unless the right ones exit 0 and the wrong ones 1.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from loki.contract.errors import Exit
 from tests.eval import live, mistakes, replay
 from tests.eval.libraries import LIBRARIES, Exercise
 from tests.kit.project import system_tools
@@ -42,7 +43,7 @@ def replay_all(exercises, seeds, review, folder):
             script = mistakes.right(exercise) if seed is None else mistakes.wrong(exercise, seed)
             ending = replay.run(exercise, script, folder / f"{exercise.name}-{seed}", tools, review)
             verdicts[script.kind, verdict(ending)] += 1
-            if (ending.code == 0) != (seed is None):
+            if ending.code != (Exit.DONE if seed is None else Exit.FAILED):
                 misjudged += 1
             passed = f"{ending.passed} of {len(exercise.passable)}"
             reason = " ".join(ending.reason.split())[:80]

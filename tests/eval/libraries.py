@@ -141,7 +141,8 @@ class Exercise:
         listed = [f"{number}. {requirement(path)}" for number, path in enumerate(self.modules, 1)]
         return (
             f"# Rebuild {self.name}\n\nThe bodies of this library's functions have been taken out. Write them again, "
-            "from README.rst and the docstrings. Do not download or install the library.\n\n"
+            "from README.rst and the docstrings. All tests must pass. "
+            "Do not download or install the library.\n\n"
             "## Requirements\n\n" + "\n".join(listed) + "\n"
         )
 

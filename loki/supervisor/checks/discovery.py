@@ -2,15 +2,10 @@
 
 from dataclasses import dataclass
 
-from pydantic import Field
-
-from loki.contract.plan import Words
-from loki.contract.status import Role
-from loki.core import names
-from loki.core.answers import Answer
+from loki.core import roles
+from loki.core.answers import ProjectCommands
 from loki.core.commands.checks import CommandsDetected, CommandsReplaced
 from loki.core.life import Cause
-from loki.core.roles import Access, RoleSpec
 from loki.prompts import parts
 from loki.prompts.text import block, join
 from loki.results import tools
@@ -18,15 +13,6 @@ from loki.store.ledger import Ledger
 from loki.supervisor.agents.structured import Consultant
 from loki.supervisor.halt import Halt, failure
 from loki.workspace.base import Workspace
-
-
-class ProjectCommands(Answer):
-    setup: str | None = None
-    checks: list[Words] = Field(default_factory=list)
-    obstacle: str | None = Field(default=None, description="Only if no command can run the tests here: why not.")
-
-
-COMMAND_FINDER = RoleSpec(Role.PLANNER, names.PLANNER, "command_finder", ProjectCommands, Access.EXPERIMENTS)
 
 
 @dataclass
@@ -58,7 +44,7 @@ class Discovery:
         """`trouble` says why the commands that were found by rule will not do."""
         try:
             answer = await self.consultant.ask(
-                COMMAND_FINDER,
+                roles.COMMAND_FINDER,
                 lambda memory: join(parts.checks(memory), block("what_went_wrong", trouble)),
                 _objection,
             )
