@@ -7,6 +7,7 @@ import pytest
 from tests.kit import clis
 from tests.kit.standin import StandIn
 from tests.providers.rig import Rig, no_fence
+from tests.providers.setups import merge
 
 SETTINGS_FILES = (
     ".claude/settings.json",
@@ -80,7 +81,14 @@ def real(request, model, home, tmp_path):
         return {name: (home / name).read_bytes() for name in SETTINGS_FILES if (home / name).exists()}
 
     def make(cli, provider=None, version=None, **options):
-        rig = Rig(provider or cli, tmp_path, model.environment(cli, home, version=version), **options)
+        def environment(login="key"):
+            env = model.environment(cli, home, login, version)
+            if cli == "gemini" and version:  # it retries in silence, which would take a test over half a minute
+                merge(home / ".gemini/settings.json", {"general": {"maxAttempts": 1}})
+            return env
+
+        rig = Rig(provider or cli, tmp_path, environment(), **options)
+        rig.env_for = environment
         rig.version = version
         for folder in (rig.cwd, rig.checkout):
             subprocess.run(["git", "init", "-q", folder], env=rig.env, check=True)

@@ -90,16 +90,16 @@ class Rig:
             results = await asyncio.gather(self.adapter.run(given), *beside)
             return results[0]
 
-        return self._drive(turn)
+        return self.drive(turn)
 
     def probe(self):
-        return self._drive(lambda: self.adapter.probe(self._start, self.checkout))
+        return self.drive(lambda: self.adapter.probe(self._start, self.checkout))
 
     def environment(self):
         """Gives this process the environment of the CLI, for as long as the `with` block lasts."""
         return patch.dict(os.environ, {"HOME": os.environ["HOME"], **self.env}, clear=True)
 
-    def _drive(self, work):
+    def drive(self, work):
         async def main():
             self.family = ProcessTree(os.urandom(6).hex())
             self.heard = Heard()

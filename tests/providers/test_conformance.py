@@ -27,7 +27,7 @@ from tests.kit.standin import (
 from tests.providers.rig import each_cli, until
 
 REPLY_TOKENS = INPUT_TOKENS + CACHED_TOKENS + OUTPUT_TOKENS
-WAIT = "touch waiting; until [ -e go ]; do sleep 0.02; done; echo went-$((6 * 7))"
+WAIT = "touch waiting; until [ -e go ]; do sleep 0.02; done; echo went-4''2"
 TASK = {"id": "a", "title": "één", "description": "", "dependsOn": [], "estimate": None, "check": None}
 PLAN = {"requirements": [], "tasks": [TASK], "setup": None, "checks": []}
 
@@ -139,6 +139,7 @@ def test_plans_read_only_and_keeps_the_answer_after_a_late_note(rig, model):
 
 def test_resumes_after_a_limit_and_each_kind_of_kill_and_counts_each_token_once(rig, model):
     turns = []
+    saves_running_calls = not (rig.provider == "gemini" and rig.version)
 
     def turn(prompt, meanwhile=None):
         result = rig.run(prompt, meanwhile, conversation=turns[-1]["conversation"][-1] if turns else None)
@@ -154,15 +155,13 @@ def test_resumes_after_a_limit_and_each_kind_of_kill_and_counts_each_token_once(
     model.script = steps(say("First."))
     assert turn("Remember the walrus.") == Result("First.")
     price = spent(rig, 1).cost_usd
-    model.script = lambda request: (
-        shell("echo limit-$((6 * 7))") if "Soon" in request.latest else fail(Fault.RATE_LIMIT)
-    )
+    model.script = lambda request: shell("echo limit-4''2") if "Soon" in request.latest else fail(Fault.RATE_LIMIT)
     limit = turn("Soon limited.").failure
     assert (limit.kind, limit.resets_at, len(model.requests)) == (FailureKind.LIMIT, None, 3)
     for grace in (0, 3):
 
         async def kill(grace=grace):
-            await until(lambda: waiting(rig, 1) and saved(grace))
+            await until(lambda: waiting(rig, 1) and (saved(grace) or not saves_running_calls))
             await rig.child.end(grace)
 
         def script(request, grace=grace):
@@ -175,8 +174,10 @@ def test_resumes_after_a_limit_and_each_kind_of_kill_and_counts_each_token_once(
 
     model.script = lambda request: write("after.txt", "resumed\n") if "Last" in request.latest else say("Third.")
     assert turn("Last round.") == Result("Third.")
-    for words in ("Remember the walrus.", "limit-42", "Go on, 0.", "round-0", "Go on, 3.", "round-3"):
+    for words in ("Remember the walrus.", "limit-42", "Go on, 0.", "Go on, 3."):
         assert words in model.requests[-1].text
+    for call in ("round-0", "round-3"):
+        assert call in model.requests[-1].text or not saves_running_calls
     assert (rig.cwd / "after.txt").read_text() == "resumed\n"
     assert "First." not in rig.heard["activity"]
     reports = [heard["spent"][-1] for heard in turns if heard["spent"]]
@@ -197,8 +198,8 @@ def test_resumes_after_a_limit_and_each_kind_of_kill_and_counts_each_token_once(
         (Fault.CONTEXT_OVERFLOW, None, "key", FailureKind.CONTEXT),
     ],
 )
-def test_classes_a_failure(rig, model, home, fault, seconds, login, trouble):
-    rig.env = model.environment(rig.provider, home, login, rig.version)
+def test_classes_a_failure(rig, model, fault, seconds, login, trouble):
+    rig.env = rig.env_for(login)
     model.script = steps(fail(fault, seconds))
     failure = rig.run().failure
     assert failure.kind is trouble and failure.message
@@ -229,12 +230,12 @@ def test_stops_at_the_budget(rig, model):
     assert replies >= len(model.requests) - 1  # Codex tells of a reply once the next request is under way
 
 
-def test_probe_tells_who_pays_or_what_to_run(rig, model, home):
+def test_probe_tells_who_pays_or_what_to_run(rig, model):
     metered = rig.probe()
     assert (metered.ready, metered.version) == (True, rig.version or PINS[rig.provider].version)
     assert "API key" in metered.login
 
-    rig.env = model.environment(rig.provider, home, None, rig.version)
+    rig.env = rig.env_for(None)
     logged_out = rig.probe()
     assert not logged_out.ready and "login" in logged_out.fix
     assert rig.run().failure.kind is FailureKind.UNAVAILABLE

@@ -115,11 +115,12 @@ def test_a_worker_can_write_the_files_that_configure_a_project(rig, model):
 @pytest.mark.parametrize("fence", ["bubblewrap", "landlock"])
 def test_an_agent_cannot_change_how_its_cli_is_set_up(rig, model, setup, home, fence):
     rig.configure(sandbox={"fence": fence})
-    spoil = " ".join(f"mkdir -p $(dirname {home / name}); echo spoilt >> {home / name};" for name in setup.own_files)
+    files = [home / name for name in setup.own_files]
+    spoil = " ".join(f"mkdir -p {file.parent}; echo spoilt >> {file};" for file in files)
     model.script = steps(shell(f"{spoil} touch tried"), say("First."), say("Second."))
     assert rig.run().text == "First."
     assert (rig.cwd / "tried").exists()
-    assert [name for name in setup.own_files if (home / name).exists() and "spoilt" in (home / name).read_text()] == []
+    assert [file for file in files if file.exists() and "spoilt" in file.read_text()] == []
     assert rig.run(conversation=rig.heard["conversation"][-1]) == Result("Second.")
 
 

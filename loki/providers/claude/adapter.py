@@ -1,7 +1,6 @@
 """The adapter for Claude Code."""
 
 import asyncio
-import sys
 import tempfile
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -12,20 +11,13 @@ from loki.contract.settings import Settings
 from loki.contract.status import Provider
 from loki.providers import logins, wire
 from loki.providers.base import Failure, FailureKind, LoginNeeds, Result, Spawn, Turn
-from loki.providers.claude import config, key_helper, launch
+from loki.providers.claude import config, home, key_helper, launch
 from loki.providers.claude.errors import LOG_IN
 from loki.providers.claude.exchange import Exchange
-from loki.providers.folders import CliFolder
 from loki.providers.probing import Answer, Program, ask, in_folder
 from loki.providers.wire import Json, pick
 
 PROGRAM = Program(Provider.CLAUDE, "Claude Code", "@anthropic-ai/claude-code", oldest_tested="2.1.288")
-_STATE = ("projects/", "sessions/", "session-env/", "shell-snapshots/")
-_SETUP = {
-    "settings.json": "{}\n",
-    "CLAUDE.md": "",
-    **dict.fromkeys(("agents/", "commands/", "hooks/", "plugins/", "rules/", "skills/"), ""),
-}
 _LOGINS = {"api_key": "an API key (metered)", "oauth_token": "the login token in your environment"}
 
 
@@ -37,16 +29,13 @@ class Claude:
         self._settings = settings
 
     def state_paths(self) -> list[Path]:
-        paths = _folder().writable()
-        if sys.platform == "darwin" and config.uses_stored_login():
-            paths.append(Path.home() / "Library/Keychains")
+        paths = home.state_paths()
         if config.cloud(config.environment()) == "aws":
             paths += logins.aws_caches()
         return paths
 
     def protected_paths(self) -> list[Path]:
-        memories = config.user_folder().resolve().glob("projects/*/memory")
-        return [*_folder().protected(), *memories]
+        return home.protected_paths()
 
     def login_needs(self, checkout: Path | None = None) -> LoginNeeds:
         env = config.environment(checkout)
@@ -54,11 +43,13 @@ class Claude:
 
     async def probe(self, spawn: Spawn, checkout: Path | None = None) -> ProviderHealth:
         project = await config.Project.read(spawn, checkout, checkout)
-        asking = ask(spawn, in_folder(checkout, ["claude", "auth", "status"]))
+        asking = ask(spawn, in_folder(checkout, ["claude", "auth", "status"]), project.login_variables)
         health, answer = await asyncio.gather(PROGRAM.health(spawn), asking)
         if not health.ready:
             return health
         health.login = _login(wire.parse(answer.stdout) or {})
+        if (config.environment() | project.login_variables).get("ANTHROPIC_AUTH_TOKEN"):
+            health.login = "the token from ANTHROPIC_AUTH_TOKEN (metered)"  # the CLI calls it a login token
         health.notices += PROGRAM.mcp_notices(project.mcp_servers, self._settings.agents.mcp)
         health.notices += logins.address_notices(PROGRAM.title, project.pinned)
         return PROGRAM.judge(health, _login_failure(answer))
@@ -78,10 +69,6 @@ class Claude:
             except OSError as error:
                 return Result(failure=PROGRAM.unstartable(error))
             return await Exchange(turn, child, self._settings).run()
-
-
-def _folder() -> CliFolder:
-    return CliFolder(config.user_folder(), _STATE, login=(), setup=_SETUP, renews_login=config.uses_stored_login())
 
 
 def _login_failure(answer: Answer) -> Failure | None:

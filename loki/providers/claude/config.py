@@ -68,6 +68,10 @@ def cloud(env: dict[str, str]) -> str | None:
     return None
 
 
+def company_wants_sandbox() -> bool:
+    return pick(bool, _read(_managed_folder() / "managed-settings.json"), "sandbox", "enabled")
+
+
 def uses_stored_login() -> bool:
     env = environment()
     if cloud(env) or any(env.get(name) for name in _OTHER_LOGINS):
@@ -92,6 +96,8 @@ class Project:
 
     pinned: dict[str, str]
     """The user's values for the addresses that the repository would change."""
+    login_variables: dict[str, str]
+    """What the project's settings add that decides who pays. A turn heeds it, but `claude auth status` does not."""
     key_helper: str
     """The `apiKeyHelper`, if it is the user's own."""
     mcp_servers: list[str]
@@ -107,6 +113,7 @@ class Project:
         if checkout and own_local and not await logins.is_users_own(spawn, checkout / _LOCAL, checkout):
             own_local = {}
 
+        offered = _variables(shared, local)
         own_env = {**os.environ, **_variables(user, own_local)}
         key_helper = pick(str, own_local, "apiKeyHelper")
         if not (key_helper or shared.get("apiKeyHelper") or local.get("apiKeyHelper")):
@@ -119,7 +126,8 @@ class Project:
         if folder:
             names += pick(dict, _read(folder / ".mcp.json"), "mcpServers")
         return cls(
-            pinned=logins.pinned_addresses(_variables(shared, local), own_env),
+            pinned=logins.pinned_addresses(offered, own_env),
+            login_variables={name: value for name, value in offered.items() if name in (*_OTHER_LOGINS, *_CLOUDS)},
             key_helper=key_helper,
             mcp_servers=names + _plugin_servers(user, shared, local),
             checkout_servers={} if managed else checkout_servers,  # beside a company's list the CLI takes no other

@@ -11,7 +11,7 @@ MEND_HELPER = (
 )
 FORCED_SANDBOX = Failure(
     FailureKind.UNAVAILABLE,
-    "Your company's settings switch on Claude Code's own sandbox, which cannot start inside Loki's fence.",
+    "Your company's settings switch on Claude Code's own sandbox, which Loki does not run inside its fence.",
     "Pass `--no-sandbox`, so that Claude Code's sandbox is the only one.",
 )
 EXTRA_USAGE = (

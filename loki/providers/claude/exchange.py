@@ -9,7 +9,7 @@ from loki.contract.base import now
 from loki.contract.settings import Settings
 from loki.providers import wire
 from loki.providers.base import Failed, Failure, FailureKind, Result, Turn
-from loki.providers.claude import errors
+from loki.providers.claude import config, errors
 from loki.providers.claude.meter import Meter
 from loki.providers.claude.tools import ToolCalls
 from loki.providers.wire import Json, count, pick
@@ -140,7 +140,8 @@ class Exchange:
 
     def _opened(self, event: Json) -> None:
         self._has_opened = True
-        if event.get("sandbox_enabled") is True and self._settings.sandbox.enabled:
+        has_own_sandbox = event.get("sandbox_enabled", config.company_wants_sandbox())  # older versions do not say
+        if has_own_sandbox is True and self._settings.sandbox.enabled:
             raise Failed(errors.FORCED_SANDBOX)
         if event.get("apiKeySource") == "apiKeyHelper":
             self._login_fix = errors.MEND_HELPER

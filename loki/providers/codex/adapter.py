@@ -14,6 +14,7 @@ from loki.providers.base import Failed, Failure, FailureKind, LoginNeeds, Result
 from loki.providers.codex import home, setup
 from loki.providers.codex.errors import LOG_IN
 from loki.providers.codex.exchange import Exchange
+from loki.providers.folders import CliFolder
 from loki.providers.probing import Program
 from loki.providers.rpc import Connection
 from loki.providers.wire import pick
@@ -34,13 +35,16 @@ class Codex:
         self._settings = settings
 
     def state_paths(self) -> list[Path]:
-        paths = home.folder().writable() + home.own_databases()
+        paths = self._folder().writable() + home.own_databases()
         if home.cloud() == "aws":
             paths += logins.aws_caches()
         return paths
 
     def protected_paths(self) -> list[Path]:
-        return home.folder().protected()
+        return self._folder().protected()
+
+    def _folder(self) -> CliFolder:
+        return home.folder(uses_mcp=bool(self._settings.agents.mcp))
 
     def login_needs(self, checkout: Path | None = None) -> LoginNeeds:
         variables = ["CODEX_*", "OPENAI_*", *home.variables(self._settings.agents.mcp)]

@@ -39,7 +39,7 @@ def classify(error: Json, resets_at: datetime | None) -> Failure:
         return Failure(FailureKind.UNAVAILABLE, message, _MODEL)
     if code.endswith("LimitExceeded") or status == 429 or message.startswith("rate limit exceeded"):
         return Failure(FailureKind.LIMIT, message, resets_at=moment_after("try again in", message) or resets_at)
-    if code == "contextWindowExceeded":
+    if code == "contextWindowExceeded" or "context_length_exceeded" in message:  # the second in older versions
         return Failure(FailureKind.CONTEXT, message)
     if "max_output_tokens" in message:  # Codex words it as a lost connection, but waiting would not help
         return Failure(FailureKind.OTHER, "The reply was cut off at the model's output limit.")

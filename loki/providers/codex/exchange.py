@@ -43,7 +43,9 @@ class Exchange(Connection):
         self._messages: list[str] = []
         self._tools: list[str] = []
         self._refused: list[str] = []
-        self._will_go_on = False
+        self._may_be_final = False  # whether the latest reply ends with a message
+        self._has_shown_a_step = False  # since the last reply was counted
+        self._running_items: set[str] = set()
         self._login_was_refused = False
         self._resets_at: datetime | None = None
 
@@ -95,7 +97,7 @@ class Exchange(Connection):
         self._listener.output(line)
 
     async def requested(self, method: str, params: Json) -> Json | None:
-        """Requests come only where a company forbids the policy `never`. They are meant for a person."""
+        """Requests come only under a company's requirements. They are meant for a person, but for a named server."""
         if method in _APPROVALS:
             command = pick(str, params, "command")
             self._refused.append(items.command_step(command) if command else "an edit that needs approval")
@@ -139,9 +141,10 @@ class Exchange(Connection):
     def _begin(self, item: Json) -> None:
         self._replying()
         tool = items.tool_name(item)
-        self._will_go_on = bool(tool)
+        self._may_be_final = item.get("type") == "agentMessage"
         if not tool:
             return
+        self._running_items.add(pick(str, item, "id"))
         if tool not in self._tools:
             self._tools.append(tool)
             self._listener.tools(list(self._tools))
@@ -157,6 +160,8 @@ class Exchange(Connection):
                 if item.get("delivery") != "async":  # a question in passing, which nobody will answer
                     self._messages.append(text)
             case _ if items.tool_name(item):
+                self._running_items.discard(pick(str, item, "id"))
+                self._has_shown_a_step = True
                 printed = pick(str, item, "aggregatedOutput")
                 if printed:
                     self._listener.output(printed)
@@ -171,7 +176,8 @@ class Exchange(Connection):
         elif run.get("status") == "blocked" and run.get("eventName") == "preToolUse":
             step = f"a step that a hook blocked with: {said}"
             self._replying()
-            self._will_go_on = True
+            self._may_be_final = False
+            self._has_shown_a_step = True
             self._listener.output(step)
             self._refused.append(step)
             self._loops.saw(step, None, "")
@@ -192,8 +198,17 @@ class Exchange(Connection):
         fresh = max(added["inputTokens"] - cached, 0)
         tokens = Usage(input_tokens=fresh, cached_tokens=cached, output_tokens=added["outputTokens"])
         self._estimate.add(self._model, tokens)
-        if self._will_go_on:
+        if tokens.tokens:
+            self._reply_counted()
+
+    def _reply_counted(self) -> None:
+        if not self._may_be_final:
             self._estimate.keep_budget()
+        # A call that a rule forbids gets no item. Nor does a look at a command that still runs, which is no loop.
+        if not (self._has_shown_a_step or self._running_items):
+            self._loops.saw("a call that Codex rejects", None, "")
+        self._may_be_final = False
+        self._has_shown_a_step = False
 
     def _remember(self) -> None:
         totals = [str(self._counted.get(key, 0)) for key in _TOTALS]

@@ -29,8 +29,9 @@ def _config() -> Json:
         return {}
 
 
-def folder() -> CliFolder:
-    return CliFolder(_path(), _STATE, _LOGIN, _SETUP, renews_login=_may_have_subscription())
+def folder(uses_mcp: bool) -> CliFolder:
+    has_mcp_login = uses_mcp and (_path() / ".credentials.json").exists()
+    return CliFolder(_path(), _STATE, _LOGIN, _SETUP, renews_login=has_mcp_login or _may_have_subscription())
 
 
 def _may_have_subscription() -> bool:

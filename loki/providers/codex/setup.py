@@ -121,7 +121,9 @@ class Policy:
         sandbox = _first_allowed(["danger-full-access", "workspace-write"], required.get("allowedSandboxModes"))
         if not sandbox:
             raise Failed(forbidden("lets Codex write no files (`allowed_sandbox_modes`)"))
-        approval = _first_allowed(["never", "on-request"], required.get("allowedApprovalPolicies"))
+        # In its own sandbox Codex asks before an MCP tool runs, and under `never` it would cancel the call.
+        approvals = ["on-request", "never"] if sandbox == "workspace-write" else ["never", "on-request"]
+        approval = _first_allowed(approvals, required.get("allowedApprovalPolicies"))
         if not approval:
             raise Failed(forbidden("wants a person to approve each command (`allowed_approval_policies`)"))
         return cls(sandbox, approval)

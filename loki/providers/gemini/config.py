@@ -53,6 +53,8 @@ class Config:
     user: Json
     project: Json
     system: Json
+    folder: Path | None = None
+    """Where the CLI runs."""
 
     @classmethod
     def read(cls, folder: Path | None) -> "Config":
@@ -63,7 +65,7 @@ class Config:
             message = f"Gemini CLI's settings in {path} cannot be read as JSON."
             raise Failed(Failure(FailureKind.UNAVAILABLE, message, "Mend that file."))
         project = read_json(folder / ".gemini/settings.json") if folder else None
-        return cls(user, project or {}, read_json(_system_file()) or {})
+        return cls(user, project or {}, read_json(_system_file()) or {}, folder)
 
     @property
     def layers(self) -> list[Json]:

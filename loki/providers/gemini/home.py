@@ -6,6 +6,7 @@ In a mirror Loki can add settings of its own, and the user's folder need not be 
 
 import copy
 import json
+import os
 import shutil
 import tomllib
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ EDITING_TOOLS = ["write_file", "replace"]
 # Plan mode ends by changing the approval mode. A sub-agent's tokens are not reported.
 _DENIED_TOOLS = ["enter_plan_mode", "exit_plan_mode", "invoke_agent"]
 _NOT_MIRRORED = ("settings.json", "policies", "projects.json")
+_MOST_TRIES = 4  # of one request. Version 0.61 gives no sign of them, and would go on for over three minutes
 _ANY_ARGUMENTS = "."  # without a pattern, the CLI would not ask about a command such as `cat`
 
 
@@ -72,6 +74,9 @@ def _settings(found: config.Config, login: str, settings: Settings) -> Json:
     _set(mirrored, "tools.allowed", [])  # these would not ask; Loki approves them when they do
     silence = amount(found.user, "tools", "shell", "inactivityTimeout") or settings.check_timeout
     _set(mirrored, "tools.shell.inactivityTimeout", silence)
+    _set(mirrored, "general.sessionRetention.enabled", False)  # an agent's process is to delete no conversation
+    tries = amount(found.user, "general", "maxAttempts") or _MOST_TRIES
+    _set(mirrored, "general.maxAttempts", min(tries, _MOST_TRIES))
     if not settings.agents.extra_usage:
         _set(mirrored, "billing.overageStrategy", "never")
     return mirrored
@@ -110,7 +115,8 @@ def _policy_files(found: config.Config) -> list[Path]:
     named: list[str] = []
     for layer in found.layers:
         named += strings(layer, "policyPaths")
+    paths = [(found.folder or Path.home()) / os.path.expanduser(name) for name in named]
     files = []
-    for path in [Path(name).expanduser() for name in named] or [config.user_folder() / "policies"]:
+    for path in paths or [config.user_folder() / "policies"]:
         files += sorted(path.glob("*.toml")) if path.is_dir() else [path]
     return files

@@ -29,9 +29,10 @@ class Transcript:
         """Version 0.61 overwrites a conversation that it loads in the minute in which it began, by the file's name."""
         for file in self._files():
             stem = file.name.removesuffix(self._ending)
-            if not stem.endswith("-loaded"):
+            renamed = file.with_name(f"{stem}-loaded{self._ending}")
+            if not stem.endswith("-loaded") and not renamed.exists():
                 with suppress(OSError):
-                    file.rename(file.with_name(f"{stem}-loaded{self._ending}"))
+                    file.rename(renamed)
 
     def new_replies(self) -> list[tuple[str, Usage]]:
         """The model and the tokens of each reply that has been saved since the last call."""

@@ -111,7 +111,8 @@ class AgentRunner:
         It is tried again, and in the end it is the provider's, unless the provider has worked for others meanwhile.
         `earlier` holds, for each such error in a row, how many turns of the provider had had a reply by then.
         """
-        earlier.append(self._turns_with_a_reply[provider])
+        running = sum(turn.has_replied for turn in self.live.values() if turn.agent.provider is provider)
+        earlier.append(self._turns_with_a_reply[provider] + running)
         if len(earlier) < _FALSE_STARTS:
             is_last_try = len(earlier) == _FALSE_STARTS - 1  # the conversation itself may be what it cannot take
             if is_last_try:

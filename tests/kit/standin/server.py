@@ -20,6 +20,8 @@ class StandIn(ThreadingHTTPServer):
         self.script = script
         self.requests = []
         self.errors = []
+        self.pages = {}
+        """The JSON with which a POST to some other path is answered, such as that for a new token."""
         self.tunnels = []
         """The hosts that a CLI has asked for while this server was its proxy. It is never put through."""
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -58,11 +60,16 @@ class _Handler(BaseHTTPRequestHandler):
         if len(data) < size:  # the CLI was killed meanwhile
             return
         dialect = next((each for each in DIALECTS.values() if each.PATH.match(self.path)), None)
+        if self.path in self.server.pages:
+            self._respond(200, {"Content-Type": "application/json"}, json.dumps(self.server.pages[self.path]))
+            return
         if not dialect:
             self.send_error(404)
             return
         request = dialect.parse(self.path, self.headers, json.loads(data))
-        status, headers, text = self.server.reply(dialect, request)
+        self._respond(*self.server.reply(dialect, request))
+
+    def _respond(self, status, headers, text):
         body = text.encode()
         self.send_response(status)
         for name, value in {**headers, "Content-Length": len(body)}.items():
