@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -105,23 +105,34 @@ class Engaged(Generic[A]):
 def parse(text: str, model: type[A]) -> A | str:
     """The last JSON object in `text` that fits, wherever it stands. If none does, what is wrong with the largest."""
     problems: list[tuple[int, str]] = []
-    for size, value in reversed(list(_objects(text))):
+    objects, is_cut_off = _objects(text)
+    for size, value in reversed(objects):
         try:
             return model.model_validate(value)
         except ValidationError as error:
             problems.append((size, explain(error, model)))
+    if is_cut_off:
+        return "the reply was cut off before its JSON ended, as happens at a model's output limit. Give a shorter one"
     return max(problems)[1] if problems else "the reply holds no JSON object"
 
 
-def _objects(text: str) -> Iterator[tuple[int, Any]]:
-    """Each JSON object in the text, after its length."""
+def _objects(text: str) -> tuple[list[tuple[int, Any]], bool]:
+    """Each JSON object in the text after its length, and whether the text ends in the middle of another."""
+    objects: list[tuple[int, Any]] = []
     decoder = json.JSONDecoder()
     position = 0
     for _ in range(_MOST_OPENINGS):
         opening = _OPENING.search(text, position)
         if not opening:
-            return
+            break
         position = opening.end()
-        with suppress(ValueError, RecursionError):
+        try:
             value, position = decoder.raw_decode(text, opening.start())
-            yield position - opening.start(), value
+        except json.JSONDecodeError as error:
+            if error.msg.startswith("Unterminated") or text.find("}", error.pos) < 0:
+                return objects, True  # what lies in it is a part of the answer, and no answer
+        except (ValueError, RecursionError):
+            pass
+        else:
+            objects.append((position - opening.start(), value))
+    return objects, False
