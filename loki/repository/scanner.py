@@ -27,12 +27,12 @@ class Leak:
     line: int
     commit: str
     """The first commit that holds it."""
+    remains: bool
+    """Whether the last commit still holds it, as it is and not encoded."""
 
     @property
-    def description(self) -> str:
-        return plain(
-            f"{self.path}, line {self.line}, as of commit {self.commit[:7]}, holds what looks like: {self.kind}"
-        )
+    def place(self) -> str:
+        return plain(f"{self.path}, line {self.line}, in commit {self.commit[:7]}")
 
 
 def scan(git: Git, base: str, tip: str, cache: Path) -> list[Leak]:
@@ -55,21 +55,28 @@ def scan(git: Git, base: str, tip: str, cache: Path) -> list[Leak]:
                 continue
             seen.add(leak_id)
             if not git.has_text(base, finding.secret):
-                leaks.append(Leak(leak_id, finding.rule_name, path, finding.location["line"], commit))
+                line = finding.location["line"]
+                remains = git.has_text(tip, finding.secret)
+                leaks.append(Leak(leak_id, finding.rule_name, path, line, commit, remains))
     return leaks
 
 
 def _written_files(git: Git, base: str, tip: str) -> Iterator[tuple[str, str, str]]:
-    """Yield the commit, path and blob of each file that a commit adds or changes, oldest first."""
-    commits = git("rev-list", "--reverse", "--first-parent", "--no-merges", f"{base}..{tip}", "--")
-    listed = git("diff-tree", "--stdin", "-r", "-z", "--no-renames", stdin=f"{commits}\n" if commits else "")
+    """Yield the commit, path and blob of each file that a commit adds or changes, oldest first.
+
+    Of a merge, only the files count that differ from all its parents.
+    """
+    commits = git("rev-list", "--reverse", "--first-parent", f"{base}..{tip}", "--")
+    listed = git("diff-tree", "--stdin", "-c", "-r", "-z", "--no-renames", stdin=f"{commits}\n" if commits else "")
     items = iter(listed.split("\0"))
     commit = ""
     for item in items:
         if not item.startswith(":"):
             commit = item
             continue
-        _old_mode, mode, _old_blob, blob, _status = item.split()
+        fields = item.split()  # the modes of the parents and its own, then the blobs likewise, then a status
+        mode = fields[item.count(":")]
+        blob = fields[-2]
         path = next(items)
         if mode in _FILE_MODES:
             yield commit, path, blob

@@ -76,7 +76,18 @@ def test_the_scanner_finds_what_any_commit_adds_and_the_base_lacks(project):
     project.commit({"pay.py": "import stripe\n"})
     git = Git(project.root)
     [leak] = scanner.scan(git, base, "HEAD", project.folder / "cache")
-    assert (leak.path, leak.line, leak.commit) == ("pay.py", 2, added)
+    assert (leak.path, leak.line, leak.commit, leak.remains) == ("pay.py", 2, added, False)
     assert "stripe" in leak.kind.lower()
     assert STRIPE not in repr(leak)
     assert scanner.scan(git, "HEAD", "HEAD", project.folder / "cache") == []
+
+
+def test_of_a_merge_the_scanner_reads_only_what_neither_side_had(project):
+    base = project.git("rev-parse", "HEAD")
+    project.git("switch", "-qc", "theirs")
+    project.commit({"theirs.py": f'key = "{OLDER}"\n'})
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "--no-ff", "--no-commit", "theirs")
+    project.commit({"resolved.py": f'key = "{STRIPE}"\n'})
+    [leak] = scanner.scan(Git(project.root), base, "HEAD", project.folder / "cache")
+    assert (leak.path, leak.remains) == ("resolved.py", True)
