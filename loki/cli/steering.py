@@ -88,7 +88,12 @@ def skip(
 
 def accept(
     id: Annotated[
-        str, Argument(metavar="ID", help="A requirement or a flagged change.", autocompletion=open_requirement_ids)
+        str,
+        Argument(
+            metavar="ID",
+            help="A requirement, flagged change or refused task.",
+            autocompletion=open_requirement_ids,
+        ),
     ],
     session: SessionId = None,
     as_json: Json = False,

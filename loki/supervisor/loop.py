@@ -12,6 +12,7 @@ from loki.supervisor.checks.baseline import Baseline
 from loki.supervisor.checks.final import FinalChecks
 from loki.supervisor.pace import Pace
 from loki.supervisor.phase import phase
+from loki.supervisor.phases import scanning
 from loki.supervisor.phases.delivery import Deliverer
 from loki.supervisor.phases.planning import Planner
 from loki.supervisor.review.reviewer import Reviewer
@@ -67,8 +68,10 @@ class MainLoop:
         if self.scheduler.has_work():
             return False
         reviewer = self.reviewer if len(self.ledger.state.tasks) else None
-        if reviewer and not await reviewer.review():
-            return False
+        if reviewer:
+            await scanning.before_review(self.ledger, self.branch.repo)
+            if not await reviewer.review():
+                return False
         if self.scheduler.has_work():
             return False
         self.ledger.apply(ResultTested(reviewed=reviewer is not None))

@@ -2,9 +2,13 @@
 
 import base64
 
-from tests.kit.project import WRITE_OWN_FILE
+import pytest
+
+from loki import LokiError
+from tests.kit.project import WRITE_OWN_FILE, reviewer
 
 COPIED = "whsec_" + "9fK2mQ7xL4pZ8vB3nR6tY1wC"
+UNKNOWN_KEY = "sk_live_" + "Q7mZ2xK9vB4nR8tY3wC6pL1d"
 INHERITED = "correct-horse-battery"
 
 
@@ -35,6 +39,55 @@ def test_secrets_neither_land_nor_show(project):
     records = [path for path in project.home.glob("loki/**/*") if path.is_file() and "worktrees" not in path.parts]
     assert any(b"[secret:WEBHOOK]" in path.read_bytes() for path in records if path.parent.name == "logs")
     assert not [path for path in records if COPIED.encode() in path.read_bytes()]
+
+
+def test_only_the_user_lets_refused_work_through(project):
+    project.agent("""ln -sf /etc/hosts link; [ $TURN = 3 ] && touch a:b; [ $TURN = 4 ] && rm a:b; echo 'It must'""")
+    assert project.run(["a"], attempts=2).session.exit_code == 1
+    assert "link -> /etc/hosts" in project.client.accept("a").message
+    status = project.resume()
+    assert status.session.exit_code == 0
+    assert project.files() == ["link", "main.py"]
+    assert "The user has accepted" in project.prompts("a")[2]
+    assert "a:b" in project.prompts("a")[3] and "/etc/hosts" not in project.prompts("a")[3].rpartition("not landed")[2]
+    assert [warning for warning in status.warnings if "You have accepted the work of a" in warning]
+    with pytest.raises(LokiError, match="nothing to accept"):
+        project.client.accept("a")
+
+
+def test_the_reviewer_rules_on_what_only_the_scanner_finds(project):
+    project.agent(f"{reviewer('true')}\necho 'key = \"{UNKNOWN_KEY}\"' > fixture.py")
+    assert project.run(["a"], review=True).session.exit_code == 0
+    assert "in fixture.py, line 1" in project.prompts("reviewer")[0]
+    assert UNKNOWN_KEY not in project.client.report().model_dump_json()
+
+
+def test_a_real_key_that_stays_in_the_history_is_the_users_to_settle(project):
+    project.agent(f"""{reviewer("! grep -q sk_live pay.py")}
+        if [ $name = a ]; then echo 'key = "{UNKNOWN_KEY}"' > pay.py; else echo "key = '$name'" > pay.py; fi""")
+    session = project.run(["a"], review=True, jobs=1).session
+    assert session.exit_code == 6, session.reason
+    assert "stays in the history" in session.reason
+    [leak] = [item.id for item in project.client.report().requirements if item.id.startswith("secret-")]
+    project.client.accept(leak)
+    assert project.resume().session.exit_code == 0
+
+
+def test_nothing_is_pushed_while_a_finding_has_no_ruling(project):
+    remote = project.folder / "remote.git"
+    project.git("clone", "-q", "--bare", ".", str(remote))
+    project.git("remote", "add", "origin", str(remote))
+    (project.bin / "gh").write_text('#!/bin/sh\ncat >> "$SCRATCH/body"; echo https://example.com/pull/7\n')
+    (project.bin / "gh").chmod(0o755)
+    project.agent(f"echo 'key = \"{UNKNOWN_KEY}\"' > pay.py")
+    session = project.run([{"id": "a", "title": "Pay [skip ci]"}], pr=True).session
+    assert session.exit_code == 6 and "Nothing was pushed" in session.reason
+    assert project.git("branch", "--format=%(refname:short)", cwd=remote) == "main"
+    [leak] = project.client.report().requirements
+    project.client.accept(leak.id)
+    assert project.resume().session.exit_code == 0
+    assert project.git("rev-parse", project.branch) in project.git("for-each-ref", cwd=remote)
+    assert "sk\u200bip ci" in (project.scratch / "body").read_text()
 
 
 def test_an_ignored_file_that_the_work_refers_to_goes_back_once(project):

@@ -217,3 +217,14 @@ def test_a_large_file_can_be_read_and_changed_inside_the_fence(project):
     assert project.show("data.bin").startswith("version ")  # a pointer
     project.client.merge()
     assert (project.root / "data.bin").read_text() == "old\nnew\n"
+
+
+def test_a_deployment_can_push_and_an_agent_cannot(project):
+    remote = project.folder / "remote.git"
+    project.git("clone", "-q", "--bare", ".", str(remote))
+    project.git("remote", "add", "origin", str(remote))
+    project.write({"loki.toml": 'deploy.command = "git push -q origin HEAD:refs/heads/live"'})
+    project.agent("git commit -q --allow-empty -m Mine; git push --force origin HEAD:main 2> push.txt; true")
+    assert project.run(["a"], deploy=True, sandbox=False).session.exit_code == 0
+    assert "loki-lets-no-agent-or-check-push" in project.show("push.txt")
+    assert project.git("rev-parse", "main", "live", cwd=remote) == project.git("rev-parse", "main", project.branch)

@@ -15,6 +15,7 @@ from loki.supervisor.checks.judging import describe
 from loki.supervisor.halt import Halt, failure
 from loki.supervisor.pace import Pace
 from loki.supervisor.phase import phase
+from loki.supervisor.phases import scanning
 from loki.supervisor.phases.pull_request import open_pull_request
 from loki.supervisor.saver import Saver
 from loki.waiting import offload
@@ -59,6 +60,7 @@ class Deliverer:
     async def _publish(self) -> None:
         state = self.ledger.state
         if state.delivery.pr:
+            await scanning.before_push(self.ledger, self.branch.repo)
             address = await open_pull_request(state, self.branch, self.shell)
             self.ledger.apply(Delivered(f"Pull request: {address}"))
         if target := state.delivery.merge_into:
