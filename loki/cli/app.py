@@ -20,7 +20,7 @@ from loki.views import notices
 _SPEC_ENDINGS = (".md", ".yaml", ".yml", ".json", ".txt", ".jsonl", ".docx", ".pdf", ".html")
 _NAMES_IN_OTHER_TOOLS = {
     "start": ("run", "build"),
-    "status": ("ps", "attach"),
+    "status": ("ps",),
     "list": ("ls", "sessions"),
     "resume": ("continue", "unpause"),
     "stop": ("cancel", "kill", "abort"),

@@ -42,6 +42,8 @@ def sort(command: TyperCommand, words: list[str]) -> Given:
     for word in remaining:
         flag, attached = _split(word, valued)
         if word == "--":
+            if _takes_a_command(command) and not given.positionals:
+                given.positionals.append("")  # the command's first word is not the argument before it
             given.positionals += remaining
         elif flag in valued:
             value = next(remaining, None) if attached is None else attached
@@ -59,6 +61,10 @@ def sort(command: TyperCommand, words: list[str]) -> Given:
         else:
             given.positionals.append(word)
     return given
+
+
+def _takes_a_command(command: TyperCommand) -> bool:
+    return any(param.name == "command" for param in table.positional_params(command))
 
 
 def _split(word: str, valued: Container[str]) -> tuple[str, str | None]:

@@ -36,6 +36,8 @@ COMMANDS = {
     "retry": Entry("steering", STEER),
     "skip": Entry("steering", STEER),
     "accept": Entry("steering", STEER),
+    "shell": Entry("visiting", STEER),
+    "attach": Entry("visiting", STEER),
     "report": Entry("results", INSPECT),
     "tasks": Entry("reading", INSPECT),
     "logs": Entry("reading", INSPECT),

@@ -8,12 +8,13 @@ from loki.client.results import Results
 from loki.client.running import Running
 from loki.client.setting_up import SettingUp
 from loki.client.steering import Steering
+from loki.client.visiting import Visiting
 from loki.client.watching import Watching
 
 __all__ = ["Client"]
 
 
-class Client(Running, Steering, Watching, Results, SettingUp):
+class Client(Running, Steering, Watching, Results, Visiting, SettingUp):
     """Drives the sessions of the repository around `cwd`. Every failure is a `LokiError`.
 
     A `session_id` is an id or a unique prefix; None is the repository's latest session. Where sessions have run side

@@ -146,3 +146,16 @@ class FollowUpRequest(LiveRequest):
 
 class ProcessesRequest(Input):
     """Asks a live supervisor what its agents take of the machine."""
+
+
+class VisitRequest(Steering):
+    """Asks for a task's files, for `shell` or `attach`. No route carries it, since the answer is a local path."""
+
+    task_id: str
+    attach: bool = False
+
+
+class LeaveRequest(Steering):
+    """Asks a live supervisor what has come of the visit to a task."""
+
+    task_id: str

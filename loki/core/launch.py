@@ -7,11 +7,18 @@ from pydantic import Field
 
 from loki.contract.base import Model
 from loki.contract.plan import Reading
-from loki.contract.requests import LocalOptions
+from loki.contract.requests import LocalOptions, VisitRequest
 from loki.contract.settings import Settings
 from loki.core.commands.checks import CommandsNamed
 from loki.core.commands.plan import RequestTaken, SpecTaken
 from loki.core.state import Source
+
+
+class Copy(Model):
+    """A worktree in which the user tries a commit."""
+
+    number: int
+    commit: str
 
 
 class Launch(Model):
@@ -29,6 +36,9 @@ class Launch(Model):
     source: Source | None = None
     request: str | None = None
     plan_only: bool = False
+    visit: VisitRequest | None = None
+    copy_of: Copy | None = None
+    """With this or `visit`, the process only lends files to the user. The session itself does not run."""
     notices: list[str] = Field(default_factory=list)
 
     @property

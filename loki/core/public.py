@@ -145,6 +145,8 @@ def _next_step(state: State) -> str | None:
 
 
 def _activity(record: TaskRecord) -> str | None:
+    if record.progress.visited:
+        return "waits for you to leave its files"
     match record.state:
         case Running(activity=activity):
             return activity

@@ -158,6 +158,8 @@ class NeedsTurn:
     interrupted: bool = False
     """The last turn was cut short."""
     conflicted: tuple[str, ...] = ()
+    by_hand: bool = False
+    """The user has taken this turn, so the files go to the checks as they are."""
     tag: Literal["needs-turn"] = "needs-turn"
 
 
@@ -225,6 +227,8 @@ class Progress:
     """The keys of the gate's objections that its agent has been told once, or that the user has accepted."""
     refusal: Refusal | None = None
     landed_words: tuple[LandedWords, ...] = ()
+    visited: bool = False
+    """The user has the files, with `shell` or `attach`, so the task does not start."""
 
     @property
     def turn(self) -> NeedsTurn:

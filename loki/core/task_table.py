@@ -53,6 +53,10 @@ class TaskTable:
     def having(self, kind: type[TaskState]) -> list[TaskRecord]:
         return [task for task in self._tasks.values() if type(task.state) is kind]
 
+    def visited(self) -> list[TaskRecord]:
+        """The tasks whose files the user has."""
+        return [task for task in self if task.progress.visited]
+
     def any_open(self) -> bool:
         return any(task.is_open for task in self)
 

@@ -9,6 +9,7 @@ from loki.core.state import State
 from loki.files import remove
 from loki.sessions.reading import branch_of
 from loki.sessions.writing import taken_over
+from loki.store import visits
 from loki.store.home import SessionFiles
 from loki.workspace import after_crash
 from loki.workspace.pool import Pool
@@ -52,6 +53,7 @@ def _clean_one(files: SessionFiles, problems: list[str]) -> list[str]:
     with taken_over(files) as ledger:
         if not ledger:
             raise conflict("The session is running.", "Run `loki stop` first.")
+        visits.require_none(files, of_copies_too=True)
         state = ledger.state
         if Path(state.session.git_dir).is_dir():
             branch = branch_of(state)
@@ -64,7 +66,9 @@ def _clear_worktrees(files: SessionFiles, state: State) -> list[str]:
     """Returns the branch and the refs that hold unmerged work."""
     branch = branch_of(state)
     branch.clear_stale_locks()
-    Pool(files.worktrees, branch).discard_all()
+    for folder in (*visits.copy_folders(files), files.worktrees):
+        Pool(folder, branch).discard_all()
+    branch.load_saved()
     tip = branch.tip()
     head = branch.repo.head()
     if tip and not (head and branch.repo.git.contains(head, tip)):

@@ -1,6 +1,7 @@
 """The caller's side of `start`, `resume` and `prompt`: it hands a supervisor its order."""
 
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -143,16 +144,21 @@ def _settings_among(options: LocalOptions, provider: Provider | None) -> dict[st
 
 
 def _hand_over(launch: Launch) -> StartSessionResponse:
+    with closing(replies_to(launch)) as replies:
+        return StartSessionResponse.model_validate(next(replies))
+
+
+def replies_to(launch: Launch) -> Generator[Any, None, None]:
+    """Give a new supervisor its order, and yield each of its answers."""
     process = spawn.take()
     assert process.stdin and process.stdout and process.stderr
     with suppress(BrokenPipeError), process.stdin:
         process.stdin.write(launch.model_dump_json().encode() + b"\n")
     with process.stdout, process.stderr:
-        reply = channel.decode_reply(process.stdout.readline())
-        if reply is None:
-            printed = process.stderr.read().decode(errors="replace")
-            raise as_user_error(RuntimeError(f"The supervisor ended before it had answered.\n{printed}"))
-    return StartSessionResponse.model_validate(reply)
+        while (reply := channel.decode_reply(process.stdout.readline())) is not None:
+            yield reply
+        printed = process.stderr.read().decode(errors="replace")
+        raise as_user_error(RuntimeError(f"The supervisor ended before it had answered.\n{printed}"))
 
 
 def _no_session(status: SessionStatus, message: str, notices: list[str]) -> StartSessionResponse:

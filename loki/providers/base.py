@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 from loki.contract.replies import ProviderHealth
 from loki.contract.session import Usage
@@ -162,3 +162,17 @@ class Adapter(Protocol):
 
     async def run(self, turn: Turn) -> Result:
         """An agent's failure is a result, not an exception. May be cancelled at any moment."""
+
+
+class Interactive(NamedTuple):
+    argv: list[str]
+    env: Mapping[str, str]
+    """The variables to add."""
+
+
+@runtime_checkable
+class Attachable(Protocol):
+    """An adapter whose conversations a person can take over, with `loki attach`."""
+
+    def interactive(self, conversation: str) -> Interactive:
+        """The command that opens the conversation on a terminal, in the worktree in which it was held."""

@@ -40,6 +40,15 @@ def _end_processes_of(state: State) -> None:
     shutil.rmtree(guard.temp_folder(state.run.marker), ignore_errors=True)
 
 
+def apply_to_ended(files: SessionFiles, command: object) -> str:
+    """Change a session that no supervisor can have now. Another command may have its lock for a moment."""
+    with lock.turn(files.lock):
+        ledger = reopen(files)
+        reply = ledger.apply(command)
+        ledger.save()
+    return reply
+
+
 @contextmanager
 def taken_over(files: SessionFiles) -> Iterator[Ledger | None]:
     """The ledger of a session that has no supervisor, saved afterwards. None if its lock is held."""

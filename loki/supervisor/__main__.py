@@ -22,6 +22,7 @@ def main() -> None:
     from loki.store import channel
     from loki.supervisor.startup.bootstrap import Process
     from loki.supervisor.supervisor import supervise
+    from loki.supervisor.visits.errand import host_visit
 
     order = sys.stdin.buffer.readline()
     if not order:
@@ -31,10 +32,10 @@ def main() -> None:
     for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
 
-    def answer(reply: object) -> bool:
+    def answer(reply: object, is_last: bool = True) -> bool:
         """False if whoever gave the order has gone."""
         try:
-            with open(replies, "wb") as pipe:
+            with open(replies, "wb", closefd=is_last) as pipe:
                 pipe.write(channel.encode_reply(reply))
         except BrokenPipeError:
             return False
@@ -42,7 +43,11 @@ def main() -> None:
 
     async def run() -> None:
         process = Process(marker, ProcessTree(f"{marker}:work", guard), Path(temp))
-        await supervise(Launch.model_validate_json(order), process, answer)
+        launch = Launch.model_validate_json(order)
+        if launch.visit or launch.copy_of:
+            await host_visit(launch, process, lambda reply: answer(reply, is_last=False))
+        else:
+            await supervise(launch, process, answer)
         os._exit(0)  # all is saved, and a thread that waits for a stuck child must not keep the process alive
 
     asyncio.run(run())

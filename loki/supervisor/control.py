@@ -16,6 +16,7 @@ from loki.supervisor.agents.runner import AgentRunner
 from loki.supervisor.pace import Pace
 from loki.supervisor.saver import Saver
 from loki.supervisor.tasks.scheduler import Scheduler
+from loki.supervisor.visits.live import Visits
 from loki.workspace.base import Workspaces
 
 STOPPED_BY_USER = Ending(Cause.USER, "Stopped by the user.")
@@ -29,6 +30,7 @@ class Control:
     workspaces: Workspaces
     agents: AgentRunner
     scheduler: Scheduler
+    visits: Visits
     halt: Callable[[Ending], None]
     is_ending: Callable[[], bool]
 
@@ -36,6 +38,10 @@ class Control:
         """None tells the caller to act itself, as it can once this run has ended."""
         if isinstance(request, requests.ProcessesRequest):
             return await self.workspaces.use()
+        if isinstance(request, requests.VisitRequest):
+            return None if self.is_ending() else await self.visits.begin(request)
+        if isinstance(request, requests.LeaveRequest):
+            return await self.visits.outcome(request.task_id)
         if isinstance(request, requests.StopRequest):
             self.halt(STOPPED_BY_USER)
             return self.ledger.steer(request)

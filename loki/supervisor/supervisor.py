@@ -37,6 +37,8 @@ from loki.supervisor.startup.bootstrap import Opened, Process, bootstrap
 from loki.supervisor.tasks.scheduler import Scheduler
 from loki.supervisor.tasks.train import Train
 from loki.supervisor.tasks.worker import Worker
+from loki.supervisor.visits.host import Host
+from loki.supervisor.visits.live import Visits
 from loki.waiting import cancel, offload
 
 _GIT_THREADS = 8
@@ -97,7 +99,10 @@ class Supervisor:
             reviewer=Reviewer(ledger, branch.repo, workspaces, checker, consultant) if settings.review else None,
             deliverer=Deliverer(ledger, pace, self._saver, settings, branch, workspaces, checker, opened.shell),
         )
-        return loop, Control(ledger, pace, self._saver, workspaces, agents, scheduler, self.halt, self._ending.done)
+        self._visits = Visits(Host(ledger.files, ledger, branch, workspaces, checker), pace, self._saver, scheduler)
+        return loop, Control(
+            ledger, pace, self._saver, workspaces, agents, scheduler, self._visits, self.halt, self._ending.done
+        )
 
     async def open(self) -> StartSessionResponse:
         await self._listener.open()
@@ -126,7 +131,7 @@ class Supervisor:
             self._ledger.apply(RunStopping())
         self._pace.changed.fire()
         # Each part ends its own children. What nobody has claimed goes at the same time.
-        await asyncio.gather(self._opened.workspaces.end(), cancel(work, *watchers))
+        await asyncio.gather(self._opened.workspaces.end(), cancel(work, *watchers), self._visits.end())
         await self._opened.workspaces.thaw()
         for problem in await self._opened.workspaces.tear_down():
             self._ledger.apply(Warn(problem))

@@ -8,13 +8,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from loki import providers
+from loki.contract.visits import Room
 from loki.core.roles import Access
+from loki.core.task import ProviderConversation
 from loki.files import remove
 from loki.providers.base import Listener, Result, Steer, Turn
 from loki.repository.branch import Work
 from loki.spec import detect
 from loki.waiting import offload
-from loki.workspace import artifacts, recorded
+from loki.workspace import artifacts, recorded, room, unattended
 from loki.workspace.base import Caller, CommandResult, Recording, Snapshot, TurnRequest
 from loki.workspace.capture import UnstorableWork
 from loki.workspace.gate.objections import Objection
@@ -106,6 +108,14 @@ class LocalWorkspace:
 
     def edited_by_hand(self, ref: str) -> list[str]:
         return self._worktree.record.edited_by_hand.get(ref, [])
+
+    async def room(self, caller: Caller, conversation: ProviderConversation | None) -> Room:
+        """Describe the files to a user who is about to work in them."""
+        return await offload(room.describe, self._machine, self._worktree, caller, conversation)
+
+    async def save_edits(self) -> str | None:
+        """Save what the user has done here. Return where it is, if it is no task's work."""
+        return await offload(unattended.save, self._worktree)
 
     async def inspect(self, work: Work, inspected: Work) -> list[Objection]:
         return await offload(self._machine.gate.after_tools, self._worktree, work, inspected)

@@ -17,9 +17,16 @@ BACK = b"\x1b[?1049l"
 _SWITCHES = [(OWN_SCREEN, BACK), (b"\x1b[22;0t", b"\x1b[23;0t")]  # the second saves the title and puts it back
 
 
+class _Screen(pyte.Screen):
+    def select_graphic_rendition(self, *attributes, private=False):
+        """The private form is a question about the keyboard, which Gemini CLI asks and pyte does not know."""
+        if not private:
+            super().select_graphic_rendition(*attributes)
+
+
 class Terminal:
     def __init__(self, project, *args, size=(80, 24), program=(sys.executable, "-m", "loki"), **env):
-        self.screen = pyte.Screen(*size)
+        self.screen = _Screen(*size)
         self._stream, self.raw = pyte.ByteStream(self.screen), b""
         self._ours, self._theirs = pty.openpty()
         self._modes = termios.tcgetattr(self._theirs)

@@ -13,7 +13,7 @@ from loki.contract.event_types import EventType
 from loki.contract.http import STATUSES, EventFilter, SessionView
 from loki.contract.operations import OPERATIONS
 
-NOT_OVER_HTTP = {"in_play", "changes", "plan", "init", "watch", "patch"}
+NOT_OVER_HTTP = {"attach", "shell", "in_play", "changes", "plan", "init", "watch", "patch"}
 NOT_IN_REQUESTS = {"spec", "check", "everywhere"}
 
 

@@ -34,7 +34,7 @@ def die_while_starting(project, dice, *command):
     """The kill falls in bootstrap or recovery, or just after."""
     shelf = RepoSessions.of(project.root / ".git")
     with project.popen(*command, "--detach", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as caller:
-        until(lambda: lock.is_held(shelf.lock) or caller.poll() is not None, step=0.001)
+        until(lambda: lock.is_held(shelf.start_lock) or caller.poll() is not None, step=0.001)
         time.sleep(dice.uniform(0, 0.08))
         with suppress(psutil.Error):
             for guard in psutil.Process(caller.pid).children():

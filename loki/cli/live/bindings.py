@@ -83,6 +83,19 @@ BINDINGS = (
         otherwise="First select a task that is open or has failed.",
     ),
     Binding(
+        {"!": Controls.open_shell},
+        label="!",
+        help="A shell in the selected task's files, or else in the result.",
+    ),
+    Binding(
+        {"t": Controls.attach},
+        label="t",
+        help="Take over the selected task's conversation, in its CLI.",
+        hint="attach",
+        when=lambda view: view.can_attach,
+        otherwise="First select a task that has begun and has not landed.",
+    ),
+    Binding(
         {"i": Controls.write_note},
         label="i",
         help="A note for all agents: those at work, and every later one.",

@@ -8,6 +8,7 @@ from functools import partial
 from threading import Thread
 from typing import NamedTuple
 
+from loki.cli import visiting
 from loki.cli.live.editor import Editor
 from loki.cli.live.inbox import Inbox
 from loki.cli.live.screen import Screen
@@ -16,7 +17,7 @@ from loki.client import Client
 from loki.contract.errors import LokiError
 from loki.contract.replies import ActionResponse
 from loki.contract.session import Task
-from loki.contract.status import SessionStatus, TaskStatus
+from loki.contract.status import Provider, SessionStatus, TaskStatus
 from loki.views import words
 from loki.views.dashboard import URGENT
 from loki.views.names import short_ids
@@ -138,6 +139,29 @@ class Controls:
             self.call(partial(self.client.stop, self.session_id), quietly=True)
 
         self.confirm("Stop the session? All work is kept.", "stop", confirmed)
+
+    # Working in the files
+
+    @property
+    def can_attach(self) -> bool:
+        task = self.task
+        if not task or task.agent in (None, Provider.CUSTOM):
+            return False
+        return task.status not in (TaskStatus.COMPLETED, TaskStatus.SKIPPED)
+
+    def open_shell(self) -> None:
+        self._visit(partial(visiting.open_shell, self.client, self.selected, self.session_id))
+
+    def attach(self) -> None:
+        assert self.selected
+        self._visit(partial(visiting.open_conversation, self.client, self.selected, self.session_id))
+
+    def _visit(self, visit: Callable[[], tuple[int, list[str]]]) -> None:
+        def stay() -> None:
+            _, outcome = visit()
+            self.tell(" ".join(outcome))
+
+        self.hand_over(stay)
 
     # Leaving
 

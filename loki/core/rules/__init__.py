@@ -5,7 +5,20 @@ from datetime import datetime
 from typing import NamedTuple
 
 from loki.core.effects import Effect
-from loki.core.rules import accepting, agents, checks, mending, plan, recovery, review, session, steering, tasks, words
+from loki.core.rules import (
+    accepting,
+    agents,
+    checks,
+    mending,
+    plan,
+    recovery,
+    review,
+    session,
+    steering,
+    tasks,
+    visits,
+    words,
+)
 from loki.core.rules.draft import Draft, rule
 from loki.core.state import State
 
@@ -22,6 +35,7 @@ __all__ = [
     "session",
     "steering",
     "tasks",
+    "visits",
     "words",
 ]
 

@@ -84,7 +84,7 @@ def _refresh(draft: Draft, task_id: str) -> None:
     if isinstance(task.state, Blocked):
         draft.move(task_id, Waiting())
     is_ready = all(isinstance(each.state, Held) or not each.is_open for each in needed)
-    target = Queued() if is_ready else Waiting()
+    target = Queued() if is_ready and not task.progress.visited else Waiting()
     if draft.tasks[task_id].state != target:
         draft.move(task_id, target)
 

@@ -174,6 +174,8 @@ def _come_to_rest(draft: Draft, ending: Ending) -> None:
     draft.state = replace(state, run=replace(state.run, pid=None), agents=replace(state.agents, active=0))
     for task in draft.tasks.having(Running):
         draft.move(task.id, Waiting())
+    for task in draft.tasks.visited():
+        draft.put_progress(task.id, replace(task.progress, visited=False))
     queue.refresh_all(draft)
     for info in draft.state.phases:
         if info.status is PhaseStatus.RUNNING:

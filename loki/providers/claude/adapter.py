@@ -10,7 +10,7 @@ from loki.contract.replies import ProviderHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
 from loki.providers import logins, wire
-from loki.providers.base import Failure, FailureKind, LoginNeeds, Result, Spawn, Turn
+from loki.providers.base import Failure, FailureKind, Interactive, LoginNeeds, Result, Spawn, Turn
 from loki.providers.claude import config, home, key_helper, launch
 from loki.providers.claude.errors import LOG_IN
 from loki.providers.claude.exchange import Exchange
@@ -53,6 +53,9 @@ class Claude:
         health.notices += PROGRAM.mcp_notices(project.mcp_servers, self._settings.agents.mcp)
         health.notices += logins.address_notices(PROGRAM.title, project.pinned)
         return PROGRAM.judge(health, _login_failure(answer))
+
+    def interactive(self, conversation: str) -> Interactive:
+        return Interactive(["claude", "--resume", conversation], {})
 
     async def run(self, turn: Turn) -> Result:
         project = await config.Project.read(turn.spawn, turn.cwd, turn.checkout)

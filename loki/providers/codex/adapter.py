@@ -10,7 +10,7 @@ from loki.contract.replies import ProviderHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
 from loki.providers import logins
-from loki.providers.base import Failed, Failure, FailureKind, LoginNeeds, Result, Spawn, Turn
+from loki.providers.base import Failed, Failure, FailureKind, Interactive, LoginNeeds, Result, Spawn, Turn
 from loki.providers.codex import home, setup
 from loki.providers.codex.errors import LOG_IN
 from loki.providers.codex.exchange import Exchange
@@ -69,6 +69,11 @@ class Codex:
                 f"Codex skips {untrusted} of its hooks, which you have not trusted yet. Review them with `/hooks`."
             )
         return ""
+
+    def interactive(self, conversation: str) -> Interactive:
+        thread = conversation.split()[0]  # the token counts follow it
+        # A shared server would keep the thread locked after the user has left, and would not have these variables.
+        return Interactive(["codex", "resume", "--no-daemon", thread], home.environment())
 
     async def run(self, turn: Turn) -> Result:
         try:

@@ -9,7 +9,7 @@ from loki.contract.replies import ProviderHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
 from loki.providers import logins
-from loki.providers.base import Failed, LoginNeeds, Result, Spawn, Turn
+from loki.providers.base import Failed, Interactive, LoginNeeds, Result, Spawn, Turn
 from loki.providers.folders import ensure
 from loki.providers.gemini import config, home
 from loki.providers.gemini.exchange import Agent, Exchange
@@ -91,6 +91,9 @@ class Gemini:
         health.notices += PROGRAM.mcp_notices(found.mcp_servers(), self._settings.agents.mcp)
         health.notices += logins.address_notices(PROGRAM.title, variables.pinned)
         return PROGRAM.judge(health, failure)
+
+    def interactive(self, conversation: str) -> Interactive:
+        return Interactive(["gemini", "--resume", conversation], {})
 
     async def run(self, turn: Turn) -> Result:
         try:

@@ -19,7 +19,7 @@ from loki.repository.repo import Repo
 from loki.sandbox.tree import ProcessTree
 from loki.sessions.reading import read, repo_of
 from loki.sessions.writing import end_leftovers, reopen
-from loki.store import attachments, lock
+from loki.store import attachments, lock, visits
 from loki.store.home import RepoSessions, SessionFiles, private
 from loki.store.ledger import Ledger
 from loki.supervisor.phase import phase
@@ -67,6 +67,7 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
     earlier = None
     if launch.session:
         held = held_open.enter_context(await offload(_lock, files))
+        await offload(visits.require_none, files)
         earlier = await offload(reopen, files)
     repo = repo_of(earlier.state) if earlier else Repo(launch.root, launch.git_dir)
     config = await offload(RunConfig.of, launch, earlier, repo)

@@ -143,6 +143,8 @@ class Pipeline:
 
     async def _ask_agent(self) -> Closing:
         task = self._task
+        if task.progress.turn.by_hand and not self._unheard():
+            return Closing()
         job = Job(
             role=roles.WORKER,
             name=task.id,

@@ -35,7 +35,7 @@ class Scheduler:
                 if not halt and not self._pace.paused:
                     self._take_up_notes()
                     halt = self._mend() or self._dispatch()
-                if self._running or self._mending:
+                if self._running or self._mending or self._ledger.state.tasks.visited():
                     await self._pace.changed.wait()
                 elif halt:
                     raise halt
@@ -58,6 +58,13 @@ class Scheduler:
         for task_id, work in self._running.items():
             if self._ledger.state.tasks[task_id].was_skipped(SkipReason.USER) and not work.cancelling():
                 work.cancel()
+
+    def interrupt(self, task_id: str) -> asyncio.Task[None] | None:
+        """End the work on a task, and return the worker, which still has to put the files away."""
+        work = self._running.get(task_id)
+        if work and not work.cancelling():
+            work.cancel()
+        return work
 
     def _collect(self) -> Halt | None:
         """Take back the workers that have ended. A gentle halt is returned, and any other is raised."""

@@ -1,0 +1,1 @@
+"""Lends files to the user, for `loki shell` and `loki attach`."""
