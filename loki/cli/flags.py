@@ -45,6 +45,7 @@ class Flags:
     detach: Annotated[bool, _option(RUN, "-d --detach", "Return at once; the session goes on.")] = False
     dry_run: Annotated[bool, _option(RUN, "--dry-run", "Show what would run, and run nothing.")] = False
     new: Annotated[bool, _option(RUN, "--new", "A new session, beside any that is unfinished.")] = False
+    base: Annotated[str | None, _option(RUN, "--base REF", "The branch or commit to build on. Default: HEAD.")] = None
     verbose: Annotated[bool, _option(RUN, "-v --verbose", "Show each step of each agent.")] = False
     as_json: Json = False
     provider: Annotated[
@@ -76,6 +77,8 @@ class Flags:
     ] = None
     merge: Annotated[bool, _option(DELIVERY, "--merge", "Merge a completed result into the current branch.")] = False
     pr: Annotated[bool, _option(DELIVERY, "--pr", "Push it and open a pull request with gh.")] = False
+    draft: Annotated[bool, _option(DELIVERY, "--draft", "Like --pr, as a draft.")] = False
+    follow: Annotated[bool, _option(DELIVERY, "--follow", "Like --pr; then work on its comments and red CI.")] = False
     deploy: Annotated[bool, _option(DELIVERY, "--deploy", "Run the configured deploy command, then the probe.")] = False
 
     def options(self, replan: bool = False) -> LocalOptions:

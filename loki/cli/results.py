@@ -60,16 +60,6 @@ def _show_patch(lines: Iterable[str]) -> None:
     output.stream((paint(styled([span]), coloured) for span in listings.patch(lines)), flush=False)
 
 
-def merge(session: SessionId = None, as_json: Json = False) -> None:
-    """Bring the result into your current branch.
-
-    Uncommitted edits to other files stay. An overlap or a conflict changes nothing, and is named.
-
-    $ loki merge
-    """
-    output.reply(Client().merge(session), as_json)
-
-
 def report(
     markdown: Annotated[bool, Option("--markdown", help="Print Markdown, as for a pull request.")] = False,
     session: SessionId = None,

@@ -40,7 +40,7 @@ def start(flags: Flags, spec: Spec = None) -> int:
     return _run(client, flags, lambda: client.start(path, flags.provider, options, spec=data))
 
 
-@with_flags(but=("new", "issues", "labels"))
+@with_flags(but=("new", "base", "issues", "labels"))
 def resume(
     flags: Flags,
     session: SessionId = None,

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from loki.client.base import ClientBase
+from loki.client.base import ClientBase, request_of
 from loki.contract.replies import ActionResponse
+from loki.contract.requests import LocalOptions
 from loki.sessions import choosing
 from loki.store.home import all_sessions
 
 if TYPE_CHECKING:
-    from loki.contract.replies import CleanResponse, DiffResponse
+    from loki.contract.events import Event
+    from loki.contract.replies import CleanResponse, DiffResponse, PullRequestResponse
     from loki.contract.report import Report
     from loki.repository.changes import Changes
 
@@ -32,11 +35,40 @@ class Results(ClientBase):
 
         return results.changes(self._files(session_id), task_id)
 
-    def merge(self, session_id: str | None = None) -> ActionResponse:
-        """Bring the result into the current branch, or change nothing and say why."""
-        from loki.operations import results
+    def merge(self, session_id: str | None = None, *, sandbox: bool | None = None) -> ActionResponse:
+        """Bring the result into the current branch once that very tree has passed, or change nothing and say why."""
+        from loki.operations import merging
 
-        return results.merge(self._chosen(session_id, choosing.has_ended), self._repo())
+        return merging.merge(self._chosen(session_id, choosing.has_ended), self._repo(), sandbox)
+
+    def sync(
+        self,
+        session_id: str | None = None,
+        base: str | None = None,
+        *,
+        sandbox: bool | None = None,
+        on_event: Callable[[Event], object] | None = None,
+    ) -> ActionResponse:
+        """Bring the target branch's new commits into the session's, checked. Blocks; conflicts go to an agent."""
+        from loki.operations import goals
+
+        options = request_of(LocalOptions, base=base, sandbox=sandbox)
+        return goals.sync(self._starter(None, options), self._chosen(session_id, choosing.has_ended), on_event)
+
+    def pr(
+        self,
+        session_id: str | None = None,
+        draft: bool = False,
+        follow: bool = False,
+        *,
+        sandbox: bool | None = None,
+        on_event: Callable[[Event], object] | None = None,
+    ) -> PullRequestResponse:
+        """Open or update the pull request. With `follow` the session then goes on, and `wait` blocks until it ends."""
+        from loki.operations import goals
+
+        options = request_of(LocalOptions, pr=True, draft=draft, follow=follow, sandbox=sandbox)
+        return goals.pull_request(self._starter(None, options), self._chosen(session_id, choosing.has_ended), on_event)
 
     def report(self, session_id: str | None = None) -> Report:
         """What was built, proved, spent and left open."""

@@ -31,6 +31,14 @@ class InjectInputResponse(ActionResponse):
     note: Note
 
 
+class PullRequestResponse(ActionResponse):
+    url: str
+    number: int
+    branch: str = Field(description="The branch on the remote.")
+    draft: bool
+    after_event: int = Field(description="The id of the last event before this answer.")
+
+
 class DiffResponse(Model):
     session_id: str
     base: str

@@ -35,9 +35,20 @@ class StartOptions(Input):
     issues: list[IssueNumber] = Field(default_factory=list, description="On start: GitHub issues that are the spec.")
     labels: list[Command] = Field(default_factory=list, description="On start: the open issues with all these labels.")
     replan: bool = Field(default=False, description="On resume: read the edited spec again.")
+    base: Command | None = Field(default=None, description="The branch, tag or commit to build on, if not HEAD.")
     merge: bool = False
     pr: bool = False
+    draft: bool = Field(default=False, description="Like `pr`, as a draft.")
+    follow: bool = Field(default=False, description="Like `pr`; review comments and red CI then become tasks.")
     deploy: bool = False
+
+    @property
+    def delivers(self) -> bool:
+        return self.merge or self.proposes or self.deploy
+
+    @property
+    def proposes(self) -> bool:
+        return self.pr or self.draft or self.follow
 
 
 class LocalOptions(StartOptions):
@@ -65,6 +76,15 @@ class ResumeRequest(SessionRequest):
 
 class PromptRequest(ResumeRequest):
     text: str
+
+
+class SyncRequest(SessionRequest):
+    base: Command | None = Field(default=None, description="The branch to build on from now on, instead of its own.")
+
+
+class PullRequestRequest(SessionRequest):
+    draft: bool = False
+    follow: bool = Field(default=False, description="Go on in the background with review comments and red CI.")
 
 
 class Steering(Input):

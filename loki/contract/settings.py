@@ -71,6 +71,14 @@ class DeploySettings(Table):
     rollback: Command | None = Field(default=None, description="Runs when the deployment or its probe fails.")
 
 
+class PullRequestSettings(Table):
+    branch: Command = Field(
+        default="loki/{slug}", description="The name of the pushed branch. `{slug}` and `{session}` are filled in."
+    )
+    draft: bool = Field(default=False, description="Open pull requests as drafts.")
+    interval: Duration = Field(default=30, description="Time between looks at a pull request with `--follow`.")
+
+
 class MonitorSettings(Table):
     probe: Command | None = Field(default=None, description="Must keep passing after a deployment.")
     interval: Duration = Field(default=10, description="Time between probes.")
@@ -129,6 +137,7 @@ class Settings(Table):
     )
     review: bool = Field(default=True, description="Have the result reviewed against the spec.")
     notify: Command | None = Field(default=None, description="Gets an event as JSON on stdin when you are needed.")
+    pr: PullRequestSettings = Field(default_factory=PullRequestSettings)
     deploy: DeploySettings = Field(default_factory=DeploySettings)
     monitor: MonitorSettings = Field(default_factory=MonitorSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)

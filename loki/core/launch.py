@@ -1,7 +1,7 @@
 """The order that a new supervisor gets on its stdin, and the commands that it amounts to."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -11,7 +11,10 @@ from loki.contract.requests import LocalOptions, VisitRequest
 from loki.contract.settings import Settings
 from loki.core.commands.checks import CommandsNamed
 from loki.core.commands.plan import RequestTaken, SpecTaken
-from loki.core.state import Source
+from loki.core.state import Source, Target
+
+Goal = Literal["sync", "pr"]
+"""The one thing that `loki sync` or `loki pr` wants of a run."""
 
 
 class Copy(Model):
@@ -39,6 +42,12 @@ class Launch(Model):
     visit: VisitRequest | None = None
     copy_of: Copy | None = None
     """With this or `visit`, the process only lends files to the user. The session itself does not run."""
+    base: str | None = None
+    """The commit that `--base` names."""
+    target: Target | None = None
+    goal: Goal | None = None
+    trial: str | None = None
+    """A commit to hold to the session's checks. The session itself does not run."""
     notices: list[str] = Field(default_factory=list)
 
     @property
@@ -49,7 +58,7 @@ class Launch(Model):
     @property
     def retries_failures(self) -> bool:
         """To resume a failed session is to try its failed tasks again. A follow-up leaves them alone."""
-        return bool(self.session and not self.request)
+        return bool(self.session and not self.request and not self.goal)
 
     def commands(self, settings: Settings) -> list[object]:
         """What the order changes in the session's checks and plan."""

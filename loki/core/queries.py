@@ -4,7 +4,7 @@ from loki.contract.text import command_line, count, one_line, some
 from loki.core import names, reviewing
 from loki.core.life import Cause, Ended, Ending
 from loki.core.state import NoteRecord, State
-from loki.core.task import Asking, Blocked, Failed, Skipped, SkipReason, TaskRecord
+from loki.core.task import Asking, Blocked, Failed, Landed, Origin, Skipped, SkipReason, TaskRecord
 
 
 def notes_for(state: State, agent: str) -> list[NoteRecord]:
@@ -35,9 +35,35 @@ def why_not_landed(task: TaskRecord) -> str | None:
             return "Dropped from the spec."
         case Skipped(reason=SkipReason.SPLIT, words=words):
             return f"The planner has replaced it with {words}."
+        case Skipped(reason=SkipReason.SUPERSEDED):
+            return "A later sync has taken its place."
+        case Skipped(reason=SkipReason.REJECTED):
+            return "Dropped when the session's branch was deleted."
         case Skipped(words=words):
             return f"No change needed: {words}"
     return None
+
+
+def waived(state: State) -> set[str | None]:
+    """Skipping a repair is how the user waives a check."""
+    return {task.repairs for task in state.tasks if not task.archived and task.was_skipped(SkipReason.USER)}
+
+
+def checks_of_landed_tasks(state: State) -> list[str]:
+    """The tasks' own checks that are not among the session's."""
+    tasks = [task for task in state.tasks.having(Landed) if not task.archived and task.origin is not Origin.REPAIR]
+    shared = {check.command for check in state.checks.shared}
+    return list(dict.fromkeys(task.check for task in tasks if task.check and task.check not in shared))
+
+
+def has_anything_to_run(state: State) -> bool:
+    """Whether any command can tell a good tree from a bad one."""
+    return bool(state.checks.with_setup or checks_of_landed_tasks(state))
+
+
+def has_work_left(state: State) -> bool:
+    """Whether anything that the user has asked for is still to be planned or to land."""
+    return bool(state.plan.wanted) or not all(task.is_settled or task.sync for task in state.tasks)
 
 
 def leftovers(state: State) -> Ending | None:

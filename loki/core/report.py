@@ -92,6 +92,8 @@ def _about_the_result(state: State) -> list[str]:
 def _about_tasks(state: State) -> list[str]:
     found = []
     for task in state.tasks:
+        if task.was_skipped(SkipReason.SUPERSEDED) or task.was_skipped(SkipReason.REJECTED):
+            continue
         if isinstance(task.state, Skipped) and not _was_only_a_precaution(task):
             found.append(f"Task {task.id} did not land. {one_line(queries.why_not_landed(task) or '')}")
         elif isinstance(task.state, Landed) and task.flags:

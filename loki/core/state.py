@@ -186,17 +186,53 @@ class NoteRecord:
 
 
 @dataclass(frozen=True)
+class Target:
+    """The branch of the user's that a session builds on, and keeps up with."""
+
+    ref: str | None = None
+    """Its full name. None if the base is a commit that no branch was named for."""
+    is_chosen: bool = False
+    """It comes from `--base`, and so holds whatever is checked out."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """Where a sync takes the session's branch."""
+
+    base: str
+    tip: str
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The session's work on a remote, and its pull request."""
+
+    branch: str
+    commit: str | None = None
+    """Where that branch was when Loki last pushed it or took it in."""
+    number: int | None = None
+    url: str = ""
+    is_draft: bool = False
+    is_held_back: bool = False
+    """It is a draft only because the session is unfinished."""
+
+
+@dataclass(frozen=True)
 class Delivery:
     """What is to be done with the result, and what has been."""
 
     merge_into: str | None = None
     pr: bool = False
+    draft: bool = False
+    follow: bool = False
     deploy: bool = False
     deployment: Literal["none", "begun", "live", "probed"] = "none"
     """`begun` is saved before the command runs, so that a kill never leads to a second deployment."""
     commit: str | None = None
     """What `deployment` and `done` are about."""
     done: tuple[str, ...] = ()
+    goal_met: str | None = None
+    """What the latest run has done for `loki sync` or `loki pr`."""
 
     @property
     def is_requested(self) -> bool:
@@ -229,10 +265,14 @@ class State:
     run: RunRecord
     base: str
     tip: str
+    target: Target = Target()
+    move: Move | None = None
+    """A sync that has been checked, and that a crash may have cut short."""
     plan: Planning = Planning()
     checks: Checks = Checks()
     testing: Testing = Testing()
     delivery: Delivery = Delivery()
+    proposal: Proposal | None = None
     phase: Phase | None = None
     phases: tuple[PhaseInfo, ...] = field(default_factory=lambda: tuple(PhaseInfo(phase=each) for each in Phase))
     agents: Agents = field(default_factory=Agents)

@@ -109,6 +109,8 @@ class SkipReason(StrEnum):
     DROPPED = "dropped"
     SPLIT = "split"
     NOT_NEEDED = "not-needed"
+    SUPERSEDED = "superseded"
+    REJECTED = "rejected"
 
 
 @dataclass(frozen=True)
@@ -256,6 +258,31 @@ class Origin(StrEnum):
     REVIEW = "review"
     NOTE = "note"
     MEND = "mend"
+    SYNC = "sync"
+    FEEDBACK = "feedback"
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """The comments on the pull request, or the run of its CI, that a task is for."""
+
+    ids: tuple[str, ...]
+    url: str
+    thread: int | None = None
+    """The thread on the code that gets the reply."""
+
+
+@dataclass(frozen=True)
+class Sync:
+    """What a task brings into the branch. Its commit joins the two histories."""
+
+    commit: str
+    base: str
+    """The session's side is all that has come since this commit."""
+    moves_base: bool
+    """`commit` becomes the session's base."""
+    checks: tuple[str, ...] = ()
+    """The own checks of earlier tasks, which must still pass."""
 
 
 @dataclass(frozen=True)
@@ -279,6 +306,8 @@ class TaskRecord:
     origin: Origin = Origin.SPEC
     repairs: str | None = None
     """For a repair: the command that it is to make pass."""
+    sync: Sync | None = None
+    feedback: Feedback | None = None
     archived: bool = False
     """The task belongs to a result that was merged, or to a spec that has been replaced."""
 

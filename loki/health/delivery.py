@@ -1,15 +1,12 @@
 """Whether `--pr` and `--deploy` could work. That is found at the start, not hours later."""
 
-import shutil
-import subprocess
-
 from loki.contract.errors import invalid
 from loki.contract.settings import Settings
-from loki.contract.text import one_line
+from loki.contract.text import count
+from loki.core.state import Target
+from loki.forge import route, wording
 from loki.repository.repo import Repo
 from loki.sandbox.spawning import missing_program
-
-_PATIENCE = 30
 
 
 def require_deploy_commands(settings: Settings) -> None:
@@ -22,30 +19,15 @@ def require_deploy_commands(settings: Settings) -> None:
             raise invalid(f"`{program}` was not found, and `--deploy` needs it.", "Install it, or correct the command.")
 
 
-def require_forge(repo: Repo) -> None:
-    if not shutil.which("gh"):
-        raise invalid("`--pr` needs the GitHub CLI, and `gh` was not found.", "Install it and run `gh auth login`.")
-    remote, _ = push_target(repo)
-    code, _, why = repo.git.run("ls-remote", "--heads", "--", remote, "HEAD", timeout=_PATIENCE)
-    if code:
-        cause = f"`--pr` cannot reach the remote {remote}: {one_line(why)}"
-        raise invalid(cause, "See that `git push` works without a prompt.")
-    try:
-        command = ["gh", "auth", "status"]
-        subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE, check=True)
-    except subprocess.SubprocessError:
-        raise invalid("`--pr` needs `gh` to be logged in.", "Run `gh auth login`.") from None
-
-
-def push_target(repo: Repo) -> tuple[str, str | None]:
-    """The remote, and the branch there that the current one follows."""
-    remotes = repo.git("remote").split() if repo.git_dir.exists() else []
-    if not remotes:
-        raise invalid("`--pr` needs a remote to push to.", "Add one with `git remote add origin URL`.")
-    section = f"branch.{repo.branch()}"
-    followed = repo.git("config", f"{section}.remote", ok=(0, 1))
-    if followed in remotes:
-        return followed, repo.git("config", f"{section}.merge", ok=(0, 1)).removeprefix("refs/heads/")
-    if "origin" in remotes:
-        return "origin", None
-    return remotes[0], None
+def require_forge(repo: Repo, target: Target, base: str | None, settings: Settings) -> list[str]:
+    """Only the login that the repository needs is tried. Returns what the user should know about the base."""
+    found = route.find(repo, target)
+    wording.branch_name(repo.git, settings.pr.branch, "", "session")
+    remote_base = found.base.fetch(found.base_branch)
+    if not remote_base:
+        raise invalid(f"There is no branch {found.base_name} to open a pull request for.", "Push it first.")
+    unpushed = int(repo.git("rev-list", "--count", f"{remote_base}..{base}", "--")) if base else 0
+    if not unpushed:
+        return []
+    lack = f"{found.base_name} lacks {count(unpushed, 'commit')} of the base"
+    return [f"{lack}. The pull request leaves that out, so push it if the work needs it."]

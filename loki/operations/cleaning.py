@@ -12,16 +12,17 @@ from loki.sessions.writing import taken_over
 from loki.store import visits
 from loki.store.home import SessionFiles
 from loki.workspace import after_crash
-from loki.workspace.pool import Pool
+from loki.workspace.pool import DEPLOYMENT, Pool
 
 
 def clean(sessions: list[SessionFiles], named: bool) -> CleanResponse:
     """A session that cannot be cleaned is an error only if the user has named it."""
     cleaned = []
     kept = []
+    deployments: list[str] = []
     problems: list[str] = []
     for files in sessions:
-        had_files = files.worktrees.exists() or files.logs.exists()
+        had_files = _has_worktrees(files) or files.logs.exists()
         try:
             kept += _clean_one(files, problems)
         except LokiError as error:
@@ -29,13 +30,16 @@ def clean(sessions: list[SessionFiles], named: bool) -> CleanResponse:
                 raise
             problems.append(f"Session {files.id} was left alone: {error.cause}")
             continue
-        if had_files and not files.worktrees.exists():
+        deployments += map(str, sorted(files.worktrees.glob(f"{DEPLOYMENT}*")))
+        if had_files and not _has_worktrees(files):
             cleaned.append(files.id)
     sentences = [
         f"Removed the worktrees and logs of {count(len(cleaned), 'session')}." if cleaned else "Removed nothing."
     ]
     if kept:
         sentences.append(f"Unmerged work stays in {some(kept)}.")
+    if deployments:
+        sentences.append(f"A deployed server or its data may be in {some(deployments)}: delete that yourself.")
     return CleanResponse(cleaned=cleaned, kept=kept, message=" ".join([*sentences, *problems]))
 
 
@@ -43,9 +47,13 @@ def clear(files: SessionFiles, state: State) -> list[str]:
     """Returns where unmerged work stays. Without a repository, the worktrees are all that is left of it."""
     remove(files.logs)
     kept = _clear_worktrees(files, state) if Path(state.session.git_dir).is_dir() else []
-    if files.worktrees.exists():
+    if _has_worktrees(files):
         kept.append(str(files.worktrees))
     return kept
+
+
+def _has_worktrees(files: SessionFiles) -> bool:
+    return any(not folder.name.startswith(DEPLOYMENT) for folder in files.worktrees.glob("*"))
 
 
 def _clean_one(files: SessionFiles, problems: list[str]) -> list[str]:

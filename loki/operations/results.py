@@ -1,28 +1,25 @@
-"""What is done with a session's result from outside: its report, its diff and its merge."""
+"""What is done with a session's result from outside: its report and its diff."""
 
-from pathlib import Path
+from contextlib import suppress
 
 from loki.contract.base import now
-from loki.contract.errors import conflict
-from loki.contract.replies import ActionResponse, DiffResponse
+from loki.contract.errors import LokiError
+from loki.contract.replies import DiffResponse
 from loki.contract.report import Report
 from loki.contract.status import SessionStatus
 from loki.core import report as account
-from loki.core.state import State
 from loki.core.task import Landed
 from loki.repository.changes import Changes
-from loki.repository.git import Git
-from loki.repository.repo import Repo
-from loki.sessions.finding import session_branches
 from loki.sessions.reading import branch_of, read
 from loki.store.home import SessionFiles
-from loki.workspace import artifacts
 
 
 def report(files: SessionFiles) -> Report:
     state = read(files)
-    root = Path(state.session.repository)
-    is_merged = state.status is SessionStatus.COMPLETED and root.is_dir() and Git(root).contains("HEAD", state.tip)
+    is_merged = False
+    if state.status is SessionStatus.COMPLETED:
+        with suppress(LokiError):  # the repository, or the session's commits, may be gone
+            is_merged = branch_of(state).is_merged(state.tip, state.base, "HEAD")
     return account.build(state, now(), is_merged)
 
 
@@ -44,34 +41,3 @@ def changes(files: SessionFiles, task_id: str | None) -> Changes:
     if not commit:
         return Changes(git.cwd, state.tip, state.tip)
     return Changes(git.cwd, git("rev-parse", f"{commit}^"), commit)
-
-
-def merge(files: SessionFiles, repo: Repo) -> ActionResponse:
-    """Any clone that has the session's branch, its own or a remote's, can merge it."""
-    state = read(files)
-    session = state.session
-    if not state.status.ended:
-        raise conflict(f"Session {session.id} is still {state.status}.", "Run `loki wait` or `loki stop` first.")
-    tip = session_branches(repo).get(session.id) if repo.git_dir.is_dir() else None
-    if not tip and repo.git_dir != Path(session.git_dir):
-        raise conflict(f"Session {session.id} belongs to {session.repository}.", "Run `loki merge` there.")
-    incoming = repo.incoming(tip or session.branch)
-    if repo.merge(session.branch, tip):
-        message = " ".join([f"Merged {session.branch} into {repo.branch() or 'HEAD'}.", *_caveats(state, incoming)])
-    elif state.tasks.having(Landed):
-        message = f"Nothing to merge: your checkout has all of {session.branch}."
-    else:
-        message = "Nothing to merge: no task has landed."
-    return ActionResponse(session_id=session.id, status=state.status, message=message)
-
-
-def _caveats(state: State, incoming: list[str]) -> list[str]:
-    found = []
-    if "loki.toml" in incoming:
-        found.append("It changes loki.toml, which says what later runs check and deploy.")
-    setup = state.checks.setup
-    if setup and any(artifacts.affects_setup(path, setup.command) for path in incoming):
-        found.append(f"The dependencies have changed: run `{setup.command}`.")
-    if state.status is not SessionStatus.COMPLETED:
-        found.append(f"The session is {state.status}, so the result is not proved whole: see `loki report`.")
-    return found

@@ -13,10 +13,11 @@ from loki.contract.plan import Reading
 from loki.contract.requests import StartOptions
 from loki.contract.text import one_line
 from loki.core.state import Source
+from loki.forge import issues
 from loki.operations import scaffold
 from loki.operations.user_checkout import UserCheckout
 from loki.repository.repo import Repo
-from loki.spec import github, parts, reading
+from loki.spec import parts, reading
 from loki.spec.parts import Part
 
 Paths = str | Path | Sequence[str | Path] | None
@@ -64,7 +65,7 @@ def _read(repo: Repo, given: Sequence[Path | Part], source: Source) -> Spec:
         raise invalid("That folder is the whole project, not a spec.", "Name the file or the folder that has the spec.")
     fetched = []
     if source.has_issues:
-        fetched.append(parts.of_issues(github.fetch(repo.root, list(source.issues), list(source.labels))))
+        fetched.append(parts.of_issues(issues.fetch(repo.root, list(source.issues), list(source.labels))))
     found = reading.read([*given, *fetched], UserCheckout(repo), source.mode, source.tag)
     if len(paths) < len(given):  # a part came from standard input or a pipe, so the whole cannot be read again
         paths = []

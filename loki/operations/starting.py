@@ -6,16 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from loki.contract.errors import LokiError, invalid
+from loki.contract.errors import LokiError, conflict, invalid
 from loki.contract.replies import StartSessionResponse
 from loki.contract.requests import FollowUpRequest, LiveRequest, LocalOptions, StartOptions, UnpauseRequest
 from loki.contract.settings import Settings
 from loki.contract.status import Provider, SessionStatus
-from loki.core.launch import Launch
+from loki.core.launch import Goal, Launch
 from loki.core.state import Source, State
 from loki.operations import spawn, specs
+from loki.repository import bases
 from loki.repository.repo import Repo
-from loki.sessions.reading import read
+from loki.sessions.reading import read, repo_of
 from loki.store import channel
 from loki.store.conversation import Conversation
 from loki.store.events import last_id
@@ -62,6 +63,13 @@ class Starter:
             return reply
         return self._launch(session=files and files.folder, request=text)
 
+    def pursue(self, files: SessionFiles, goal: Goal) -> StartSessionResponse:
+        state = read(files)
+        if not state.status.ended:
+            raise conflict(f"Session {files.id} is still {state.status}.", "Run `loki wait` or `loki stop` first.")
+        self.repo = repo_of(state)
+        return self._launch(session=files.folder, goal=goal)
+
     def refuse_issues(self) -> None:
         if self.options.issues or self.options.labels:
             raise invalid("Only `start` takes issues and labels.", "Leave them out.")
@@ -69,7 +77,7 @@ class Starter:
     @property
     def _has_options(self) -> bool:
         options = self.options
-        return bool(self.flags or options.mode or options.replan or options.merge or options.pr or options.deploy)
+        return bool(self.flags or options.mode or options.replan or options.base or options.delivers)
 
     def _has_nothing_to_do(self, files: SessionFiles, state: State) -> bool:
         if state.status is not SessionStatus.COMPLETED or self._has_options:
@@ -120,6 +128,10 @@ class Starter:
         return StartSessionResponse.model_validate(reply) if reply else None
 
     def _launch(self, **order: Any) -> StartSessionResponse:
+        if self.options.base:
+            if order.get("session") and not order.get("goal"):
+                raise invalid("This session has its base already.", "`loki sync --base REF` moves it to another.")
+            order["base"], order["target"] = bases.choose(self.repo, self.options.base)
         cwd = self.cwd.resolve()
         if self.repo.root in cwd.parents:
             order["started_in"] = str(cwd.relative_to(self.repo.root))
@@ -137,7 +149,7 @@ class Starter:
 def _settings_among(options: LocalOptions, provider: Provider | None) -> dict[str, Any]:
     given = {**dict(options), "provider": provider}
     flags = {key: value for key, value in given.items() if key in Settings.model_fields and value is not None}
-    del flags["deploy"]  # the option says whether, and the setting says how
+    del flags["pr"], flags["deploy"]  # the option says whether, and the setting says how
     if "sandbox" in flags:
         flags["sandbox"] = {"enabled": flags["sandbox"]}
     return flags

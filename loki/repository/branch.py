@@ -1,5 +1,6 @@
 """The session's branch, and the refs that keep unlanded work."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,7 +83,14 @@ class Branch:
         """Return the tree that `work` gives on top of `onto`, and the paths in conflict."""
         if work.base == onto:
             return work.tree, []
-        return self.repo.git.merge_trees(onto, work.commit)
+        if self.repo.git.contains(onto, work.base) or self.is_unfinished(work.base):
+            return self.repo.git.merge_trees(onto, work.commit)
+        return self.transplant(work.commit, work.base, onto)
+
+    def transplant(self, commit: str, base: str, onto: str) -> tuple[str, list[str]]:
+        """Like `rebase`, but only what `commit` changes since `base` is taken, whatever history `onto` has."""
+        stand_in = self.wrap(f"{onto}^{{tree}}", base)  # `merge-tree` takes no `--merge-base` before git 2.40
+        return self.repo.git.merge_trees(stand_in.commit, commit)
 
     def combine(self, first: Work, second: Work | None, onto: str) -> tuple[Work, list[str]]:
         """Return both as one piece of work on top of `onto`, and the paths in conflict."""
@@ -94,15 +102,21 @@ class Branch:
 
     def candidate(self, tree: str, parent: str, title: str, body: str, task_ids: list[str]) -> Work:
         """Make the commit that would land."""
-        trailers = [_TASK_TRAILER + task_id for task_id in task_ids]
-        message = commit_message(title, body, [*trailers, self._session_trailer])
+        message = commit_message(title, body, self.trailers(task_ids))
+        return Work(self.commit(tree, [parent], message), tree, parent)
+
+    def trailers(self, task_ids: list[str]) -> list[str]:
+        return [*(_TASK_TRAILER + task_id for task_id in task_ids), self._session_trailer]
+
+    def commit(self, tree: str, parents: list[str], message: str, env: Mapping[str, str] | None = None) -> str:
+        """Make a commit that is signed if the user's are, and if that works without them."""
         if self.signs:
             try:
-                return Work(self.repo.commit(tree, [parent], message, sign=True), tree, parent)
+                return self.repo.commit(tree, parents, message, sign=True, env=env)
             except GitError:  # nobody is there to type a passphrase
                 self.signs = False
                 self.could_not_sign = True
-        return Work(self.repo.commit(tree, [parent], message), tree, parent)
+        return self.repo.commit(tree, parents, message, env=env)
 
     def advance(self, candidate: Work, work_refs: list[str], ours: Path) -> bool:
         """Move the branch and drop the work refs, all or nothing. Return False if someone else has moved the branch."""
@@ -132,18 +146,16 @@ class Branch:
         git = self.repo.git
         if git.contains(head, tip):
             return True
-        if not git.contains(head, base):
-            return False
         squashed = self.wrap(git.tree_of(tip), base)
         tree, conflicts = self.rebase(squashed, head)
         if tree == git.tree_of(head) and not conflicts:
             return True
         return any("+" not in git("cherry", head, commit, base) for commit in (tip, squashed.commit))
 
-    def landed(self, since: str) -> dict[str, str]:
-        """Return each task that is on the branch, with its commit."""
+    def landed(self, since: str, until: str | None = None) -> dict[str, str]:
+        """Return each task that is on the branch, with its commit, the latest first."""
         commits = {}
-        for entry in self.repo.git.paths("log", "-z", "--format=%H%n%B", f"{since}..{self._ref}", "--"):
+        for entry in self.repo.git.paths("log", "-z", "--format=%H%n%B", f"{since}..{until or self._ref}", "--"):
             commit, _subject, *body = entry.split("\n")
             if self._session_trailer not in body:
                 continue

@@ -1,5 +1,6 @@
 """The one wrapper around git."""
 
+import copy
 import os
 import shutil
 import signal
@@ -106,6 +107,11 @@ class Git:
                 os.killpg(process.pid, signal.SIGKILL)  # with the gpg or ssh that it waits for
                 return GitResult(_TIMED_OUT, "", "it did not answer in time")
         return GitResult(process.returncode, os.fsdecode(stdout), os.fsdecode(stderr))
+
+    def with_variables(self, env: Mapping[str, str]) -> "Git":
+        other = copy.copy(self)
+        other._env = {**self._env, **env}
+        return other
 
     def abandon(self) -> None:
         """Make the running call fail, and each later one. Any thread may call this."""

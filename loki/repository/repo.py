@@ -1,13 +1,14 @@
-"""The user's repository. Only `initialise` and `merge` change anything in their checkout."""
+"""The user's repository. Only `initialise`, and `checkout.py` for a merge, change anything in their checkout."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from loki.contract.errors import conflict, invalid
+from loki.contract.errors import invalid
 from loki.contract.text import some
-from loki.repository.git import Git, GitError
+from loki.repository.git import Git
 
 OLDEST_GIT = (2, 38)  # the first with `merge-tree --write-tree`
 _SIGNING_PATIENCE = 10
@@ -91,54 +92,14 @@ class Repo:
     def wants_signatures(self) -> bool:
         return self.git("config", "--type=bool", "commit.gpgsign", ok=(0, 1)) == "true"
 
-    def commit(self, tree: str, parents: list[str], message: str, sign: bool = False) -> str:
+    def commit(
+        self, tree: str, parents: list[str], message: str, sign: bool = False, env: Mapping[str, str] | None = None
+    ) -> str:
         """Make a commit that no ref names yet. No hook runs, and a failure to sign raises GitError."""
+        git = self.author.with_variables(env or {})
         args = ["commit-tree", tree]
         for parent in parents:
             args += ["-p", parent]
         if sign:
-            return self.author(*args, "-S", stdin=message, timeout=_SIGNING_PATIENCE)
-        return self.author(*args, stdin=message)
-
-    def incoming(self, commit: str) -> list[str]:
-        """Return the paths that merging `commit` would change, as far as git can tell."""
-        listed = self.git.run("diff", "-z", "--name-only", "--no-renames", "--no-relative", f"HEAD...{commit}", "--")
-        return [path for path in listed.stdout.split("\0") if path]
-
-    def merge(self, branch: str, commit: str | None = None) -> bool:
-        """Bring in `branch`, up to `commit`, or change nothing and say why. Return False if it was there already."""
-        head = self.git.resolve("HEAD")
-        tip = self.git.resolve(commit or f"refs/heads/{branch}")
-        if not head or not tip:
-            raise conflict(f"There is no branch {branch}, or no commit to merge it into.", "See `git branch`.")
-        common = self.git("merge-base", head, tip, ok=(0, 1))
-        if common == tip:
-            return False
-        if common != head:
-            tip = self._merge_commit(branch, head, tip)
-        self._fast_forward(branch, tip)
-        return True
-
-    def _merge_commit(self, branch: str, head: str, tip: str) -> str:
-        tree, conflicts = self.git.merge_trees(head, tip)
-        if conflicts:
-            raise conflict(
-                f"{branch} conflicts with your branch in {some(conflicts)}; nothing was changed.",
-                f"Run `git merge {branch}` to resolve it by hand.",
-            )
-        try:
-            return self.commit(tree, [head, tip], f"Merge branch '{branch}'\n", self.wants_signatures())
-        except GitError as error:
-            raise conflict(f"The merge commit could not be made: {error.cause}", f"Run `git merge {branch}`.") from None
-
-    def _fast_forward(self, branch: str, tip: str) -> None:
-        try:
-            self.author("merge", "-q", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", tip)
-        except GitError as error:
-            overlap = re.findall(r"^\t(.+)$", error.stderr, re.MULTILINE)
-            if not overlap:
-                raise conflict(error.cause, error.next_step) from None
-            raise conflict(
-                f"Your uncommitted changes to {some(overlap)} overlap with {branch}; nothing was changed.",
-                "Commit or move them, then run `loki merge`.",
-            ) from None
+            return git(*args, "-S", stdin=message, timeout=_SIGNING_PATIENCE)
+        return git(*args, stdin=message)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from loki.contract.errors import conflict
+from loki.contract.errors import LokiError, conflict
 from loki.core.state import State
 from loki.repository.branch import Branch
 from loki.repository.repo import Repo
@@ -36,3 +36,12 @@ def repo_of(state: State) -> Repo:
 
 def branch_of(state: State) -> Branch:
     return Branch(repo_of(state), state.session.id)
+
+
+def branch_deleted(state: State) -> LokiError:
+    """To delete a session's branch is to reject its work."""
+    branch = state.session.branch
+    return conflict(
+        f"{branch} has been deleted, so its work is not delivered.",
+        f"`git branch {branch} {state.tip[:12]}` brings it back, and `loki prompt` goes on without it.",
+    )

@@ -14,6 +14,7 @@ _NAMES = frozenset(
     {
         *("id", "name", "note_id", "session_id", "task_id", "task_ids", "depends_on", "tasks", "workspace"),
         *("commit", "commits", "tip", "since", "files", "tree", "ref", "refs", "merge_into", "digest", "marker"),
+        *("base", "branch", "ids"),
         *("repository", "git_dir", "prd_path", "keys", "settles", "more_paths", "attachments"),
     }
 )

@@ -20,6 +20,7 @@ def main() -> None:
     from loki.core.launch import Launch
     from loki.sandbox.tree import ProcessTree
     from loki.store import channel
+    from loki.supervisor.errand import try_commit
     from loki.supervisor.startup.bootstrap import Process
     from loki.supervisor.supervisor import supervise
     from loki.supervisor.visits.errand import host_visit
@@ -46,6 +47,8 @@ def main() -> None:
         launch = Launch.model_validate_json(order)
         if launch.visit or launch.copy_of:
             await host_visit(launch, process, lambda reply: answer(reply, is_last=False))
+        elif launch.trial:
+            await try_commit(launch, process, answer, replies)
         else:
             await supervise(launch, process, answer)
         os._exit(0)  # all is saved, and a thread that waits for a stuck child must not keep the process alive

@@ -10,10 +10,10 @@ from loki.repository.branch import Branch
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.baseline import Baseline
 from loki.supervisor.checks.final import FinalChecks
+from loki.supervisor.delivery.deliverer import Deliverer
 from loki.supervisor.pace import Pace
 from loki.supervisor.phase import phase
 from loki.supervisor.phases import scanning
-from loki.supervisor.phases.delivery import Deliverer
 from loki.supervisor.phases.planning import Planner
 from loki.supervisor.review.reviewer import Reviewer
 from loki.supervisor.tasks.scheduler import Scheduler

@@ -23,12 +23,17 @@ from loki.supervisor.checks.baseline import Baseline
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.discovery import Discovery
 from loki.supervisor.checks.final import FinalChecks
+from loki.supervisor.checks.trial import Trial
 from loki.supervisor.control import STOPPED_BY_USER, Control
+from loki.supervisor.delivery.deliverer import Deliverer
+from loki.supervisor.delivery.following import Follower
+from loki.supervisor.delivery.goals import Goals
+from loki.supervisor.delivery.pull_request import Publisher
+from loki.supervisor.delivery.syncing import Syncer
 from loki.supervisor.halt import ending_for
 from loki.supervisor.listener import SocketListener
 from loki.supervisor.loop import MainLoop
 from loki.supervisor.pace import Pace
-from loki.supervisor.phases.delivery import Deliverer
 from loki.supervisor.phases.mending import Mender
 from loki.supervisor.phases.planning import Planner
 from loki.supervisor.review.reviewer import Reviewer
@@ -70,11 +75,11 @@ class Supervisor:
         self._pace = Pace(opened.ledger, process.children.clock)
         self._saver = Saver(opened.ledger, lambda error: self.halt(ending_for(error)))
         self._notifier = notify.Notifier(opened.ledger, opened.settings.notify, opened.branch.repo.root)
-        self._loop, control = self._assemble()
+        self._goals, control = self._assemble()
         self._listener = SocketListener(opened.ledger.files.socket, control.carry_out)
         opened.ledger.on_event = self._on_event
 
-    def _assemble(self) -> tuple[MainLoop, Control]:
+    def _assemble(self) -> tuple[Goals, Control]:
         """Each part is handed what it may use, and nothing else."""
         opened = self._opened
         ledger = opened.ledger
@@ -88,6 +93,9 @@ class Supervisor:
         consultant = Consultant(ledger, settings, workspaces, agents, checker.prepare)
         worker = Worker(ledger, branch, workspaces, agents, checker, Train(ledger, pace, branch))
         scheduler = Scheduler(ledger, pace, worker, agents, Mender(ledger, consultant))
+        syncer = Syncer(ledger, self._saver, branch, Trial(ledger, workspaces, checker), scheduler)
+        publisher = Publisher(ledger, self._saver, settings, branch, syncer, opened.shell)
+        follower = Follower(ledger, pace, settings.pr.interval)
         loop = MainLoop(
             ledger,
             pace,
@@ -97,10 +105,13 @@ class Supervisor:
             scheduler=scheduler,
             final_checks=FinalChecks(ledger, workspaces, checker),
             reviewer=Reviewer(ledger, branch.repo, workspaces, checker, consultant) if settings.review else None,
-            deliverer=Deliverer(ledger, pace, self._saver, settings, branch, workspaces, checker, opened.shell),
+            deliverer=Deliverer(
+                ledger, pace, self._saver, settings, branch, workspaces, checker, syncer, publisher, follower
+            ),
         )
+        goals = Goals(ledger, branch, syncer, publisher, loop.run, opened.launch, opened.earlier_ending)
         self._visits = Visits(Host(ledger.files, ledger, branch, workspaces, checker), pace, self._saver, scheduler)
-        return loop, Control(
+        return goals, Control(
             ledger, pace, self._saver, workspaces, agents, scheduler, self._visits, self.halt, self._ending.done
         )
 
@@ -149,7 +160,7 @@ class Supervisor:
 
     async def _work(self) -> None:
         try:
-            await self._loop.run()
+            await self._goals.run()
         except Exception as error:
             self.halt(ending_for(error))
         else:

@@ -159,6 +159,10 @@ class Deployment(Workspace, Protocol):
     def is_whole(self) -> bool:
         """Whether the files have been checked out, and are still there."""
 
+    @property
+    def was_used(self) -> bool:
+        """Whether a command of the user's has run here, so that the files may hold a server's data."""
+
     async def run_as_user(self, command: str) -> CommandResult:
         """Run a command outside the fence. What it leaves running is the user's."""
 

@@ -8,6 +8,7 @@ from loki.waiting import offload
 from loki.workspace.base import CommandResult
 from loki.workspace.local import LocalWorkspace
 from loki.workspace.shell import LINE_BYTES, Excerpt
+from loki.workspace.tenancy import DUE_FILE
 
 # The outer shell is Loki's, so a stop ends the command. What the command leaves running is the user's: it
 # has no marker, and it writes to a file, since a pipe would close under it.
@@ -19,6 +20,14 @@ class LocalDeployment(LocalWorkspace):
     def is_whole(self) -> bool:
         return self._worktree.intact
 
+    @property
+    def was_used(self) -> bool:
+        return self._mark_of_use.exists()
+
+    @property
+    def _mark_of_use(self) -> Path:
+        return self._worktree.folder / "used"
+
     async def run_as_user(self, command: str) -> CommandResult:
         """The command gets the user's own temp folder, which outlasts the session."""
         machine = self._machine
@@ -28,6 +37,8 @@ class LocalDeployment(LocalWorkspace):
         spec = await offload(machine.user_spec, self._worktree)
         log = machine.temp / "delivery.txt"
         log.touch()
+        self._mark_of_use.touch()
+        (self._worktree.folder / DUE_FILE).unlink(missing_ok=True)  # `teardown` would take a live server's database
         try:
             wrapper = ["/bin/sh", "-c", _UNOWNED, str(log)]
             result = await machine.shell.run(secrets.conceal(command), spec, shell=wrapper)

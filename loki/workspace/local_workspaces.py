@@ -12,7 +12,7 @@ from loki.workspace.base import Deployment, Workspace
 from loki.workspace.deployment import LocalDeployment
 from loki.workspace.local import LocalWorkspace
 from loki.workspace.machine import Machine
-from loki.workspace.pool import THROW_AWAY, Pool
+from loki.workspace.pool import DEPLOYMENT, THROW_AWAY, Pool
 from loki.workspace.worktree import Worktree
 
 _FRESH = "fresh"
@@ -57,7 +57,7 @@ class LocalWorkspaces:
             await offload(remove, self._machine.temp / name)
 
     async def deployment(self, commit: str) -> Deployment:
-        return LocalDeployment(await self._get(f"deploy-{commit[:12]}"), self._machine)
+        return LocalDeployment(await self._get(DEPLOYMENT + commit[:12]), self._machine)
 
     async def prefill(self, count: int, commit: str) -> None:
         async with AsyncExitStack() as borrowed:

@@ -23,6 +23,8 @@ from loki.workspace.worktree import Worktree
 MOST_PARKED = 8
 THROW_AWAY = "scratch-"
 """Nothing in a worktree whose name begins with this is anyone's work."""
+DEPLOYMENT = "deploy-"
+"""How the name begins of a worktree that a result is deployed from. A server and its data may live there."""
 _TOO_SHORT_TO_EDIT = 1_000_000_000  # nanoseconds
 
 
@@ -140,12 +142,12 @@ class Pool:
         return [each for each in self.worktrees() if each.name.isdigit() and each.name not in in_use]
 
     def discard_all(self) -> None:
-        """Remove every worktree whose files can be saved. `take_notices` names the others."""
+        """Remove every worktree whose files can be saved, but no deployment. `take_notices` names the others."""
         self.recover()
-        for name in list(self._worktrees):
+        for name in [name for name in self._worktrees if not name.startswith(DEPLOYMENT)]:
             with self._or_leave_alone(name):
                 self.discard(name)
-        if not self._unsaved:
+        if not self._unsaved and not any(self.folder.glob(f"{DEPLOYMENT}*")):
             remove(self.folder)
             linked.unregister(self._branch.repo.git_dir, self.folder)
 

@@ -7,7 +7,7 @@ from loki.cli import app, table
 from tests.contract.exported import validate
 from tests.kit.project import WRITE_OWN_FILE, until
 
-ELSEWHERE = {"serve", "demo"}
+ELSEWHERE = {"pr", "serve", "demo"}
 """`serve` is validated whenever a test starts one. `demo` is slow, and prints through the same code as `start`."""
 OWN_PROCESS = {"start", "resume", "prompt", "plan"}
 
@@ -54,6 +54,7 @@ def test_every_command(project, capsys, monkeypatch):
     check("Report", "report")
     check("ActionResponse", "accept", "R1")
     check("DiffResponse", "diff")
+    check("ActionResponse", "sync")
     check("ActionResponse", "merge")
     check("ActionResponse", "reset")
     check("CleanResponse", "clean")

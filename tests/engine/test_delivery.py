@@ -1,8 +1,9 @@
-"""`--merge`, `--pr`, `--deploy` and `notify`."""
+"""`--merge`, `--deploy` and `notify`."""
 
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -25,26 +26,6 @@ def test_merge_goes_only_into_the_branch_it_was_asked_on(project):
     project.git("switch", "-qc", "other")
     project.mark("go")
     assert "has left main" in project.client.wait().session.reason and not (project.root / "a.txt").exists()
-
-
-def test_pr_pushes_the_branch_and_gives_gh_the_report(project):
-    remote = project.folder / "remote.git"
-    project.git("init", "-q", "--bare", str(remote))
-    with pytest.raises(LokiError, match="`gh` was not found"):
-        project.start(["a"], pr=True)
-    (project.bin / "gh").write_text(
-        '#!/bin/sh\necho "$@" >> "$SCRATCH/gh"; cat >> "$SCRATCH/gh"; echo https://example.com/pull/7\n'
-    )
-    (project.bin / "gh").chmod(0o755)
-    with pytest.raises(LokiError, match="needs a remote"):
-        project.start(["a"], pr=True)
-    project.git("remote", "add", "origin", str(remote))
-    project.git("push", "-qu", "origin", "main")
-    assert project.run(["a"], pr=True).session.exit_code == 0
-    assert project.git("rev-parse", project.branch, cwd=remote) == project.git("rev-parse", project.branch)
-    called = (project.scratch / "gh").read_text()
-    assert f"pr create --head {project.branch} --base main --title Do a" in called and "unchecked" in called
-    assert project.client.report().delivered == ["Pull request: https://example.com/pull/7"]
 
 
 @pytest.mark.parametrize("settings", ["", 'deploy.command = "no-such-tool up"'])
@@ -127,3 +108,40 @@ def test_an_agents_edit_of_the_settings_is_never_merged_unread(project):
     assert "mine" in (project.root / "loki.toml").read_text() and not (project.home / "deployed").exists()
     assert "changes loki.toml" in project.client.merge().message
     assert project.resume().session.exit_code == 0
+
+
+@pytest.mark.parametrize("merge", [True, False])
+@pytest.mark.slow
+def test_a_deployment_keeps_a_hotfix_that_was_made_meanwhile(project, merge):
+    project.write({"loki.toml": """deploy.command = 'ls > "$HOME/deployed"'"""})
+    project.agent(f"mark up; await go; {WRITE_OWN_FILE}")
+    project.start(["a"], merge=merge, deploy=True, checks=["true"])
+    project.marked("up")
+    project.commit({"hotfix.txt": ""})
+    project.mark("go")
+    assert project.client.wait().session.exit_code == 0
+    assert (project.home / "deployed").read_text().split() == ["a.txt", "hotfix.txt", "main.py"]
+
+    project.commit({"second.txt": ""})
+    assert project.resume(deploy=True).session.exit_code == 0
+    assert "second.txt" in (project.home / "deployed").read_text()
+
+
+def test_a_deployed_servers_folder_and_data_outlast_a_second_deployment_and_a_clean(project):
+    project.write({"loki.toml": """deploy.command = 'echo row >> data.db; pwd > "$HOME/place"'"""})
+    project.run(["a"], deploy=True)
+    project.resume(deploy=True)
+    place = Path((project.home / "place").read_text().strip())
+    cleaned = project.client.clean()
+    assert (place / "data.db").read_text() == "row\nrow\n" and (place / "a.txt").exists()
+    assert str(place.parent.parent) in cleaned.message
+    assert [folder.name for folder in place.parents[2].iterdir()] == [place.parent.parent.name]
+
+
+@pytest.mark.slow
+def test_a_deployment_from_a_tag_stays_on_that_tag(project):
+    project.git("tag", "v1")
+    project.commit({"unreleased.txt": ""})
+    project.write({"loki.toml": """deploy.command = 'ls > "$HOME/deployed"'"""})
+    assert project.run(["a"], base="v1", deploy=True).session.exit_code == 0
+    assert (project.home / "deployed").read_text().split() == ["a.txt", "main.py"]

@@ -6,6 +6,7 @@ import pytest
 
 from loki import LokiError
 from tests.kit.project import WRITE_OWN_FILE, reviewer
+from tests.kit.pulls import Forge
 
 COPIED = "whsec_" + "9fK2mQ7xL4pZ8vB3nR6tY1wC"
 UNKNOWN_KEY = "sk_live_" + "Q7mZ2xK9vB4nR8tY3wC6pL1d"
@@ -74,20 +75,16 @@ def test_a_real_key_that_stays_in_the_history_is_the_users_to_settle(project):
 
 
 def test_nothing_is_pushed_while_a_finding_has_no_ruling(project):
-    remote = project.folder / "remote.git"
-    project.git("clone", "-q", "--bare", ".", str(remote))
-    project.git("remote", "add", "origin", str(remote))
-    (project.bin / "gh").write_text('#!/bin/sh\ncat >> "$SCRATCH/body"; echo https://example.com/pull/7\n')
-    (project.bin / "gh").chmod(0o755)
     project.agent(f"echo 'key = \"{UNKNOWN_KEY}\"' > pay.py")
-    session = project.run([{"id": "a", "title": "Pay [skip ci]"}], pr=True).session
-    assert session.exit_code == 6 and "Nothing was pushed" in session.reason
-    assert project.git("branch", "--format=%(refname:short)", cwd=remote) == "main"
-    [leak] = project.client.report().requirements
-    project.client.accept(leak.id)
-    assert project.resume().session.exit_code == 0
-    assert project.git("rev-parse", project.branch) in project.git("for-each-ref", cwd=remote)
-    assert "sk\u200bip ci" in (project.scratch / "body").read_text()
+    with Forge(project) as forge:
+        session = project.run([{"id": "a", "title": "Pay [skip ci]"}], pr=True).session
+        assert session.exit_code == 6 and "Nothing was pushed" in session.reason
+        assert forge.git("branch", "--format=%(refname:short)") == "main"
+        [leak] = project.client.report().requirements
+        project.client.accept(leak.id)
+        assert project.resume().session.exit_code == 0
+    assert project.git("rev-parse", project.branch) in forge.git("for-each-ref")
+    assert "sk\u200bip ci" in forge.pull["title"] and "sk\u200bip ci" in forge.pull["body"]
 
 
 def test_an_ignored_file_that_the_work_refers_to_goes_back_once(project):

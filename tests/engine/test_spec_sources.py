@@ -10,8 +10,9 @@ from loki import LokiError
 from loki.contract.requests import LocalOptions, StartSessionRequest
 from loki.gateway.scope import Scope
 from tests.engine.test_specs import PLANNER, STOP_AT, resume, start, will_plan
-from tests.kit.github import GitHub
+from tests.kit.github import HOST, NAME, OWNER
 from tests.kit.project import WRITE_OWN_FILE, reviewer
+from tests.kit.pulls import Forge
 from tests.spec.samples import PNG, WORD_PICTURE, paragraph, word
 
 DRY = LocalOptions(dry_run=True)
@@ -20,8 +21,8 @@ COPY_PICTURES = """for path in $(sed -n 's/^- \\(.*png\\)$/\\1/p' "$PROMPT"); do
 
 @pytest.fixture
 def github(project):
-    with GitHub() as server:
-        server.connect(project)
+    with Forge(project) as server:
+        project.setenv(GH_REPO=f"{HOST}/{OWNER}/{NAME}")
         yield server
 
 
@@ -81,7 +82,7 @@ def test_a_pull_request_closes_the_issues_that_were_proved_and_no_others(project
     assert done.returncode == 0, done.stdout + done.stderr
     assert project.landed() == ["3", "4"] and "> For a week" in project.prompts("3")[0]
     assert "My diary" not in project.prompts("3")[0] and "hunter2" not in project.prompts("4")[0]
-    [pull_request] = github.pull_requests
+    [pull_request] = github.pulls
     everything = json.dumps(pull_request, ensure_ascii=False) + project.git("log", project.branch)
     assert re.findall(r"(?i)(?:closes|fixes) #(\d+)", everything) == ["3", "4"]
 
@@ -101,7 +102,7 @@ def test_issues_are_fetched_again_only_for_a_replan_and_stay_open_without_a_revi
     project.agent(WRITE_OWN_FILE)
     notices, session = resume(project, replan=True, pr=True)
     assert "added 4; changed 3" in notices and session.exit_code == 0
-    assert github.pull_requests[0]["body"].endswith("Not proved, so left open: #3\nNot proved, so left open: #4")
+    assert "Not proved, so left open: #3\nNot proved, so left open: #4" in github.pull["body"]
 
 
 @pytest.mark.slow
@@ -110,7 +111,7 @@ def test_planned_issues_are_closed_together(project, github):
     will_plan(project, {"id": "a"})
     project.agent(PLANNER + reviewer("true") + "\n" + WRITE_OWN_FILE)
     assert start(project, None, issues=[3], mode="plan", review=True, pr=True).exit_code == 0
-    assert "> For a week" in project.prompts("planner")[0] and github.pull_requests[0]["body"].endswith("Closes #3")
+    assert "> For a week" in project.prompts("planner")[0] and "Closes #3" in github.pull["body"]
 
 
 def test_a_remote_caller_names_folders_and_several_files_only_inside_the_checkout(project):

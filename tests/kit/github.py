@@ -7,7 +7,7 @@
 
 `gh` talks plain HTTP to the host `github.localhost`, and this server is its proxy for every address, so no request
 leaves the machine. The git remote `github` tells `gh` the repository and is never used by git, while `origin` is the
-bare repository at `github.remote`. `pull_requests` has the input of each pull request that was opened.
+bare repository at `github.remote`. `pulls.Forge` adds pull requests.
 
 To teach it more, add to `operations` a function from a GraphQL operation's variables to its `data`, under the
 operation's name, or to `routes` a function from a REST request's body to its answer, under "METHOD /path". A request
@@ -29,6 +29,7 @@ NAME = "library"
 PAGE = 100
 
 _REPOSITORY = {
+    "url": f"http://{HOST}/{OWNER}/{NAME}",
     "id": "R_1",
     "name": NAME,
     "owner": {"login": OWNER},
@@ -46,7 +47,6 @@ class GitHub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.issues = {}
-        self.pull_requests = []
         self.requests = []
         self.unanswered = []
         self.remote = None
@@ -59,8 +59,6 @@ class GitHub(ThreadingHTTPServer):
             "IssueSearch": self._issue_search,
             "CommentsForIssue": self._more_comments,
             "RepositoryInfo": lambda variables: {"repository": _REPOSITORY},
-            "PullRequestForBranch": lambda variables: {"repository": {"pullRequests": {"nodes": []}}},
-            "PullRequestCreate": self._create_pull_request,
         }
 
     def __enter__(self):
@@ -152,12 +150,6 @@ class GitHub(ThreadingHTTPServer):
     def _more_comments(self, variables):
         issue = self.issues[int(variables["id"].removeprefix("I_"))]
         return {"node": {"comments": _page(issue["comments"], variables["endCursor"], PAGE)}}
-
-    def _create_pull_request(self, variables):
-        self.pull_requests.append(variables["input"])
-        number = 1000 + len(self.pull_requests)
-        made = {"id": f"PR_{number}", "url": f"http://{HOST}/{OWNER}/{NAME}/pull/{number}"}
-        return {"createPullRequest": {"pullRequest": made}}
 
     def _newest_first(self):
         issues = [self.issues[number] for number in sorted(self.issues, reverse=True)]

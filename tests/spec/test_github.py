@@ -3,7 +3,7 @@
 import pytest
 
 from loki import LokiError
-from loki.spec import github as fetching
+from loki.forge import issues as fetching
 from tests.kit.github import GitHub
 from tests.spec.reading import read
 

@@ -187,7 +187,7 @@ def _landed(command: commands.TaskLanded, draft: Draft) -> None:
         raise IllegalMove(f"{task.id} cannot land before its agent has had every note")
     carried = draft.tasks.carried_by(task.id)
     draft.state = replace(draft.state, tip=command.commit)
-    if task.origin in (Origin.NOTE, Origin.REQUEST):
+    if task.origin in (Origin.NOTE, Origin.REQUEST, Origin.FEEDBACK):
         _overtake_landed(draft)
     for each in (*carried, task):
         land(draft, each.id, command.commit)
@@ -213,6 +213,8 @@ def land(draft: Draft, task_id: str, commit: str) -> None:
     task = draft.tasks[task_id]
     if isinstance(task.progress.step, ReadyToLand):
         _report_needs(draft, task_id, task.progress.step.needs)
+    if task.sync and task.sync.moves_base:
+        draft.state = replace(draft.state, base=task.sync.commit)
     draft.put_progress(task_id, replace(task.progress, step=NeedsTurn(), ref=None))
     if task.attempts and not task.attempts[-1].outcome:
         change_attempt(draft, task_id, outcome="landed", ended_at=draft.now)

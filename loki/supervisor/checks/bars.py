@@ -36,10 +36,10 @@ class Bars:
         self._path = path
         self.by_command: dict[str, Bar] = {}
 
-    def load(self) -> None:
-        """This blocks."""
+    def load(self, path: Path | None = None) -> None:
+        """Read the session's own file, or another. This blocks."""
         try:
-            self.by_command = _FORMAT.validate_json(self._path.read_bytes()).checks
+            self.by_command = _FORMAT.validate_json((path or self._path).read_bytes()).checks
         except (FileNotFoundError, ValidationError):
             self.by_command = {}
 

@@ -4,11 +4,12 @@ import asyncio
 from dataclasses import dataclass
 
 from loki.contract.text import clip
+from loki.core import queries
 from loki.core.commands.checks import Repair, RepairsNeeded, ResultChecked
 from loki.core.commands.review import Doubted
 from loki.core.commands.session import Warn
 from loki.core.state import State
-from loki.core.task import Landed, Origin, SkipReason, TaskRecord
+from loki.core.task import Landed, Origin, TaskRecord
 from loki.prompts.text import block, template
 from loki.store.ledger import Ledger
 from loki.supervisor.checks import demands
@@ -36,7 +37,7 @@ class FinalChecks:
         async with self.workspaces.fresh(state.tip) as workspace:
             run = await self._run_all(workspace, state, own)
             self.ledger.apply(ResultChecked({result.command: result.passed for result in run.results}))
-            waived = _waived(state)
+            waived = queries.waived(state)
             red = run.faults(self.ledger.state.checks, final=True)
             unmet = await offload(demands.unmet, run, self.ledger.memory)
             red += [fault for fault in unmet if all(fault.command != each.command for each in red)]
@@ -137,8 +138,3 @@ def _own_checks(state: State) -> list[str]:
 
 def _is_overtaken(task: TaskRecord) -> bool:
     return isinstance(task.state, Landed) and task.state.overtaken
-
-
-def _waived(state: State) -> set[str | None]:
-    """Skipping a repair is how the user waives a check."""
-    return {task.repairs for task in state.tasks if not task.archived and task.was_skipped(SkipReason.USER)}

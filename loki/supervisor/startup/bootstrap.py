@@ -13,7 +13,9 @@ from loki.contract.settings import Settings
 from loki.contract.status import Phase, Provider, SessionStatus
 from loki.core.commands.session import FailuresRetried, RunBegan, RunReady
 from loki.core.launch import Launch
+from loki.core.life import Ended, Ending
 from loki.core.state import Planning, RunRecord, SessionRecord, State
+from loki.repository import bases
 from loki.repository.branch import Branch
 from loki.repository.repo import Repo
 from loki.sandbox.tree import ProcessTree
@@ -56,6 +58,9 @@ class Opened:
     lock: BinaryIO
     notices: list[str]
     after_event: int
+    launch: Launch
+    earlier_ending: Ending | None
+    """How the run before this one has ended."""
 
 
 async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> Opened:
@@ -69,6 +74,7 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
         held = held_open.enter_context(await offload(_lock, files))
         await offload(visits.require_none, files)
         earlier = await offload(reopen, files)
+    earlier_life = earlier.state.life if earlier else None
     repo = repo_of(earlier.state) if earlier else Repo(launch.root, launch.git_dir)
     config = await offload(RunConfig.of, launch, earlier, repo)
     settings = config.settings
@@ -92,7 +98,7 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
         branch.signs = repo.wants_signatures()
         recovered = []
         if earlier:
-            recovered = recovery.recover(ledger, branch, pool, launch.follows_up)
+            recovered = recovery.recover(ledger, branch, pool, launch)
         else:
             branch.point_at(ledger.state.tip)
         taken = _take_order(ledger, launch, config, config.record(provider, process.marker, os.getpid()), repo)
@@ -114,6 +120,8 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
         lock=held,
         notices=[ledger.secrets.conceal(notice) for notice in all_notices],
         after_event=after_event,
+        launch=launch,
+        earlier_ending=earlier_life.ending if isinstance(earlier_life, Ended) else None,
     )
 
 
@@ -130,7 +138,7 @@ def _lock(files: SessionFiles) -> BinaryIO:
 
 def _new_state(launch: Launch, files: SessionFiles, branch: Branch, provider: Provider) -> State:
     repo = branch.repo
-    base = repo.head() or repo.initialise()
+    base = launch.base or repo.head() or repo.initialise()
     session = SessionRecord(
         id=files.id,
         prd_path=launch.prd_path,
@@ -141,7 +149,9 @@ def _new_state(launch: Launch, files: SessionFiles, branch: Branch, provider: Pr
         started_at=now(),
         updated_at=now(),
     )
-    return State(session=session, run=RunRecord(provider), base=base, tip=base, plan=Planning(only=launch.plan_only))
+    target = launch.target or bases.checked_out(repo)
+    plan = Planning(only=launch.plan_only)
+    return State(session=session, run=RunRecord(provider), base=base, tip=base, target=target, plan=plan)
 
 
 def _take_order(ledger: Ledger, launch: Launch, config: RunConfig, run: RunRecord, repo: Repo) -> list[str]:

@@ -7,13 +7,14 @@ from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.status import Provider, SessionStatus
 from loki.contract.text import some
 from loki.core.launch import Launch
-from loki.core.state import Source
+from loki.core.state import Source, Target
 from loki.health import delivery, tools
+from loki.repository import bases
 from loki.repository.repo import Repo
 from loki.sandbox.tree import ProcessTree
 from loki.sessions.reading import read
 from loki.store import config, lock
-from loki.store.home import RepoSessions
+from loki.store.home import RepoSessions, SessionFiles
 from loki.supervisor.startup.provider_choice import choose_providers
 from loki.supervisor.startup.run_config import RunConfig
 from loki.waiting import offload
@@ -45,7 +46,7 @@ def _inspect(launch: Launch, run: RunConfig, sessions: RepoSessions, repo: Repo)
         notices += _compare_with_earlier(launch, sessions, repo)
         notices += _describe_base(launch, repo)
     if run.delivery.pr:
-        delivery.require_forge(repo)
+        notices += _require_forge(launch, run, repo)
     if run.delivery.deploy:
         delivery.require_deploy_commands(run.settings)
     return notices
@@ -57,6 +58,12 @@ def _require_git(repo: Repo) -> None:
         raise invalid(git.detail, git.fix or "")
 
 
+def _require_forge(launch: Launch, run: RunConfig, repo: Repo) -> list[str]:
+    if launch.session:
+        return delivery.require_forge(repo, read(SessionFiles(launch.session)).target, None, run.settings)
+    return delivery.require_forge(repo, launch.target or Target(), launch.base or repo.head(), run.settings)
+
+
 def _describe_base(launch: Launch, repo: Repo) -> list[str]:
     if repo.root == Path.home().resolve():
         raise invalid("Your home folder is no project.", "Run `git init` in the project's own folder.")
@@ -66,9 +73,12 @@ def _describe_base(launch: Launch, repo: Repo) -> list[str]:
         repo.require_new_folder(specs)
         return ["This is a new project, so it gets a git repository with an empty first commit."]
     left_out = [path for path in repo.uncommitted() if repo.root / path not in (*specs, repo.root / "loki.toml")]
-    if not left_out:
-        return []
-    return [f"The base is HEAD ({head[:7]}), without your uncommitted changes to {some(left_out, 3)}."]
+    notices = bases.behind_upstream(repo, launch.target or bases.checked_out(repo))
+    if launch.base:
+        notices.append(f"The base is {launch.options.base} ({launch.base[:7]}).")
+    elif left_out:
+        notices.append(f"The base is HEAD ({head[:7]}), without your uncommitted changes to {some(left_out, 3)}.")
+    return notices
 
 
 def _compare_with_earlier(launch: Launch, sessions: RepoSessions, repo: Repo) -> list[str]:

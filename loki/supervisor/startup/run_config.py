@@ -88,18 +88,18 @@ def _require_secrets(earlier: Ledger, settings: Settings) -> None:
 
 
 def _delivery(launch: Launch, earlier: Ledger | None, repo: Repo) -> Delivery:
-    """A follow-up to a completed session is delivered only if it asks for that itself."""
+    """A follow-up to a completed session, or a goal for one, is delivered only if it asks for that itself."""
     options = launch.options
     wanted = Delivery()
-    if earlier and not (earlier.state.status is SessionStatus.COMPLETED and launch.follows_up):
-        wanted = earlier.state.delivery
+    if earlier and not (earlier.state.status is SessionStatus.COMPLETED and (launch.follows_up or launch.goal)):
+        wanted = replace(earlier.state.delivery, goal_met=None)
     if options.merge:
         target = repo.branch() if repo.git_dir.exists() else ""
         if target is None:
             raise conflict("`--merge` needs a branch to merge into, and HEAD is detached.", "Run `git switch BRANCH`.")
         wanted = replace(wanted, merge_into=target)
-    if options.pr:
-        wanted = replace(wanted, pr=True)
+    if options.proposes:
+        wanted = replace(wanted, pr=True, draft=wanted.draft or options.draft, follow=options.follow)
     if options.deploy:
         wanted = replace(wanted, deploy=True, deployment="none")
     return wanted

@@ -6,9 +6,11 @@ from loki.core.commands.session import Activity
 from loki.core.commands.tasks import WorkFlagged
 from loki.core.task import TaskRecord
 from loki.repository.branch import Branch, Work
+from loki.repository.joining import Join
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import CheckRun
+from loki.waiting import offload
 from loki.workspace.base import Workspace
 
 
@@ -24,6 +26,9 @@ class Landing:
 
     @property
     def own_checks(self) -> list[str]:
+        own = self._tasks[-1]
+        if own.sync and not own.check:
+            return list(own.sync.checks)
         return [task.check for task in self._tasks if task.check]
 
     @property
@@ -38,8 +43,18 @@ class Landing:
             return self._branch.wrap(tree, parent), conflicts
         tasks = self._tasks
         own = tasks[-1]
+        if own.sync:
+            commit = Join(self._branch, own.sync.base, own.sync.commit).commit(tree, parent, own.commit_body, own.id)
+            return Work(commit, tree, parent), []
         ids = [task.id for task in tasks]
         return self._branch.candidate(tree, parent, one_line(own.title, 100), own.commit_body, ids), []
+
+    async def for_a_turn(self, work: Work | None) -> Work | None:
+        """The work as an agent is to get it."""
+        sync = self._tasks[-1].sync
+        if not (sync and work):
+            return work
+        return await offload(Join(self._branch, sync.base, sync.commit).staged, work)
 
     async def verify(self, candidate: Work) -> CheckRun:
         """The same tree is not checked twice."""
@@ -61,7 +76,7 @@ class Landing:
 
     def flag_lost_tests(self, run: CheckRun, candidate: Work) -> None:
         """Only once all ahead of it have landed is it known which tests this very change keeps from running."""
-        if lost := run.lost_tests(candidate.base):
+        if not self._tasks[-1].sync and (lost := run.lost_tests(candidate.base)):
             flags = [*self._tasks[-1].flags, f"stops {count(len(lost), 'passing test')} from running: {some(lost, 5)}"]
             self._ledger.apply(WorkFlagged(self.task_id, tuple(dict.fromkeys(flags))))
 

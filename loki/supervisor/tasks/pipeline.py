@@ -113,7 +113,7 @@ class Pipeline:
             self._ledger.apply(ProofDisputed(task.id, dispute))
             dispute = None
         why_nothing = said.no_change or said.dispute
-        if why_nothing and not snapshot.changes and not said.not_done:
+        if why_nothing and not snapshot.changes and not said.not_done and not task.sync:  # a sync must land
             return await self._not_needed(why_nothing, dispute, said.needs)
         if said.not_done:
             return self._with_dispute(rejections.not_done(said.not_done), task.check, dispute)
@@ -133,7 +133,7 @@ class Pipeline:
         return None
 
     async def _hand_over_files(self) -> None:
-        work = self._work
+        work = await self._landing.for_a_turn(self._work)
         base = work.base if work else self._ledger.state.tip
         await self._checker.prepare(self._workspace, work.commit if work else base, self._id)
         if not work:

@@ -5,7 +5,7 @@ import asyncio
 from loki.core import mending, queries
 from loki.core.commands.plan import NotesTakenUp
 from loki.core.commands.tasks import HeldWorkReleased, TaskStarted
-from loki.core.task import Held, ReadyToLand, SkipReason
+from loki.core.task import Held, Queued, ReadyToLand, SkipReason
 from loki.prompts.text import template
 from loki.store.ledger import Ledger
 from loki.supervisor.agents.runner import AgentRunner
@@ -26,22 +26,22 @@ class Scheduler:
         self._mending: asyncio.Task[None] | None = None
         self._running: dict[str, asyncio.Task[None]] = {}
 
-    async def develop(self) -> None:
-        """Returns once every task has landed or been skipped. Otherwise it raises why not."""
+    async def develop(self, only: str | None = None) -> None:
+        """Returns once every task, or `only` that one, has landed or been skipped. Otherwise it raises why not."""
         halt = None
         try:
             while True:
                 halt = self._collect() or halt
                 if not halt and not self._pace.paused:
                     self._take_up_notes()
-                    halt = self._mend() or self._dispatch()
+                    halt = self._dispatch(only) if only else self._mend() or self._dispatch()
                 if self._running or self._mending or self._ledger.state.tasks.visited():
                     await self._pace.changed.wait()
                 elif halt:
                     raise halt
                 elif self._pace.paused:
                     await self._pace.unpaused()
-                elif self._is_finished():
+                elif (only and self._ledger.state.tasks[only].is_settled) or self._is_finished():
                     return
         finally:
             await cancel(*self._running.values(), *filter(None, [self._mending]))
@@ -95,10 +95,10 @@ class Scheduler:
         self._mending.add_done_callback(lambda _: self._pace.changed.fire())
         return None
 
-    def _dispatch(self) -> Halt | None:
+    def _dispatch(self, only: str | None = None) -> Halt | None:
         while len(self._running) < self._ledger.state.run.jobs:
-            task = mending.next_task(self._ledger.state)
-            if not task or task.id in self._running:
+            task = self._ledger.state.tasks[only] if only else mending.next_task(self._ledger.state)
+            if not task or not isinstance(task.state, Queued) or task.id in self._running:
                 return None
             needs_agent = not isinstance(task.progress.step, ReadyToLand)
             if needs_agent and (halt := self._agents.over_limit()):

@@ -1,6 +1,6 @@
 """The deployment and monitoring phases: only what was asked for, and only from a completed result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from loki.contract.errors import LokiError
 from loki.contract.settings import Settings
@@ -9,18 +9,19 @@ from loki.contract.text import clip, count, duration
 from loki.core import names
 from loki.core.commands.session import Activity, Delivered, DeliveryBegan
 from loki.repository.branch import Branch
+from loki.repository.checkout import Checkout
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import describe
+from loki.supervisor.delivery.following import Follower
+from loki.supervisor.delivery.pull_request import Publisher
+from loki.supervisor.delivery.syncing import Incoming, Syncer
 from loki.supervisor.halt import Halt, failure
 from loki.supervisor.pace import Pace
 from loki.supervisor.phase import phase
-from loki.supervisor.phases import scanning
-from loki.supervisor.phases.pull_request import open_pull_request
 from loki.supervisor.saver import Saver
 from loki.waiting import offload
 from loki.workspace.base import CommandResult, Deployment, Workspaces
-from loki.workspace.shell import Shell
 
 _AGAIN = "`loki resume --deploy` deploys again."
 
@@ -34,9 +35,14 @@ class Deliverer:
     branch: Branch
     workspaces: Workspaces
     checker: Checker
-    shell: Shell
+    syncer: Syncer
+    publisher: Publisher
+    follower: Follower
+    _proposed: list[str] | None = field(default=None, init=False)
+    """The tasks that had settled when the pull request was last seen through."""
 
     async def deliver(self) -> None:
+        """Returns early if a sync has needed an agent, since that result must be tested first."""
         ledger = self.ledger
         ledger.apply(DeliveryBegan())
         wanted = ledger.state.delivery
@@ -47,6 +53,9 @@ class Deliverer:
                 await self._publish()
             except LokiError as error:
                 raise failure(error.cause, error.next_step) from None
+            if not ledger.state.is_proved:
+                deployment.detail = "the result has changed"
+                return
             if wanted.deploy:
                 await self._deploy()
             deployment.detail = " ".join(ledger.state.delivery.done)
@@ -58,27 +67,67 @@ class Deliverer:
                 monitoring.detail = ledger.state.delivery.done[-1]
 
     async def _publish(self) -> None:
-        state = self.ledger.state
-        if state.delivery.pr:
-            await scanning.before_push(self.ledger, self.branch.repo)
-            address = await open_pull_request(state, self.branch, self.shell)
-            self.ledger.apply(Delivered(f"Pull request: {address}"))
-        if target := state.delivery.merge_into:
-            await offload(self._merge, target, state.tip)
-            self.ledger.apply(Delivered(f"Merged into {target}."))
+        """Once a deployment has begun, all of this is done, and the result must stay the one that it is about."""
+        wanted = self.ledger.state.delivery
+        if wanted.deployment != "none":
+            return
+        if wanted.pr:
+            await self._propose()
+        if not self.ledger.state.is_proved:
+            return
+        if wanted.merge_into:
+            await self._merge(wanted.merge_into)
+        elif wanted.deploy and (target := await self.syncer.target()):
+            await self.syncer.sync(target)  # or the deployment would undo what has come since
 
-    def _merge(self, target: str, tip: str) -> None:
+    async def _propose(self) -> None:
+        """A sync for `--merge` or `--deploy` is no reason to push again: it may hold unpushed commits."""
+        ledger = self.ledger
+        settled = [task.id for task in ledger.state.tasks if task.is_settled and not task.sync]
+        while ledger.state.is_proved and settled != self._proposed:
+            published = await self.publisher.publish()
+            if not ledger.state.is_proved:
+                return
+            if not published or not ledger.state.delivery.follow or await self.follower.follow(*published):
+                self._proposed = settled
+
+    async def _merge(self, target: str) -> None:
+        """The session's branch takes in the target first, so that the checkout only moves forward to a checked tree."""
+        ledger = self.ledger
+        while True:
+            head = await offload(self._head_of, target)
+            incoming = Incoming(target, head)
+            is_merged = await self.syncer.is_merged_into(incoming)
+            if ledger.state.delivery.deploy or not is_merged:
+                await self.syncer.sync(incoming)
+            await self.pace.unpaused()
+            if not ledger.state.is_proved:
+                return
+            if is_merged or await offload(self._fast_forward, target, head):
+                ledger.apply(Delivered(f"Merged into {target}."))
+                return
+
+    def _head_of(self, target: str) -> str:
         repo = self.branch.repo
-        if repo.branch() != target:
+        head = repo.head()
+        if not head or repo.branch() != target:
             raise failure(
                 f"Your checkout has left {target}, so nothing was merged.", "Run `loki merge` where it belongs."
             )
-        if "loki.toml" in repo.incoming(tip):
+        return head
+
+    def _fast_forward(self, target: str, head: str) -> bool:
+        """False if the target has moved again."""
+        tip = self.ledger.state.tip
+        checkout = Checkout(self.branch.repo)
+        if self._head_of(target) != head or not self.branch.repo.git.contains(tip, head):
+            return False
+        if any(change.path == "loki.toml" for change in checkout.changes(head, tip)):
             raise failure(
                 "The result changes loki.toml, which says what Loki runs, so it is not merged unread.",
                 "See `loki diff`, then run `loki merge` and `loki resume`.",
             )
-        repo.merge(self.branch.name, tip)
+        return checkout.fast_forward(head, tip)
 
     async def _deploy(self) -> None:
         state = self.ledger.state
@@ -133,7 +182,8 @@ class Deliverer:
         """Each result has its own, which are left as they are once it has been deployed from them."""
         state = self.ledger.state
         files = await self.workspaces.deployment(state.tip)
-        if state.delivery.deployment == "none" or not files.is_whole:
+        is_untouched = state.delivery.deployment == "none" and not files.was_used
+        if is_untouched or not files.is_whole:
             setup = await self.checker.prepare(files, state.tip)
             if setup and not setup.passed:
                 raise failure(f"Nothing was deployed: {describe(setup)}", "Run `loki resume` to try again.")

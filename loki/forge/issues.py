@@ -1,20 +1,18 @@
 """Fetches issues through `gh`, which knows the repository, the host and the login, and does the paging."""
 
 import json
-import os
-import subprocess
 from pathlib import Path
 from typing import Any
 
-from loki.contract.errors import ErrorCode, LokiError, invalid
+from loki.contract.errors import invalid
 from loki.contract.plan import MAX_ISSUES
 from loki.contract.text import one_line
+from loki.forge.api import run_gh
 from loki.spec.issues import Issue
 
 _FIELDS = "number,title,body,state,url,author,labels,comments"
 _LISTED_COMMENTS = 100
 """`gh issue list` gives no more of an issue's comments than these, while `gh issue view` gives all."""
-_PATIENCE = 120
 
 
 def fetch(folder: Path, numbers: list[int], labels: list[str]) -> list[Issue]:
@@ -42,24 +40,8 @@ def _labelled(folder: Path, labels: list[str]) -> list[Issue]:
 
 
 def _gh(folder: Path, wanted: str, *arguments: str) -> Any:
-    # Either of these two makes `gh` colour its JSON.
-    environment = {name: value for name, value in os.environ.items() if name not in ("CLICOLOR_FORCE", "GH_FORCE_TTY")}
-    try:
-        done = subprocess.run(
-            ["gh", "issue", *arguments, f"--json={_FIELDS}"],
-            cwd=folder,
-            env={**environment, "GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_PATIENCE,
-        )
-    except FileNotFoundError:
-        cause = "`--issue` and `--label` need the GitHub CLI, and `gh` was not found."
-        raise invalid(cause, "Install it and run `gh auth login`.") from None
-    except subprocess.TimeoutExpired:
-        cause = f"`gh` did not fetch {wanted} within {_PATIENCE} seconds."
-        raise LokiError(ErrorCode.OPERATION_FAILED, cause, "Check the network, and try again.") from None
+    done = run_gh(folder, "issue", *arguments, f"--json={_FIELDS}")
     if done.returncode:
-        cause = f"`gh` could not fetch {wanted}: {one_line(done.stderr.decode(errors='replace'), 400)}"
+        cause = f"`gh` could not fetch {wanted}: {one_line(done.stderr, 400)}"
         raise invalid(cause, "See that `gh issue list` works in this repository.")
     return json.loads(done.stdout)

@@ -1,0 +1,51 @@
+"""Holds any commit to all that the session's result was held to. No task is added, and no bar moves."""
+
+from dataclasses import dataclass
+
+from loki.core import queries
+from loki.store.ledger import Ledger
+from loki.supervisor.checks.checker import Checker
+from loki.supervisor.checks.judging import CheckRun, describe
+from loki.workspace.base import Workspaces
+
+
+@dataclass
+class Trial:
+    ledger: Ledger
+    workspaces: Workspaces
+    checker: Checker
+
+    async def faults(self, commit: str) -> list[str]:
+        """Describe each result that counts against a fresh checkout of `commit`."""
+        state = self.ledger.state
+        if not queries.has_anything_to_run(state):
+            return []
+        own = queries.checks_of_landed_tasks(state)
+        shared = [check.command for check in state.checks.shared if check.command not in queries.waived(state)]
+        run = await self._run(commit, shared, own)
+        faults = self.checker.faults(run)
+        red_own = [fault.command for fault in faults if fault.command in own]
+        overruled = set(red_own).difference(await self._passing(red_own))
+        return [describe(fault) for fault in faults if fault.command not in overruled]
+
+    async def binding_checks(self) -> list[str]:
+        """The landed tasks' own checks, less those that a later task has overruled."""
+        return await self._passing(queries.checks_of_landed_tasks(self.ledger.state))
+
+    async def _passing(self, own: list[str]) -> list[str]:
+        """Those that pass on the session's own result."""
+        if not own:
+            return []
+        state = self.ledger.state
+        run = await self._run(state.testing.commit or state.tip, [], own)
+        return [result.command for result in run.results if result.passed and result.command in own]
+
+    async def _run(self, commit: str, shared: list[str], own: list[str]) -> CheckRun:
+        checker = self.checker
+        run = await checker.begin(commit, own)
+        async with self.workspaces.throw_away(commit) as workspace:
+            if setup := await checker.prepare(workspace, commit):
+                run.results.append(setup)
+            if not checker.faults(run):
+                run.results += [result async for result in checker.in_turn(workspace, commit, [*shared, *own])]
+        return run
