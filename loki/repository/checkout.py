@@ -135,15 +135,18 @@ class Checkout:
     def _undo(self, journal: _Journal) -> None:
         """Each of these files was clean before. One that holds something else than the merge wrote is the user's."""
         changes = self.changes(journal.head, journal.commit)
-        written = [change for change in changes if self._is_written(change, journal.commit)]
+        written = {change for change in changes if self._is_written(change, journal.commit)}
         for change in written:  # first, since it needs no room and makes some
             self._delete(change.path)
-        if self._git("diff-index", "--cached", "--name-only", journal.head, "--"):
-            paths = nul_separated(change.path for change in changes)
-            self._git("reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", journal.head, stdin=paths)
+        if staged := self._staged_against(journal.head) - self._staged_against(journal.commit):
+            from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
+            self._git("reset", "-q", *from_stdin, journal.head, stdin=nul_separated(staged))
         missing = set(self._git.paths("diff-files", "-z", "--name-only", "--diff-filter=D"))
-        lost = [change.path for change in changes if change.had_file and change.path in missing]
-        self._git("checkout-index", "-z", "--stdin", stdin=nul_separated(lost))
+        lost = [change.path for change in changes if change.had_file and (change.path in missing or change in written)]
+        self._git("checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin", stdin=nul_separated(lost))
+
+    def _staged_against(self, commit: str) -> set[str]:
+        return set(self._git.paths("diff-index", "--cached", "-z", "--name-only", "--no-renames", commit, "--"))
 
     def _is_written(self, change: Change, commit: str) -> bool:
         """Tell whether a file holds the commit's version, or the beginning of it."""

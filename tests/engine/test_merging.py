@@ -319,3 +319,25 @@ def test_two_sessions_merge_into_one_branch(project):
     assert [project.client.wait(each.session_id).session.exit_code for each in started] == [0, 0]
     assert tree(project) == ["a.txt", "b.txt", "main.py"]
     assert project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.slow
+def test_a_run_that_was_killed_in_its_merge_finishes_it_on_resume(halfway):
+    halfway.client.resume(options=LocalOptions(merge=True))
+    halfway.marked("up")
+    os.kill(halfway.client.status().session.pid, signal.SIGKILL)
+    until(lambda: not halfway.processes())
+    halfway.mark("go")
+    assert halfway.resume().session.exit_code == 0
+    assert is_wholly_merged(halfway)
+
+
+@pytest.mark.slow
+def test_a_merge_that_cannot_move_the_branch_is_taken_back(halfway):
+    halfway.write({"mine.txt": "staged\n"})
+    halfway.git("add", "mine.txt")
+    before = state_of_checkout(halfway)
+    (halfway.scratch / "smudge.sh").write_text("touch .git/refs/heads/main.lock; cat")
+    with pytest.raises(LokiError, match="as it was"):
+        halfway.client.merge()
+    assert state_of_checkout(halfway) == before
