@@ -7,7 +7,7 @@ from typer import Option
 
 from loki.cli import output
 from loki.cli.foreground import Foreground
-from loki.cli.options import Json, SessionId
+from loki.cli.options import Json, SessionId, branches
 from loki.client import Client
 from loki.contract.errors import Exit
 from loki.contract.events import Event
@@ -31,7 +31,13 @@ def merge(no_sandbox: NoSandbox = False, session: SessionId = None, as_json: Jso
 
 def sync(
     base: Annotated[
-        str | None, Option("--base", metavar="REF", help="The branch to build on from now on, instead of its own.")
+        str | None,
+        Option(
+            "--base",
+            metavar="REF",
+            help="The branch to build on from now on, instead of its own.",
+            autocompletion=branches,
+        ),
     ] = None,
     no_sandbox: NoSandbox = False,
     session: SessionId = None,

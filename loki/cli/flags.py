@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import ValidationError
 from typer import Option
 
-from loki.cli.options import Json
+from loki.cli.options import Json, branches
 from loki.contract.errors import invalid
 from loki.contract.requests import LocalOptions
 from loki.contract.status import Provider
@@ -23,11 +23,11 @@ _FIELD_NAME = re.compile(r"^`(\w+)[^`]*`")  # as `explain` begins
 _NOT_SPELLED = ("dry_run", "as_json", "checks", "setup")  # a dry run has lines of its own for the last two
 
 
-def _option(group: str, spelling: str, help: str) -> Any:
+def _option(group: str, spelling: str, help: str, **more: Any) -> Any:
     """Declare an option of a group in the help, from a spelling such as `-j --jobs N`."""
     words = spelling.split()
     metavar = None if words[-1].startswith("-") else words.pop()
-    return Option(*words, metavar=metavar, help=help, rich_help_panel=group, case_sensitive=False)
+    return Option(*words, metavar=metavar, help=help, rich_help_panel=group, case_sensitive=False, **more)
 
 
 RUN = "Options"
@@ -45,7 +45,10 @@ class Flags:
     detach: Annotated[bool, _option(RUN, "-d --detach", "Return at once; the session goes on.")] = False
     dry_run: Annotated[bool, _option(RUN, "--dry-run", "Show what would run, and run nothing.")] = False
     new: Annotated[bool, _option(RUN, "--new", "A new session, beside any that is unfinished.")] = False
-    base: Annotated[str | None, _option(RUN, "--base REF", "The branch or commit to build on. Default: HEAD.")] = None
+    base: Annotated[
+        str | None,
+        _option(RUN, "--base REF", "The branch or commit to build on. Default: HEAD.", autocompletion=branches),
+    ] = None
     verbose: Annotated[bool, _option(RUN, "-v --verbose", "Show each step of each agent.")] = False
     as_json: Json = False
     provider: Annotated[

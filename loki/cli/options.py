@@ -3,6 +3,7 @@
 import sys
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Annotated, BinaryIO
 
 from typer import Context, Option
@@ -11,11 +12,18 @@ from loki.client import Client
 from loki.client.base import MAX_INPUT_CHARS
 from loki.contract.errors import LokiError, invalid
 from loki.contract.status import TaskStatus
+from loki.repository.git import Git
 
 
 def session_ids() -> list[tuple[str, str]]:
     with suppress(LokiError):
         return [(each.id, f"{each.status} {each.prd_path or ''}") for each in Client().sessions()]
+    return []
+
+
+def branches() -> list[str]:
+    with suppress(LokiError):
+        return Git(Path.cwd())("for-each-ref", "--format=%(refname:short)", "refs/heads/", "refs/remotes/").splitlines()
     return []
 
 

@@ -12,21 +12,20 @@ _TITLE_CHARS = 100
 _SLUG_CHARS = 40
 _PART_CHARS = 25_000  # GitHub takes 65,536 characters in all
 _TEMPLATE_CHARS = 10_000
-_FIRST_HEADING = re.compile(r"\A\s*(?:---\n.*?\n---\n\s*)?# +([^\n]+)", re.DOTALL)
+_FENCED = re.compile(r"^(```|~~~).*?^\1", re.DOTALL | re.MULTILINE)
+_FILE_BEGINS = re.compile(r"^<file name=.*>$", re.MULTILINE)
 _KIND_OF_DOCUMENT = (
-    r"(?:prd|spec|(?:feature )?specification|(?:product )?requirements(?: document)?|tasks?|to ?do|plan)"
+    r"(?:feature |product |implementation )?"
+    r"(?:prd|spec|specification|requirements|design|proposal|tasks?|to ?do|plan)(?: document| list)?"
 )
-_LABEL = re.compile(
-    rf"^{_KIND_OF_DOCUMENT}\s*(?:$|[:\u2013\u2014-]\s+)|\s+[:\u2013\u2014-]?\s*\(?prd\)?$", re.IGNORECASE
-)
+_LABEL = re.compile(rf"^{_KIND_OF_DOCUMENT}\s*(?:$|[:\u2013\u2014-]\s+)|\s+[:\u2013\u2014-]?\s*\(?prd\)?$", re.I)
 _TEMPLATE = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt|/[^/]+\.md)?", re.IGNORECASE)
 _SUMMARY_HEADING = re.compile(r"^#+ (?!.*\btypes?\b).*\b(?:summary|description|what|changes)\b.*$", re.I | re.M)
 
 
 def title(spec: str, subjects: list[str]) -> str:
     """One commit speaks for itself. Several go by the spec's heading, unless that only says what kind of file it is."""
-    heading = _FIRST_HEADING.match(spec)
-    named = _LABEL.sub("", heading[1].strip(" #\r")) if heading else ""
+    named = _name_in(spec)
     if named and len(subjects) != 1:
         return one_line(named, _TITLE_CHARS)
     first, *others = subjects or ["Changes"]
@@ -78,6 +77,18 @@ def updated(body: str, summary: str, report: str) -> str:
         if found := re.search(rf"<!-- loki:{name} -->.*?<!-- /loki:{name} -->", body, re.DOTALL):
             body = body[: found.start()] + _part(name, text) + body[found.end() :]
     return body
+
+
+def _name_in(spec: str) -> str:
+    """Look at the first heading of each of the spec's files, and else at the title of its only issue."""
+    prose = _FENCED.sub("", spec)
+    for file in _FILE_BEGINS.split(prose):
+        heading = re.search(r"^# +(.+)", file, re.MULTILINE)
+        name = _LABEL.sub("", heading[1].strip(" #\r")) if heading else ""
+        if name:
+            return name
+    issues: list[str] = re.findall(r"^## \d+: (.+)", prose, re.MULTILINE)
+    return issues[0] if len(issues) == 1 else ""
 
 
 def _part(name: str, text: str) -> str:

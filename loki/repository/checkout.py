@@ -121,7 +121,7 @@ class Checkout:
         if in_the_way := re.findall(r"^\t(.+)$", error.stderr, re.MULTILINE):
             self._journal.unlink()
             return _overlap(in_the_way)
-        said = one_line(error.stderr, 400)
+        said = one_line(error.stderr, 400).removesuffix(".") + "."
         if "index.lock': File exists" in error.stderr:  # git has not begun, and the lock is another's
             self._journal.unlink()
             return conflict(f"Nothing was merged: {said}", "Put that right and try again.")
@@ -130,7 +130,9 @@ class Checkout:
         except (GitError, OSError):
             cause = f"The merge failed half way, and could not be taken back yet: {said}"
             return LokiError(ErrorCode.OPERATION_FAILED, cause, "Put that right. `loki merge` then clears it up.")
-        return conflict(f"The merge failed, and your checkout is as it was: {said}", "Put that right and try again.")
+        return conflict(
+            f"The merge failed, and your checkout is as it was: {said}", "Check the disk space, and try again."
+        )
 
     def _undo(self, journal: _Journal) -> None:
         """Each of these files was clean before. One that holds something else than the merge wrote is the user's."""

@@ -37,6 +37,7 @@ def test_tab_in_a_real_shell(project, shell):
         (["events", "--type", "check"], ["check", "check:failed", "check:passed"]),
         (["logs", "-f", "p"], ["planner"]),
         (["plan", "x.md", "-o", ""], [":files"]),
+        (["sync", "--base", "m"], ["main"]),
         (["skip", ""], []),
         (["start", "-j", "4", "x.md", ""], []),
     ],

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -283,7 +284,8 @@ def test_a_merge_whose_git_was_killed_is_cleared_up_by_the_next(halfway, edited_
     with halfway.popen("merge") as merging:
         halfway.marked("up")
         for process in [merging, *psutil.Process(merging.pid).children(recursive=True)]:
-            os.kill(process.pid, signal.SIGKILL)
+            with suppress(ProcessLookupError):  # a `sleep` of the filter's
+                os.kill(process.pid, signal.SIGKILL)
     halfway.mark("go")
     assert (halfway.root / ".git/index.lock").exists()
     halfway.write({"new/a.txt": "ne"})  # cut short

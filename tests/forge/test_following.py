@@ -149,3 +149,15 @@ def test_the_statuses_of_other_services_count_and_a_log_may_be_gone(forge, pulls
         (ci.Outcome.GREEN, ""),
         (ci.Outcome.RED, "2 failed"),
     ]
+
+
+@pytest.mark.slow
+def test_a_stop_between_the_push_and_the_reply_loses_no_reply(project, forge):
+    project.run(["a"])
+    forge.comment("maintainer", "Rename it.", path="a.txt")
+    forge.refusals["/replies"] = Refusal(429, "Slow down.", {"Retry-After": 3000})
+    project.client.pr(follow=True)
+    until(lambda: not forge.refusals)
+    project.client.stop()
+    assert project.resume().session.exit_code == 0
+    assert len(forge.replies) == 1 and len(project.prompts("review-1")) == 1

@@ -4,6 +4,7 @@ import pytest
 
 from loki import LokiError
 from loki.contract.requests import LocalOptions
+from tests.kit.project import WRITE_OWN_FILE, reviewer, wait_for
 from tests.kit.pulls import USER, Refusal
 
 TEMPLATE = "## Type of change\n\n- [ ] Fix\n\n## Description\n\n## Checklist\n\n- [ ] Docs\n"
@@ -156,3 +157,30 @@ def test_after_a_merged_pull_request_a_follow_up_gets_a_new_one(project, forge):
         project.client.pr()
     assert follow_up(project, "Add fines", pr=True).exit_code == 0
     assert (len(forge.pulls), forge.pull["title"], forge.pull["label"]) == (2, "Add fines", "acme:loki/add-fines")
+
+
+@pytest.mark.slow
+def test_a_reviewed_result_goes_through_a_conflict_and_a_comment(project, forge):
+    edit = "case $name in a) echo ours > main.py;; sync-1) echo ours and theirs > main.py;; esac"
+    project.agent(f"{reviewer('true')}\n{edit}\n{WRITE_OWN_FILE}")
+    project.run(["a"], review=True)
+    forge.push("main", {"main.py": "theirs\n"})
+    forge.comment("maintainer", "One more thing.")
+    project.client.pr(follow=True)
+    session = project.client.wait().session
+    assert session.exit_code == 0, session.reason
+    assert project.statuses() == {"a": "completed", "sync-1": "completed", "review-1": "completed"}
+    assert [str(each.standing) for each in project.client.report().requirements] == ["proved"]
+
+
+@pytest.mark.slow
+def test_a_push_between_the_look_and_the_push_is_not_overwritten(project, forge):
+    project.run(["a"], pr=True)
+    forge.push("main", {"newer.txt": ""})
+    checking = f'test ! -e newer.txt || {{ touch "$SCRATCH/up"; {wait_for("go")}; }}'
+    project.client.prompt("more", options=LocalOptions(pr=True, checks=[checking]))
+    project.marked("up")
+    forge.push("loki/do-a", {"suggestion.txt": ""})
+    project.mark("go")
+    assert project.client.wait().session.exit_code == 0
+    assert {"suggestion.txt", "prompt-1.txt"} <= set(forge.files())

@@ -15,6 +15,8 @@ from loki.repository.repo import Repo
         ("# Loans\n", ["feat: add loans"], "feat: add loans"),
         ("---\nname: x\n---\n\n# Feature Specification: Loans\r\n", ["A", "B"], "Loans"),
         ("# Planning poker PRD\n", ["A", "B"], "Planning poker"),
+        ('# Implementation Plan\n\n<file name="requirements.md">\n# Loans\n</file>\n', ["A", "B"], "Loans"),
+        ("## 3: Lend books\n\nFor a week.\n", ["A", "B"], "Lend books"),
         ("# Tasks\n", ["A", "B", "C"], "A, and 2 more"),
         ("Run this:\n```\n# a comment\n```\n", ["A", "B"], "A, and 1 more"),
     ],

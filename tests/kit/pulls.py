@@ -55,7 +55,7 @@ class Forge(GitHub):
             project.git("remote", "remove", name)
         self.remote = self.add_remote("origin", OWNER)
         project.git("push", "-qu", "origin", "main")
-        project.configure("pr.interval = 0.05")
+        project.setenv(LOKI_PR_INTERVAL="0.05")
 
     @property
     def pull(self):

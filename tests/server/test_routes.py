@@ -4,12 +4,21 @@ import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from loki.contract.operations import OPERATIONS
 from tests.kit.project import WRITE_OWN_FILE, until
+from tests.kit.pulls import Forge
 from tests.server.rig import EXPERIMENTAL, Server
 
 
-def test_every_route(server, project):
+@pytest.fixture
+def forge(project):
+    with Forge(project) as server:
+        yield server
+
+
+def test_every_route(forge, server, project):
     project.agent(f"case $name.$TURN in a.1) mark a; await go;; b.1 | c/1.*) exit 1;; esac; {WRITE_OWN_FILE}")
     tasks = [{"id": "a"}, {"id": "b"}, {"id": "c/1"}, {"id": "d", "dependsOn": ["a"]}]
     project.commit({"PRD.md": json.dumps({"tasks": [{"title": "Do it", **each} for each in tasks]})})
@@ -58,6 +67,10 @@ def test_every_route(server, project):
     assert len(server.get(f"{one}/logs?tail=2")) == 2 and "d.txt" in server.get(f"{one}/diff")["patch"]
     summary = server.get(f"{one}/diff?taskId=d&statOnly=true")
     assert "d.txt" in summary["stat"] and "1 file changed" in summary["stat"] and summary["patch"] == ""
+    project.commit({"later.txt": ""})
+    assert "now builds on main" in server.post(f"{one}/sync")["message"]
+    project.git("push", "-q")
+    assert server.post(f"{one}/pr", {"draft": True})["url"] == forge.pull["html_url"] and forge.pull["draft"]
     server.post(f"{one}/merge")
     assert (project.root / "d.txt").exists()
 

@@ -1,1 +1,1 @@
-"""The phases around development: planning, review and delivery."""
+"""The phases around development: planning, mending the plan, and the scan for secrets."""
