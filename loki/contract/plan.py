@@ -36,6 +36,9 @@ class TaskSpec(Input):
     priority: int = Field(default=0, description="Lower goes first.")
     estimate: float | None = Field(default=None, ge=0, description="Minutes. Long chains start first.")
     check: Words | None = Field(default=None, description="A command that must pass before it lands.")
+    files: list[Words] = Field(
+        default_factory=list, description="What it will touch. Tasks with the same files are kept apart."
+    )
     provider: Provider | None = None
     lands_with_next: bool = Field(
         default=False,
@@ -78,6 +81,13 @@ class Reading(Model):
     summary: str = Field(description="One line on what the file was taken for.")
     text: str = Field(description="What agents are shown of the spec, beside their task.")
     plan: TaskFile | None = Field(default=None, description="The open tasks, each with an id, if it has any.")
+    implied: dict[str, list[str]] = Field(
+        default_factory=dict,
+        description="If a planner may order the list: for each task, the dependencies that only its place implies.",
+    )
+    closers: dict[str, str] = Field(
+        default_factory=dict, description="For each test-first task of such a list, the task that must end green."
+    )
     already_done: int = 0
     notices: list[str] = Field(default_factory=list, description="What was left out or looked odd.")
     files: list[str] = Field(default_factory=list, description="The path of each file that is part of it.")

@@ -22,6 +22,7 @@ class PlannedTask(Answer):
     depends_on: list[Id] = Field(default_factory=list)
     estimate: float | None = Field(default=None, ge=0)
     check: str | None = None
+    files: list[Words] = Field(default_factory=list)
 
 
 class PlannedRequirement(Answer):
@@ -37,6 +38,7 @@ class Plan(Answer):
     setup: str | None = None
     checks: list[Words] = Field(default_factory=list)
     start_check: str | None = None
+    map: str | None = None
     assumptions: list[Words] = Field(default_factory=list, max_length=100)
     questions: list[Words] = Field(default_factory=list, max_length=20)
 
@@ -46,6 +48,19 @@ class Plan(Answer):
         if isinstance(given, dict) and given.get("questions"):
             return {"tasks": [], **given}
         return given
+
+
+class OrderedTask(Answer):
+    id: Id
+    depends_on: list[Id] = Field(default_factory=list)
+    estimate: float | None = Field(default=None, ge=0)
+    files: list[Words] = Field(default_factory=list)
+    join_to: Id | None = None
+
+
+class Order(Answer):
+    tasks: list[OrderedTask] = Field(max_length=MAX_TASKS)
+    map: str | None = None
 
 
 class Verdict(Answer):

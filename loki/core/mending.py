@@ -19,8 +19,3 @@ def may_mend(state: State, task: TaskRecord, outcome: Outcome) -> bool:
 def concerned(state: State) -> set[str]:
     """The tasks that the planner has yet to be asked about."""
     return {task.id for task in state.tasks.having(Mending)} | {need.task_id for need in state.plan.needs}
-
-
-def next_task(state: State) -> TaskRecord | None:
-    """What may start next. A task that follows one which has found missing work waits, since it may need that work."""
-    return state.tasks.next_ready(but_after={need.task_id for need in state.plan.needs})

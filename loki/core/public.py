@@ -154,6 +154,8 @@ def _activity(record: TaskRecord) -> str | None:
             return "waiting for the planner to mend the plan"
         case Held(carrier=carrier):
             return f"lands with {carrier or 'the next task'}"
+        case _ if record.joined_to and record.is_open:
+            return f"lands with {record.joined_to}"
     return None
 
 

@@ -8,9 +8,16 @@ from loki.core.task import Asking, Blocked, Failed, Landed, Origin, Skipped, Ski
 
 
 def notes_for(state: State, agent: str) -> list[NoteRecord]:
-    """A note for one task goes to that task's agent and to the reviewer."""
+    """A note for one task goes to the agent that does that task, and to the reviewer."""
     binding = [note for note in state.notes if not note.archived]
-    return [note for note in binding if note.task_id in (None, agent) or names.is_reviewer(agent)]
+    return [note for note in binding if _is_for(state, note, agent) or names.is_reviewer(agent)]
+
+
+def _is_for(state: State, note: NoteRecord, agent: str) -> bool:
+    if note.task_id in (None, agent):
+        return True
+    task = state.tasks[note.task_id] if note.task_id and note.task_id in state.tasks else None
+    return bool(task and task.joined_to and state.tasks.holder(task.id).id == agent)
 
 
 def undelivered(state: State, agent: str) -> list[NoteRecord]:

@@ -20,8 +20,9 @@ class Ranking:
             for needed in task.depends_on:
                 self.dependents[needed].append(task.id)
         self.dependencies_first = list(TopologicalSorter(self._needs).static_order())
-        self._remaining = self._remaining_minutes(tasks)
-        self.rank = {task.id: (task.priority, -self._remaining[task.id], place) for place, task in enumerate(tasks)}
+        self.minutes = _minutes(tasks)
+        self.remaining = self._remaining_minutes()
+        self.rank = {task.id: (task.priority, -self.remaining[task.id], place) for place, task in enumerate(tasks)}
 
     def one_by_one(self) -> list[str]:
         """The order in which a single worker would take the tasks."""
@@ -31,18 +32,21 @@ class Ranking:
         chain = []
         choices = [id for id, needs in self._needs.items() if not needs]
         while choices:
-            chain.append(max(choices, key=self._remaining.__getitem__))
+            chain.append(max(choices, key=self.remaining.__getitem__))
             choices = self.dependents[chain[-1]]
         return chain
 
-    def _remaining_minutes(self, tasks: Sequence[TaskRecord]) -> dict[str, float]:
-        """The longest path from each task to the end. A task with no estimate counts as an average one."""
-        estimates = {task.id: task.estimate for task in tasks}
-        known = [estimate for estimate in estimates.values() if estimate]
-        usual = sum(known) / len(known) if known else 1
+    def _remaining_minutes(self) -> dict[str, float]:
+        """The longest path from each task to the end."""
         remaining: dict[str, float] = {}
         for id in reversed(self.dependencies_first):
-            own = estimates[id]
             after = max((remaining[each] for each in self.dependents[id]), default=0)
-            remaining[id] = after + (usual if own is None else own)
+            remaining[id] = after + self.minutes[id]
         return remaining
+
+
+def _minutes(tasks: Sequence[TaskRecord]) -> dict[str, float]:
+    """A task with no estimate counts as an average one."""
+    known = [task.estimate for task in tasks if task.estimate]
+    usual = sum(known) / len(known) if known else 1
+    return {task.id: usual if task.estimate is None else task.estimate for task in tasks}

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from loki.contract.settings import Settings
 from loki.contract.status import Provider, Role
 from loki.core import names
-from loki.core.answers import Plan, ProjectCommands, Review
+from loki.core.answers import Order, Plan, ProjectCommands, Review
 
 A = TypeVar("A", covariant=True)
 
@@ -37,12 +37,15 @@ class RoleSpec(Generic[A]):
     """The provider that the user has chosen for the role, if not the main one."""
     model: Callable[[Settings], str | None] = lambda settings: settings.model
     """Its model on the main provider."""
+    needs_setup: bool = True
+    """Whether the project's dependencies are installed for it."""
 
 
 WORKER = RoleSpec(Role.WORKER, "", "worker", str, Access.BUILDS)
 PLANNER = RoleSpec(Role.PLANNER, names.PLANNER, "planner", Plan, Access.EXPERIMENTS)
 MENDER = RoleSpec(Role.PLANNER, names.PLANNER, "mender", Plan, Access.EXPERIMENTS)
 COMMAND_FINDER = RoleSpec(Role.PLANNER, names.PLANNER, "command_finder", ProjectCommands, Access.EXPERIMENTS)
+ORDERER = RoleSpec(Role.PLANNER, names.PLANNER, "orderer", Order, Access.EXPERIMENTS, needs_setup=False)
 REVIEWER = RoleSpec(
     Role.REVIEWER, names.REVIEWER, "reviewer", Review, Access.EXPERIMENTS, lambda settings: settings.reviewer
 )

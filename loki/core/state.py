@@ -1,7 +1,7 @@
 """One session, whole. It is stored as `state.json`, so a change here needs a new version and a migration."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from posixpath import dirname, join, normpath
@@ -12,10 +12,13 @@ from pydantic.alias_generators import to_camel
 
 from loki.contract.session import Cooldown, PhaseInfo, Span, Usage
 from loki.contract.status import Phase, Provider, SessionStatus
+from loki.contract.text import clip
 from loki.core.life import Life, Starting, status_of
 from loki.core.requirement import RequirementRecord
 from loki.core.task import TaskRecord
 from loki.core.task_table import TaskTable
+
+_MAP_CHARS = 6000
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,16 @@ class Need:
 
 
 @dataclass(frozen=True)
+class OpenOrder:
+    """What the planner has yet to order, of a list that only implies its order."""
+
+    implied: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The tasks that wait for it, each with those of its dependencies that the planner may take away."""
+    closers: Mapping[str, str] = field(default_factory=dict)
+    """For each test-first task, the one by whose end its tests must pass."""
+
+
+@dataclass(frozen=True)
 class Planning:
     source: Source | None = None
     wanted: PlanWanted | None = None
@@ -112,6 +125,12 @@ class Planning:
     """What came of each such request, for the report."""
     commands: tuple[str, ...] = ()
     """The session's checks that the planner has named, and may therefore replace."""
+    order: OpenOrder = OpenOrder()
+    map: str = ""
+    """What the planner has learned of the repository, for every agent."""
+
+    def with_map(self, map: str | None) -> "Planning":
+        return replace(self, map=clip(map.strip(), _MAP_CHARS)) if map and map.strip() else self
 
 
 CheckOrigin = Literal["named", "planned", "found", "lint"]

@@ -229,6 +229,8 @@ class Progress:
     """The keys of the gate's objections that its agent has been told once, or that the user has accepted."""
     refusal: Refusal | None = None
     landed_words: tuple[LandedWords, ...] = ()
+    joined_to: str | None = None
+    """The task whose agent does this one too, in the same commit."""
     visited: bool = False
     """The user has the files, with `shell` or `attach`, so the task does not start."""
 
@@ -242,7 +244,8 @@ class Progress:
 
     def unbriefed(self) -> "Progress":
         """The task has been reworded, so its agent must hear it anew and its work is not finished."""
-        return replace(self, step=self.turn, conversation=replace(self.conversation, briefed=False))
+        conversation = replace(self.conversation, briefed=False)
+        return replace(self, step=self.turn, conversation=conversation, joined_to=None)
 
 
 class Author(StrEnum):
@@ -294,6 +297,8 @@ class TaskRecord:
     depends_on: tuple[str, ...] = ()
     priority: int = 0
     estimate: float | None = None
+    files: tuple[str, ...] = ()
+    """The paths that it is expected to touch."""
     check: str | None = None
     check_by: Author = Author.USER
     check_passed_before: bool | None = None
@@ -352,6 +357,14 @@ class TaskRecord:
     @property
     def carrier(self) -> str | None:
         return self.state.carrier if isinstance(self.state, Held) else None
+
+    @property
+    def joined_to(self) -> str | None:
+        """The task whose agent is still to do this one."""
+        return self.progress.joined_to if isinstance(self.state, Waiting | Queued | Blocked) else None
+
+    def joined(self, task_id: str | None) -> "TaskRecord":
+        return replace(self, progress=replace(self.progress, joined_to=task_id))
 
     @property
     def commit_body(self) -> str:

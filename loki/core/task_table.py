@@ -1,6 +1,6 @@
 """A session's tasks, in file order. A table never changes: `put` gives a new one."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from glob import escape
@@ -60,24 +60,26 @@ class TaskTable:
     def any_open(self) -> bool:
         return any(task.is_open for task in self)
 
-    def next_ready(self, but_after: Set[str] = frozenset()) -> TaskRecord | None:
-        """The most urgent of the tasks that may start, other than those that depend on one of `but_after`."""
+    def next_ready(self) -> TaskRecord | None:
+        """The most urgent of the tasks that may start."""
         rank = self.ranking.rank
-        ready = self.having(Queued)
-        if but_after:
-            ready = [task for task in ready if but_after.isdisjoint(task.depends_on)]
-        return min(ready, key=lambda task: rank[task.id], default=None)
+        return min(self.having(Queued), key=lambda task: rank[task.id], default=None)
 
     def holder(self, task_id: str) -> TaskRecord:
-        """The task in whose hands this one's work is: itself, unless a later one carries it."""
+        """The task in whose hands this one's work is: itself, unless another carries it or has it joined to it."""
         task = self[task_id]
-        while task.carrier:
-            task = self[task.carrier]
+        while other := task.carrier or task.joined_to:
+            task = self[other]
         return task
 
     def carried_by(self, task_id: str) -> list[TaskRecord]:
-        """The held tasks whose work lands with this one."""
-        return [task for task in self.having(Held) if task.carrier and self.holder(task.id).id == task_id]
+        """The held and the joined tasks whose work lands with this one."""
+        given_away = [task for task in self if task.progress.joined_to or type(task.state) is Held]
+        return [task for task in given_away if task.id != task_id and self.holder(task.id).id == task_id]
+
+    def joined_to(self, task_id: str) -> list[TaskRecord]:
+        """The tasks that this one's agent does after its own, in their order."""
+        return [self[id] for id in self.ranking.dependencies_first if self[id].joined_to == task_id]
 
     def unused_id(self, stem: str) -> str:
         number = 1

@@ -137,5 +137,6 @@ def _spec_of(task: TaskRecord) -> TaskSpec:
         description=task.description,
         depends_on=list(task.depends_on),
         estimate=task.estimate,
+        files=list(task.files),
         check=task.check,
     )

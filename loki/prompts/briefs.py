@@ -3,7 +3,7 @@
 What all of a session's briefs share comes first.
 """
 
-from loki.contract.text import clip, count, one_line
+from loki.contract.text import clip, count, one_line, some
 from loki.core import names, queries
 from loki.core.requirement import Topic
 from loki.core.state import Need, PlanWanted, State
@@ -13,6 +13,7 @@ from loki.prompts.text import block, bullets, join, template
 from loki.store.memory import Memory
 
 _MOST_OTHER_TASKS = 20
+_MOST_FILES = 40
 _PLAN_TEXTS = {PlanWanted.REQUEST: "plan_request", PlanWanted.REPLAN: "replan"}
 
 
@@ -23,6 +24,7 @@ def worker(memory: Memory, task_id: str | None) -> str:
         parts.spec(memory, parts.WORKER_SPEC_CHARS),
         parts.checks(memory),
         block("planner_assumptions", bullets(list(memory.state.plan.assumptions))),
+        parts.repository_map(memory),
         parts.requests(memory, but_task=task_id),
         parts.guidance(memory, queries.notes_for(memory.state, task_id or "")),
         parts.earlier_work(memory, task.depends_on if task else ()),
@@ -73,11 +75,15 @@ def feedback(turn: NeedsTurn) -> str:
 
 
 def _assignment(memory: Memory, task: TaskRecord) -> str:
-    words = join(f"Task {task.id}: {task.title}", task.description)
+    joined = memory.state.tasks.joined_to(task.id)
+    words = join(*(join(f"Task {each.id}: {each.title}", each.description) for each in (task, *joined)))
+    files = list(dict.fromkeys(path for each in (task, *joined) for path in each.files))
     if task.origin in (Origin.SPEC, Origin.REQUEST):  # the others quote a check or an agent
         words = memory.secrets.reveal(words)
     text = join(
+        template("joined") if joined else None,
         words,
+        template("task_files", paths=some(files, _MOST_FILES)) if files else None,
         task.check and f"Its own check, which must pass: {memory.secrets.reveal(task.check)}",
         template("test_first") if task.lands_with_next else None,
         template("inherited") if task.progress.inherited else None,
@@ -87,7 +93,7 @@ def _assignment(memory: Memory, task: TaskRecord) -> str:
 
 def _other_tasks(state: State, own_id: str | None) -> str:
     """The open tasks nearest to the agent's own, so that it neither does their work nor reports it as missing."""
-    others = [task for task in state.tasks if task.is_open and task.id != own_id]
+    others = [task for task in state.tasks if task.is_open and own_id not in (task.id, task.joined_to or task.id)]
     others.sort(key=lambda task: not (isinstance(task.state, Running) or own_id in task.depends_on))
     lines = [f"{task.id}: {one_line(task.title, 100)}" for task in others[:_MOST_OTHER_TASKS]]
     if len(others) > len(lines):

@@ -40,6 +40,11 @@ def checks(memory: Memory) -> str:
     return block("checks", memory.secrets.reveal(bullets(lines)))
 
 
+def repository_map(memory: Memory) -> str:
+    found = memory.state.plan.map
+    return block("repository_map", join(template("map"), found)) if found else ""
+
+
 def requests(memory: Memory, but_task: str | None = None) -> str:
     """The user's follow-ups, less the one that is the reader's own task."""
     asked = [each for each in memory.conversation.of_kind("request") if not but_task or each.task_id != but_task]

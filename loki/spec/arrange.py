@@ -26,11 +26,14 @@ def arrange(listing: Listing) -> Imported:
     todo = [item for item in items if item.open]
     needs = _stated(items)
     groups = test_first.groups(items, listing.ordered)
+    binding = {id: dict(each) for id, each in needs.items()}
+    test_first.link(todo, groups, binding)
     if listing.ordered:
         _keep_order(todo, needs)
-    flagged = test_first.link(todo, groups, needs)
+    closers = test_first.link(todo, groups, needs)
+    flagged = set(closers)
     tasks = [_task(item, list(needs[item.id]), item.id in flagged) for item in listing.items if item.open]
-    return Imported(
+    imported = Imported(
         listing.kind,
         TaskFile(tasks=tasks),
         listing.background,
@@ -38,6 +41,11 @@ def arrange(listing: Listing) -> Imported:
         notices=[*listing.notices, *_oddities(listing, flagged)],
         tagged=listing.tagged,
     )
+    if listing.ordered and not listing.scheduled:
+        imported.closers = closers
+        for item in todo:
+            imported.implied[item.id] = [id for id in needs[item.id] if id not in binding[item.id]]
+    return imported
 
 
 def _task(item: Item, depends_on: list[str], lands_with_next: bool) -> TaskSpec:

@@ -47,7 +47,8 @@ def read(text: str, file_stem: str, forced: bool) -> Listing:
     notices += _add_dependencies(pieces, items)
     notices += _oddities(blocks, items)
     in_order = parallel.in_order_of_waves(list(items.values()), waves)
-    return Listing(kind, in_order, ordered=True, background=_background(pieces, items), notices=notices)
+    background = _background(pieces, items)
+    return Listing(kind, in_order, ordered=True, background=background, notices=notices, scheduled=bool(waves))
 
 
 def _require_small(text: str) -> None:

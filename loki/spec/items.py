@@ -55,6 +55,8 @@ class Listing:
     background: str
     notices: list[str]
     tagged: bool = False
+    scheduled: bool = False
+    """The author has put the items into numbered groups or waves, so their order is stated and not just implied."""
 
 
 @dataclass
@@ -69,6 +71,9 @@ class Imported:
     tagged: bool = False
     spec_paths: list[Path] = field(default_factory=list)
     """The files and folders that a task file names as its spec."""
+    implied: dict[str, list[str]] = field(default_factory=dict)
+    """`contract.plan.Reading` describes this and `closers`."""
+    closers: dict[str, str] = field(default_factory=dict)
 
 
 class Allowance:

@@ -66,6 +66,9 @@ def read(given: Sequence[Path | Part], checkout: Checkout, mode: Mode | None = N
         reading.plan = choice.imported.plan
         reading.already_done = choice.imported.done
         reading.notices += choice.imported.notices
+    if choice and mode != "import":
+        reading.implied = choice.imported.implied
+        reading.closers = choice.imported.closers
     reading.notices = [one_line(notice, 600) for notice in reading.notices]
     return reading
 

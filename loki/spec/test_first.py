@@ -66,8 +66,11 @@ def groups(items: list[Item], ordered: bool) -> list[Group]:
     return found
 
 
-def link(todo: list[Item], found: list[Group], needs: dict[str, dict[str, None]]) -> set[str]:
-    """Adds the dependencies along which red work passes from task to task. Returns the ids that may pass it on."""
+def link(todo: list[Item], found: list[Group], needs: dict[str, dict[str, None]]) -> dict[str, str]:
+    """Adds the dependencies along which red work passes from task to task.
+
+    Returns the ids that may pass it on, each with the task by whose end it must be green.
+    """
     closers: dict[str, str] = {}
     for group in found:
         members = [item for item in group.members if item.open]
@@ -85,7 +88,7 @@ def link(todo: list[Item], found: list[Group], needs: dict[str, dict[str, None]]
         own_group = {item.id, closers.get(item.id)}
         ends = [closers[id] for id in needs[item.id] if id in closers and closers[id] not in own_group]
         needs[item.id] |= dict.fromkeys(ends)
-    return set(closers)
+    return closers
 
 
 def _tests(items: list[Item]) -> set[Item]:

@@ -42,7 +42,9 @@ def read(document: Document, located: Located, kind: str, forced: bool) -> Listi
     if located.tag is not None:
         kind += f" (tag `{one_line(located.tag, 60)}`)"
     ordered = has_groups or not has_dependencies
-    return Listing(kind, items, ordered, _background(located, list(rows)), notices, tagged=located.tag is not None)
+    background = _background(located, list(rows))
+    scheduled = any(item.beside is not None for item in items)
+    return Listing(kind, items, ordered, background, notices, tagged=located.tag is not None, scheduled=scheduled)
 
 
 def _item(id: str, row: Row) -> Item:

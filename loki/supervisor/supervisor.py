@@ -35,6 +35,7 @@ from loki.supervisor.listener import SocketListener
 from loki.supervisor.loop import MainLoop
 from loki.supervisor.pace import Pace
 from loki.supervisor.phases.mending import Mender
+from loki.supervisor.phases.ordering import Orderer
 from loki.supervisor.phases.planning import Planner
 from loki.supervisor.review.reviewer import Reviewer
 from loki.supervisor.saver import Saver
@@ -92,7 +93,7 @@ class Supervisor:
         checker = Checker(ledger, settings)
         consultant = Consultant(ledger, settings, workspaces, agents, checker.prepare)
         worker = Worker(ledger, branch, workspaces, agents, checker, Train(ledger, pace, branch))
-        scheduler = Scheduler(ledger, pace, worker, agents, Mender(ledger, consultant))
+        scheduler = Scheduler(ledger, pace, worker, agents, Mender(ledger, consultant), Orderer(ledger, consultant))
         syncer = Syncer(ledger, self._saver, branch, Trial(ledger, workspaces, checker), scheduler)
         publisher = Publisher(ledger, self._saver, settings, branch, syncer, opened.shell)
         follower = Follower(ledger, pace, settings.pr.interval)

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from loki.contract import requests
 from loki.contract.plan import Reading, Requirement, TaskFile, TaskSpec
 from loki.contract.status import Provider, Role, Standing
-from loki.core import mending, queries
+from loki.core import mending, ordering, picking, queries
+from loki.core.answers import Order, OrderedTask
 from loki.core.commands import agents, checks, plan, review, session, tasks
 from loki.core.life import Cause, Ending
 from loki.core.requirement import Judgement
@@ -49,7 +50,19 @@ class World:
 
     def spec(self, is_edit):
         reading = Reading(mode="import", summary="", text="A spec.", plan=self.task_file())
+        if self.dice.random() < 0.5:
+            for task in reading.plan.tasks:
+                reading.implied[task.id] = [id for id in task.depends_on if self.dice.random() < 0.7]
         return plan.SpecTaken(reading, Source("digest"), is_edit, keep_setup=False, keep_checks=False)
+
+    def order(self, state):
+        ids = [task.id for task in state.tasks]
+        answers = []
+        for task in ordering.waiting(state):
+            earlier = ids[: ids.index(task.id)]
+            needs = [id for id in earlier if self.dice.random() < 0.2]
+            answers.append(OrderedTask(id=task.id, depends_on=needs, join_to=self.dice.choice([None, *earlier])))
+        return Order(tasks=answers)
 
     def opening(self):
         return [session.RunBegan(RUN, Delivery()), self.spec(is_edit=False), session.RunReady()]
@@ -89,7 +102,7 @@ class World:
     def worker(self, state):
         running = state.tasks.having(Running)
         if not running or self.dice.random() < 0.3:
-            task = mending.next_task(state)
+            task = picking.next_task(state)
             return [tasks.TaskStarted(task.id)] if task else self.supervisor(state)
         id = self.dice.choice(running).id
         agent = agents.Agent(id, Role.WORKER, Provider.CUSTOM, id)
@@ -112,6 +125,8 @@ class World:
 
     def supervisor(self, state):
         dice = self.dice
+        if state.plan.order.implied:
+            return [plan.ListOrdered(self.order(state)) if dice.random() < 0.9 else plan.OrderingFailed("No answer.")]
         if mending.concerned(state):
             troubled = tuple(task.id for task in state.tasks.having(Mending))
             return [plan.PlanMended(troubled, state.plan.needs, dice.choice([None, self.task_file()]))]

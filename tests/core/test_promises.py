@@ -54,7 +54,10 @@ def the_queue_is_true(state):
         needs = needed(state, task)
         is_blocked = any(isinstance(each.state, Failed | Blocked) for each in needs)
         is_ready = all(each.is_settled or isinstance(each.state, Held) for each in needs)
-        if isinstance(task.state, Waiting | Queued | Blocked):
+        if task.joined_to:
+            assert not state.tasks.holder(task.id).is_settled
+            assert type(task.state) is (Blocked if is_blocked else Waiting)
+        elif isinstance(task.state, Waiting | Queued | Blocked):
             assert type(task.state) is (Blocked if is_blocked else Queued if is_ready else Waiting)
         if isinstance(task.state, Blocked):
             assert isinstance(state.tasks[task.state.by].state, Failed)

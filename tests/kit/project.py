@@ -32,8 +32,10 @@ PROMPT="$SCRATCH/prompts/$name.$TURN"; cat > "$PROMPT"
 mark() { : > "$SCRATCH/$1"; }
 await() { until [ -e "$SCRATCH/$1" ]; do sleep 0.02; done; }
 """
-# A script that is not written for a planner has nothing to offer when a task is about to fail.
-_NO_MENDING = """[ "$name" = planner ] && grep -q '^<trouble>' "$PROMPT" && { echo '{"tasks": []}'; exit; }\n"""
+# A script that is not written for a planner has nothing to offer when a task is about to fail, or a list is ordered.
+_NO_MENDING = """\
+[ "$name" = planner ] && grep -qE '^<(trouble|tasks_to_order)>' "$PROMPT" && { echo '{"tasks": []}'; exit; }
+"""
 
 
 def reviewer(condition, proof=""):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from loki.contract.plan import Reading, TaskFile
+from loki.core.answers import Order
 from loki.core.state import Need, Source
 
 
@@ -30,6 +31,19 @@ class Planned(NamedTuple):
 
     file: TaskFile
     assumptions: tuple[str, ...] = ()
+    map: str | None = None
+
+
+class ListOrdered(NamedTuple):
+    """The planner's answer to what `state.plan.order` asks for."""
+
+    order: Order
+
+
+class OrderingFailed(NamedTuple):
+    """The planner has given no order that can be used, so the file's own holds."""
+
+    why: str
 
 
 class PlannerAsked(NamedTuple):

@@ -6,10 +6,10 @@ from loki.contract.plan import TaskFile
 from loki.core import queries
 from loki.core.commands import plan as commands
 from loki.core.requirement import RequirementRecord
-from loki.core.rules import queue, replan, review, words
+from loki.core.rules import ordering, queue, replan, review, words
 from loki.core.rules.checks import name_commands
 from loki.core.rules.draft import Draft, rule
-from loki.core.state import PlanWanted
+from loki.core.state import OpenOrder, PlanWanted
 from loki.core.task import Author
 
 
@@ -32,8 +32,10 @@ def _spec_taken(command: commands.SpecTaken, draft: Draft) -> str | None:
         return None
     if not command.is_edit:
         _adopt(draft, file, Author.USER)
+        ordering.want(draft, command.reading, {task.id: task.id for task in file.tasks if task.id})
         return None
-    changes = replan.bring_in_line(draft, file, by_planner=False)
+    changes, ids = replan.bring_in_line(draft, file, by_planner=False)
+    ordering.want(draft, command.reading, ids)
     setup = None if command.keep_setup else file.setup
     checks = None if command.keep_checks else file.checks
     changes.changed += name_commands(draft, setup, checks)
@@ -44,10 +46,11 @@ def _spec_taken(command: commands.SpecTaken, draft: Draft) -> str | None:
 def _planned(command: commands.Planned, draft: Draft) -> None:
     known = draft.state.checks.shared
     if draft.state.plan.wanted is PlanWanted.REPLAN:
-        draft.warn(replan.bring_in_line(draft, command.file, by_planner=True).summary())
+        changes, _ = replan.bring_in_line(draft, command.file, by_planner=True)
+        draft.warn(changes.summary())
     else:
         _adopt(draft, command.file, Author.PLANNER)
-    plan = draft.state.plan
+    plan = draft.state.plan.with_map(command.map)
     own_commands = (*plan.commands, *(each.command for each in draft.state.checks.shared if each not in known))
     plan = replace(plan, wanted=None, assumptions=(*plan.assumptions, *command.assumptions), commands=own_commands)
     draft.state = replace(draft.state, plan=plan)
@@ -63,7 +66,7 @@ def _planner_asked(command: commands.PlannerAsked, draft: Draft) -> None:
 
 
 def _want(draft: Draft, wanted: PlanWanted | None) -> None:
-    draft.state = replace(draft.state, plan=replace(draft.state.plan, wanted=wanted, questions=()))
+    draft.state = replace(draft.state, plan=replace(draft.state.plan, wanted=wanted, questions=(), order=OpenOrder()))
 
 
 def _adopt(draft: Draft, file: TaskFile, author: Author) -> None:

@@ -21,6 +21,7 @@ def record_of(spec: TaskSpec, draft: Draft, author: Author) -> TaskRecord:
         depends_on=tuple(dict.fromkeys(spec.depends_on)),
         priority=spec.priority,
         estimate=spec.estimate,
+        files=tuple(spec.files),
         check=spec.check,
         provider=spec.provider,
         lands_with_next=spec.lands_with_next,
@@ -41,7 +42,7 @@ def reopen(draft: Draft, task_ids: list[str]) -> None:
     """Reopen tasks, with their files and a fresh set of attempts. Their dependents follow."""
     for task_id in task_ids:
         task = draft.tasks[task_id]
-        progress = replace(task.progress, failure_digest=None, free_attempts=len(task.attempts))
+        progress = replace(task.progress, failure_digest=None, free_attempts=len(task.attempts), joined_to=None)
         attempts = task.attempts
         if task.attempt_is_open:
             attempts = (*attempts[:-1], attempts[-1].model_copy(update={"ended_at": draft.now}))
@@ -76,6 +77,9 @@ def _refresh(draft: Draft, task_id: str) -> None:
     task = draft.tasks[task_id]
     if not isinstance(task.state, Waiting | Queued | Blocked):
         return
+    if task.joined_to and not _stays_joined(draft, task, task.joined_to):
+        task = task.joined(None)
+        draft.put(task)
     holders = [draft.tasks.holder(id) for id in task.depends_on]
     needed = [holder for holder in holders if holder.id != task_id]
     if blocker := _blocker(needed):
@@ -84,9 +88,19 @@ def _refresh(draft: Draft, task_id: str) -> None:
     if isinstance(task.state, Blocked):
         draft.move(task_id, Waiting())
     is_ready = all(isinstance(each.state, Held) or not each.is_open for each in needed)
-    target = Queued() if is_ready and not task.progress.visited else Waiting()
+    target = Queued() if is_ready and not task.progress.visited and not task.joined_to else Waiting()
     if draft.tasks[task_id].state != target:
         draft.move(task_id, target)
+
+
+def _stays_joined(draft: Draft, task: TaskRecord, first: str) -> bool:
+    """A joined task gets its own agent once its group has ended without it, or it needs work that the group lacks."""
+    holder = draft.tasks.holder(first)
+    if holder.is_settled:
+        return False
+    awaited = {draft.tasks.holder(id).id for id in (first, *draft.tasks[first].depends_on)}
+    needed = [draft.tasks.holder(id) for id in task.depends_on]
+    return all(each.is_settled or each.id in awaited for each in needed)
 
 
 def _blocker(needed: list[TaskRecord]) -> str | None:

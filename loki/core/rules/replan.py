@@ -35,7 +35,8 @@ class Changes:
         return f"The new plan has {'; '.join(parts)}."
 
 
-def bring_in_line(draft: Draft, file: TaskFile, by_planner: bool) -> Changes:
+def bring_in_line(draft: Draft, file: TaskFile, by_planner: bool) -> tuple[Changes, dict[str, str]]:
+    """Returns what has changed, and the session's id for each of the file's."""
     changes = Changes()
     existing = [task for task in draft.tasks if task.origin in (Origin.SPEC, Origin.MEND)]
     wanted = [queue.record_of(spec, draft, Author.PLANNER if by_planner else Author.USER) for spec in file.tasks]
@@ -51,7 +52,7 @@ def bring_in_line(draft: Draft, file: TaskFile, by_planner: bool) -> Changes:
     touched = [draft.tasks[id] for id in (*changes.added, *changes.changed)]
     changes.dropped = _drop(draft, unwanted)
     queue.reopen(draft, [task.id for task in touched if isinstance(task.state, Failed | Mending | Skipped)])
-    return changes
+    return changes, ids
 
 
 def _take_requirements(draft: Draft, file: TaskFile, ids: dict[str, str]) -> None:
@@ -114,6 +115,7 @@ def _take_over(draft: Draft, old: TaskRecord, new: TaskRecord, differs: bool) ->
         check=new.check,
         check_passed_before=old.check_passed_before if old.check == new.check else None,
         estimate=new.estimate,
+        files=new.files,
         priority=new.priority,
         provider=new.provider,
         lands_with_next=new.lands_with_next,

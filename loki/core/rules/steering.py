@@ -8,7 +8,7 @@ from loki.contract.status import SessionStatus
 from loki.contract.text import command_line, one_line, some
 from loki.core import public
 from loki.core.life import RESUME, Active, Paused, Stopping
-from loki.core.rules import queue, words
+from loki.core.rules import ordering, queue, words
 from loki.core.rules.agents import sign
 from loki.core.rules.draft import Draft, rule
 from loki.core.rules.session import set_working
@@ -104,6 +104,7 @@ def _edit(request: requests.EditTaskRequest, draft: Draft) -> str:
         task = replace(task, priority=request.priority)
     if request.depends_on is not None:
         task = replace(task, depends_on=tuple(dict.fromkeys(request.depends_on)))
+        ordering.state_dependencies(draft, task.id)
     draft.put(replace(task, progress=task.progress.unbriefed()))
     if problem := graph.problem([(each.id, each.depends_on) for each in draft.tasks]):
         raise invalid(f"With that change {problem}.", "Give other dependencies.")

@@ -73,5 +73,6 @@ def _require_own_files(task: TaskRecord) -> None:
         raise conflict(f"Task {task.id} is skipped.", f"`{command_line('loki', 'retry', task.id)}` reopens it.")
     if isinstance(task.state, Mending):
         raise conflict(f"The planner is looking at {task.id} just now.", "Try again when it has answered.")
-    if isinstance(task.state, Held):
-        raise conflict(f"The work of {task.id} passes to {task.carrier or 'a later task'}.", "Name that task instead.")
+    if isinstance(task.state, Held) or task.joined_to:
+        other = task.carrier or task.joined_to or "a later task"
+        raise conflict(f"The work of {task.id} passes to {other}.", "Name that task instead.")

@@ -56,7 +56,10 @@ class Consultant:
         schema = role.answer.model_json_schema()
         shape = template("answer", schema=json.dumps(schema))
         async with self.workspaces.throw_away(state.tip) as workspace:
-            await self.prepare(workspace, state.tip)
+            if role.needs_setup:
+                await self.prepare(workspace, state.tip)
+            else:
+                await workspace.check_out(state.tip)
             job = Job(
                 role=role,
                 name=names.numbered(role.name, number),

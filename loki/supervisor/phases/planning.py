@@ -29,7 +29,7 @@ class Planner:
             answer = await self.consultant.ask(roles.PLANNER, briefs.planner, self._objection)
             if answer.tasks:
                 open_points = [f"No answer is needed to: {question}" for question in answer.questions]
-                self.ledger.apply(Planned(task_file(answer), (*answer.assumptions, *open_points)))
+                self.ledger.apply(Planned(task_file(answer), (*answer.assumptions, *open_points), answer.map))
             else:
                 self.ledger.apply(PlannerAsked(tuple(answer.questions)))
             await self.saver.save_now()  # it was paid for

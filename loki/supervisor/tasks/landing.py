@@ -88,7 +88,7 @@ class Landing:
         """The tasks whose work the commit holds. The task itself comes last."""
         tasks = self._ledger.state.tasks
         own = tasks[self.task_id]
-        return [*tasks.carried_by(own.id), own] if own.progress.inherited else [own]
+        return [*tasks.carried_by(own.id), own]
 
     def _remember(self, run: CheckRun, candidate: Work) -> CheckRun:
         if not self._checker.faults(run):

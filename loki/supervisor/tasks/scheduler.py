@@ -2,7 +2,7 @@
 
 import asyncio
 
-from loki.core import mending, queries
+from loki.core import mending, picking, queries
 from loki.core.commands.plan import NotesTakenUp
 from loki.core.commands.tasks import HeldWorkReleased, TaskStarted
 from loki.core.task import Held, Queued, ReadyToLand, SkipReason
@@ -12,17 +12,21 @@ from loki.supervisor.agents.runner import AgentRunner
 from loki.supervisor.halt import Halt
 from loki.supervisor.pace import Pace
 from loki.supervisor.phases.mending import Mender
+from loki.supervisor.phases.ordering import Orderer
 from loki.supervisor.tasks.worker import Worker
 from loki.waiting import cancel
 
 
 class Scheduler:
-    def __init__(self, ledger: Ledger, pace: Pace, worker: Worker, agents: AgentRunner, mender: Mender) -> None:
+    def __init__(
+        self, ledger: Ledger, pace: Pace, worker: Worker, agents: AgentRunner, mender: Mender, orderer: Orderer
+    ) -> None:
         self._ledger = ledger
         self._pace = pace
         self._worker = worker
         self._agents = agents
         self._mender = mender
+        self._orderer = orderer
         self._mending: asyncio.Task[None] | None = None
         self._running: dict[str, asyncio.Task[None]] = {}
 
@@ -87,17 +91,19 @@ class Scheduler:
 
     def _mend(self) -> Halt | None:
         """The planner works beside the workers, on one request at a time."""
-        if self._mending or not mending.concerned(self._ledger.state):
+        state = self._ledger.state
+        if self._mending or not (state.plan.order.implied or mending.concerned(state)):
             return None
         if halt := self._agents.over_limit():
             return halt
-        self._mending = asyncio.create_task(self._mender.mend())
+        request = self._orderer.order if state.plan.order.implied else self._mender.mend
+        self._mending = asyncio.create_task(request())
         self._mending.add_done_callback(lambda _: self._pace.changed.fire())
         return None
 
     def _dispatch(self, only: str | None = None) -> Halt | None:
         while len(self._running) < self._ledger.state.run.jobs:
-            task = self._ledger.state.tasks[only] if only else mending.next_task(self._ledger.state)
+            task = self._ledger.state.tasks[only] if only else picking.next_task(self._ledger.state)
             if not task or not isinstance(task.state, Queued) or task.id in self._running:
                 return None
             needs_agent = not isinstance(task.progress.step, ReadyToLand)
