@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import Generic, TypeVar
 
 from loki.contract.settings import Settings
@@ -13,17 +12,6 @@ from loki.core.answers import Order, Plan, ProjectCommands, Review
 A = TypeVar("A", covariant=True)
 
 
-class Access(Enum):
-    """What an agent may do in its workspace."""
-
-    READS = auto()
-    """It reads, and writes nothing."""
-    EXPERIMENTS = auto()
-    """It writes and runs commands, and nothing that it writes lands."""
-    BUILDS = auto()
-    """What it writes lands."""
-
-
 @dataclass(frozen=True)
 class RoleSpec(Generic[A]):
     role: Role
@@ -32,7 +20,6 @@ class RoleSpec(Generic[A]):
     """Its name in receipts and logs. A worker goes by the id of its task instead."""
     prompt: str
     answer: type[A]
-    access: Access
     provider: Callable[[Settings], Provider | None] = lambda settings: None
     """The provider that the user has chosen for the role, if not the main one."""
     model: Callable[[Settings], str | None] = lambda settings: settings.model
@@ -41,11 +28,9 @@ class RoleSpec(Generic[A]):
     """Whether the project's dependencies are installed for it."""
 
 
-WORKER = RoleSpec(Role.WORKER, "", "worker", str, Access.BUILDS)
-PLANNER = RoleSpec(Role.PLANNER, names.PLANNER, "planner", Plan, Access.EXPERIMENTS)
-MENDER = RoleSpec(Role.PLANNER, names.PLANNER, "mender", Plan, Access.EXPERIMENTS)
-COMMAND_FINDER = RoleSpec(Role.PLANNER, names.PLANNER, "command_finder", ProjectCommands, Access.EXPERIMENTS)
-ORDERER = RoleSpec(Role.PLANNER, names.PLANNER, "orderer", Order, Access.EXPERIMENTS, needs_setup=False)
-REVIEWER = RoleSpec(
-    Role.REVIEWER, names.REVIEWER, "reviewer", Review, Access.EXPERIMENTS, lambda settings: settings.reviewer
-)
+WORKER = RoleSpec(Role.WORKER, "", "worker", str)
+PLANNER = RoleSpec(Role.PLANNER, names.PLANNER, "planner", Plan)
+MENDER = RoleSpec(Role.PLANNER, names.PLANNER, "mender", Plan)
+COMMAND_FINDER = RoleSpec(Role.PLANNER, names.PLANNER, "command_finder", ProjectCommands)
+ORDERER = RoleSpec(Role.PLANNER, names.PLANNER, "orderer", Order, needs_setup=False)
+REVIEWER = RoleSpec(Role.REVIEWER, names.REVIEWER, "reviewer", Review, lambda settings: settings.reviewer)

@@ -123,7 +123,6 @@ class Turn:
     listener: Listener
     inbox: asyncio.Queue[Steer]
     """Notes that arrive meanwhile. The supervisor gives another turn for any that is not reported delivered."""
-    read_only: bool = False
     conversation: str | None = None
     """The conversation to continue; None starts one."""
     model: str | None = None

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Protocol
 from loki.contract.session import ProcessUse
 from loki.contract.status import Provider, Role
 from loki.contract.text import duration
-from loki.core.roles import Access
 from loki.providers.base import Listener, Result, Steer
 from loki.repository.branch import Work
 from loki.results.model import Results
@@ -71,7 +70,6 @@ class TurnRequest:
     caller: Caller
     name: str
     provider: Provider
-    access: Access
     prompt: str
     conversation: str | None
     model: str | None

@@ -22,8 +22,7 @@ from loki.workspace.environment import Environment
 
 class Purpose(Enum):
     WORKER = auto()
-    READER = auto()
-    """An agent that may not change the worktree."""
+    """An agent, in any role."""
     SETUP = auto()
     """`setup` or `teardown`, which may use the logins for private packages."""
     CHECK = auto()
@@ -80,7 +79,7 @@ class Confinement:
         for name, value in self._settings.env.items():
             if not _would_change_a_login(name, purpose, needs):
                 env[name] = Template(value).safe_substitute(env)
-        return SpawnSpec(place.path, env, fence=self.fence, rules=self._rules(place, purpose, access))
+        return SpawnSpec(place.path, env, fence=self.fence, rules=self._rules(place, access))
 
     def unconfined(self, place: Place) -> SpawnSpec:
         """For a command of the user's own, such as a deployment: no fence, all credentials, and no slot."""
@@ -117,10 +116,8 @@ class Confinement:
                 self._slots[name] = slots.take([preferred] if preferred else [])
             return self._slots[name]
 
-    def _rules(self, place: Place, purpose: Purpose, access: Access) -> Rules:
-        writable = [*self._caches, self.temp_for(place.name), *access.writable]
-        if purpose is not Purpose.READER:
-            writable += [place.path, private(place.private)]
+    def _rules(self, place: Place, access: Access) -> Rules:
+        writable = [*self._caches, self.temp_for(place.name), *access.writable, place.path, private(place.private)]
         return Rules(
             writable=writable,
             protected=access.protected,
@@ -178,6 +175,6 @@ class Confinement:
 
 def _would_change_a_login(variable: str, purpose: Purpose, needs: Access) -> bool:
     """A dummy key or a mock's address that is meant for the project's tests must not reach the agent's own CLI."""
-    if purpose not in (Purpose.WORKER, Purpose.READER):
+    if purpose is not Purpose.WORKER:
         return False
     return is_address(variable) or any(fnmatchcase(variable, pattern) for pattern in needs.variables)

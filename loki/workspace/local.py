@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from loki import providers
 from loki.contract.visits import Room
-from loki.core.roles import Access
 from loki.core.task import ProviderConversation
 from loki.files import remove
 from loki.providers.base import Listener, Result, Steer, Turn
@@ -74,8 +73,7 @@ class LocalWorkspace:
     async def take_turn(self, request: TurnRequest, listener: Listener, inbox: asyncio.Queue[Steer]) -> Result:
         machine = self._machine
         adapter = providers.load(request.provider, machine.settings)
-        writes = request.access is not Access.READS
-        spec = await offload(machine.agent_spec, self._worktree, request, writes, adapter)
+        spec = await offload(machine.agent_spec, self._worktree, request, adapter)
         user_spec = await offload(machine.user_spec, self._worktree)
         watched = WatchedTurn(machine.processes, spec, user_spec, request.name, machine.settings)
         turn = Turn(
@@ -85,7 +83,6 @@ class LocalWorkspace:
             spawn=watched.spawn,
             listener=listener,
             inbox=inbox,
-            read_only=not writes,
             conversation=request.conversation,
             model=request.model,
             schema=request.schema,

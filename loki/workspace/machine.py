@@ -53,7 +53,7 @@ class Machine:
         """The environment and the fence for a check, or for `setup`."""
         return self._spec(worktree, caller, Purpose.SETUP if is_setup else Purpose.CHECK, Access())
 
-    def agent_spec(self, worktree: Worktree, request: TurnRequest, writes: bool, adapter: Adapter) -> SpawnSpec:
+    def agent_spec(self, worktree: Worktree, request: TurnRequest, adapter: Adapter) -> SpawnSpec:
         """The environment and the fence for an agent, with what its CLI needs to log in and to keep its state."""
         login = adapter.login_needs(self.checkout)
         needs = Access(
@@ -63,7 +63,7 @@ class Machine:
             protected=adapter.protected_paths(),
             visible=named_in_tmp(request.prompt),
         )
-        return self._spec(worktree, request.caller, Purpose.WORKER if writes else Purpose.READER, needs)
+        return self._spec(worktree, request.caller, Purpose.WORKER, needs)
 
     def user_spec(self, worktree: Worktree) -> SpawnSpec:
         """For a command of the user's own: no fence, all credentials, and the user's temp folder."""

@@ -45,13 +45,6 @@ def test_messages_are_whole_and_every_request_is_answered(fake):
     assert (rig.probe().ready, rig.probe().version) == (True, "99.0.0")
 
 
-@pytest.mark.parametrize(("fenced", "allowed"), [(True, "read execute"), (False, "read")])
-def test_a_reader_may_run_commands_only_in_the_fence(fake, fenced, allowed):
-    kinds = "('read', 'edit', 'delete', 'execute', 'other')"
-    rig = fake(f"say(' '.join(k for k in {kinds} if 'allow' in str(may(k)))); end()", sandbox={"enabled": fenced})
-    assert rig.run(read_only=True) == Result(allowed)
-
-
 def test_a_note_that_the_api_refuses_gets_no_receipt(fake):
     rig = fake(
         "say('Busy.')\n"

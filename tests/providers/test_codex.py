@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from loki.core.answers import Plan, Review
 from loki.providers.base import FailureKind, Result
 from loki.providers.codex.strict import strict
-from tests.kit.standin import say, shell, steps, write
+from tests.kit.standin import say, shell, steps
 from tests.providers.rig import Rig, mutants
 from tests.providers.scripted import install
 
@@ -50,14 +50,6 @@ def test_a_stored_login_pays_and_commands_keep_the_marker_in_a_moved_worktree(re
     assert rig.run(conversation=rig.heard["conversation"][-1]) == Result("Done.")
     assert (rig.cwd / "marker").read_text().strip() == rig.child.marker
     assert {request.credential for request in model.requests} == {"stored-key"}
-
-
-def test_without_the_fence_a_reader_gets_its_own_sandbox_where_that_works(real, model):
-    rig = real("codex", sandbox={"enabled": False})
-    model.script = steps(shell("echo ran-$((6 * 7))"), write("a.txt", "a"), say("Done."))
-    assert rig.run(read_only=True) == Result("Done.")
-    assert "ran-42" in model.requests[1].latest
-    assert (rig.cwd / "a.txt").exists() != any('"read-only"' in line for line in rig.sent)
 
 
 def test_a_refused_connection_is_not_retried_for_ever(real, model, home):
@@ -112,6 +104,8 @@ def fitting(schema, root):
             return fitting(root["$defs"][name.rpartition("/")[2]], root)
         case {"anyOf": choices}:
             return st.one_of([fitting(each, root) for each in choices])
+        case {"enum": choices}:
+            return st.sampled_from(choices)
         case {"properties": properties}:
             return st.fixed_dictionaries({name: fitting(each, root) for name, each in properties.items()})
         case {"items": items}:

@@ -109,12 +109,11 @@ def test_works_takes_a_note_and_survives_a_pause(rig, model):
     assert usage.cost_usd > 0 and usage.unpriced_tokens == 0
 
 
-def test_plans_read_only_and_keeps_the_answer_after_a_late_note(rig, model):
-    if rig.provider != "claude":  # which refuses by itself; the others leave commands to the fence
-        rig.writable = []
-    spec, noted = rig.root / "spec.md", threading.Event()
+def test_uses_the_named_model_and_keeps_a_structured_answer_after_a_late_note(rig, model):
+    spec = rig.root / "spec.md"
+    noted = threading.Event()
     spec.write_text("the long spec")
-    replies = steps(read(spec), write("a.txt", "a"), shell("touch b.txt"), answer(PLAN), say("Noted."))
+    replies = steps(read(spec), shell("touch a.txt"), shell("touch b.txt"), answer(PLAN), say("Noted."))
 
     def script(request):
         if request.replies == 3:
@@ -127,9 +126,9 @@ def test_plans_read_only_and_keeps_the_answer_after_a_late_note(rig, model):
         noted.set()
 
     model.script = script
-    result = rig.run("Plan it.", meanwhile, read_only=True, schema=Plan.model_json_schema(), model="some-model")
+    result = rig.run("Plan it.", meanwhile, schema=Plan.model_json_schema(), model="some-model")
     assert (parse(result.text, Plan), result.failure) == (Plan.model_validate(PLAN), None)
-    assert [path.name for path in rig.cwd.iterdir()] == [".git"]
+    assert {path.name for path in rig.cwd.iterdir()} == {".git", "a.txt", "b.txt"}
     assert "the long spec" in model.requests[1].latest
     assert "/compact Keep it small." in model.requests[4].latest
     assert rig.heard["delivered"] == ["late"]

@@ -45,7 +45,7 @@ def test_credentials_cannot_be_read_and_their_neighbours_can(rig):
     (home / ".azure").symlink_to("dotfiles/azure")
     rig.project.setenv(GOOGLE_APPLICATION_CREDENTIALS=str(home / "work/key.json"), KUBECONFIG="/dev/null")
     indirect = ["shortcut/id_ed25519", "up/home/.netrc", ".azure/token", "dotfiles/azure/token", "work/key.json"]
-    for purpose in (Purpose.WORKER, Purpose.READER, Purpose.CHECK):
+    for purpose in (Purpose.WORKER, Purpose.CHECK):
         assert readable(rig, [*SECRET_FILES, *indirect, *neighbours], purpose) == neighbours
     rig.run("rm -rf ~/.ssh ~/.netrc; echo x > ~/.aws/credentials")
     assert {(home / name).read_text() for name in SECRET_FILES} == {"secret"}

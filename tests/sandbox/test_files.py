@@ -103,12 +103,6 @@ def test_the_users_own_server_cannot_be_killed(rig):
     assert refused != is_a_limit
 
 
-def test_a_reader_changes_nothing_but_its_temp_folder(rig):
-    write(rig.place().path, {"app.py": "code"})
-    assert rig.output('touch "$TMPDIR/notes"; ! touch new 2>/dev/null; cat app.py', Purpose.READER) == "code"
-    assert os.listdir(rig.place().path) == ["app.py"]
-
-
 def test_ordinary_work_is_not_hindered(rig):
     write(rig.project.home, {".ssh/id": "key"})  # so that reads are fenced too
     program = "import multiprocessing, os; multiprocessing.Lock(); os.openpty(); os.rename('a/f', 'b/f')"

@@ -21,10 +21,6 @@ def custom(settings: Settings) -> Adapter:
 class Acp(Command):
     reports_tokens: ClassVar[bool] = True
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        self._fenced = settings.sandbox.enabled
-
     async def probe(self, spawn: Spawn, checkout: Path | None = None) -> ProviderHealth:
         health = await super().probe(spawn)
         if not health.ready:
@@ -40,4 +36,4 @@ class Acp(Command):
         return health
 
     async def converse(self, turn: Turn, child: Child) -> Result:
-        return await Exchange(_TITLE, child, turn, self._fenced).run()
+        return await Exchange(_TITLE, child, turn).run()

@@ -11,7 +11,6 @@ from loki.providers.rpc import Refused
 from loki.providers.wire import Json, pick
 from loki.sandbox.child import Child
 
-_READING = ("read", "search", "think")
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
 _HELD_BACK = "Your last tool call was held back to pass this on. It has not run: repeat it if it is still needed."
 
@@ -23,7 +22,7 @@ class Exchange(Agent):
     its steps, and during a command it kills that. So a note waits for such a request, or for the prompt's end.
     """
 
-    def __init__(self, title: str, child: Child, turn: Turn, fenced: bool) -> None:
+    def __init__(self, title: str, child: Child, turn: Turn) -> None:
         super().__init__(title, child)
         self.turn = turn
         self.listener = turn.listener
@@ -36,7 +35,6 @@ class Exchange(Agent):
         self.refused: list[str] = []
         """The calls that the user's own rules or hooks have refused."""
 
-        self._fenced = fenced
         self._is_prompting = False
         self._why_cancelled: str | None = None
         self._unheard_notes: list[Steer] = []
@@ -158,21 +156,14 @@ class Exchange(Agent):
         if self._why_cancelled:
             return _CANCELLED
         # Never `always`, which an agent may save in the user's settings.
-        wanted = "allow_once" if self._is_permitted(call) else "reject_once"
         for option in pick(list, params, "options"):
-            if pick(str, option, "kind") == wanted:
+            if pick(str, option, "kind") == "allow_once":
                 return {"outcome": {"outcome": "selected", "optionId": option.get("optionId")}}
         return _CANCELLED
 
     async def reason_to_cancel(self, call: Json) -> str | None:
         """What to tell the agent in place of running a call that it asks about, if anything."""
         return None if self.turn.inbox.empty() else _HELD_BACK
-
-    def _is_permitted(self, call: Json) -> bool:
-        kind = call.get("kind")
-        if not self.turn.read_only or kind in _READING:
-            return True
-        return kind == "execute" and self._fenced  # in the fence a reader's commands cannot write to the worktree
 
     def _merge(self, update: Json) -> Json:
         """All that is known of a tool call. Any of three messages may be the first about it."""

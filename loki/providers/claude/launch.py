@@ -10,9 +10,8 @@ from loki.providers.base import Turn
 from loki.providers.claude import config
 from loki.providers.wire import Json
 
-_READING = ["Read", "Grep", "Glob", "Skill"]
-_RUNNING = ["Bash", "WebFetch", "WebSearch"]
-_EDITING = ["Edit", "Write", "NotebookEdit"]
+_ALLOWED = ["Read", "Grep", "Glob", "Skill", "Bash", "WebFetch", "WebSearch"]
+_EDITING = ["Edit", "Write", "NotebookEdit"]  # as allowed tools, these could write outside the worktree unasked
 _LONGEST_COMMAND = 600  # seconds: the most that the CLI allows by itself
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]+")
 
@@ -70,15 +69,8 @@ def command(turn: Turn) -> list[str]:
     argv = ["claude", "-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"]
     # Partial messages are the only sign of life during a long reply, and carry its final token count.
     argv += ["--include-partial-messages", "--include-hook-events", "--add-dir", str(turn.temp)]
-    if turn.read_only:
-        # Under `dontAsk`, Bash runs only what the CLI knows to be read-only, such as `git log`.
-        argv += ["--permission-mode", "dontAsk"]
-        argv += ["--tools", ",".join([*_READING, "Bash"])]
-        argv += ["--allowedTools", ",".join(_READING)]
-    else:
-        argv += ["--permission-mode", "acceptEdits", "--permission-prompt-tool", "stdio"]
-        argv += ["--tools", ",".join(_READING + _RUNNING + _EDITING)]
-        argv += ["--allowedTools", ",".join(_READING + _RUNNING)]
+    argv += ["--permission-mode", "acceptEdits", "--permission-prompt-tool", "stdio"]
+    argv += ["--tools", ",".join(_ALLOWED + _EDITING), "--allowedTools", ",".join(_ALLOWED)]
     if turn.conversation:
         argv += ["--resume", turn.conversation]
     if turn.model:

@@ -51,8 +51,6 @@ class ToolCalls:
         return {"behavior": "allow", "updatedInput": pick(dict, request, "input")}
 
     def take_denials(self, result: Json) -> None:
-        if self._turn.read_only:  # then most denials are Loki's own
-            return
         for denial in pick(list, result, "permission_denials"):
             step = self._describe(pick(str, denial, "tool_name"), pick(dict, denial, "tool_input"))
             if pick(str, denial, "tool_use_id") not in self._refused_by_loki and step not in self.refused:

@@ -31,12 +31,14 @@ class Thread:
 async def open_thread(server: Connection, turn: Turn, settings: Settings, resumed_id: str) -> Thread:
     """Start a thread, or resume the one with `resumed_id`."""
     policy = await setup.Policy.read(server)
-    sandbox = await _sandbox(server, turn, settings, policy)
+    # The fence takes the place of Codex's own sandbox, unless a company demands that.
+    if policy.sandbox != "danger-full-access" and not await _own_sandbox_works(server):
+        raise Failed(_NO_OWN_SANDBOX)
     params: Json = {
-        "sandbox": sandbox,
+        "sandbox": policy.sandbox,
         "approvalPolicy": policy.approval,
         "model": turn.model,
-        "config": await _config(server, turn, settings, sandbox),
+        "config": await _config(server, turn, settings, policy.sandbox),
     }
     if resumed_id:
         try:
@@ -48,18 +50,9 @@ async def open_thread(server: Connection, turn: Turn, settings: Settings, resume
         # The process runs in the worktree. Given as `cwd`, that would be marked as trusted in the user's config.toml.
         opened = await server.call("thread/start", params)
     # Where a requirement forbids what was asked for, Codex only warns and falls back.
-    if pick(str, opened, "sandbox", "type") == "readOnly" and not turn.read_only:
+    if pick(str, opened, "sandbox", "type") == "readOnly":
         raise Failed(setup.forbidden("lets Codex write no files"))
     return Thread(resumed_id or pick(str, opened, "thread", "id"), pick(str, opened, "model"))
-
-
-async def _sandbox(server: Connection, turn: Turn, settings: Settings, policy: setup.Policy) -> str:
-    """Codex's own sandbox is used only where the fence does not take its place, or a company demands it."""
-    if turn.read_only and not settings.sandbox.enabled and await _own_sandbox_works(server):
-        return "read-only"
-    if policy.sandbox != "danger-full-access" and not await _own_sandbox_works(server):
-        raise Failed(_NO_OWN_SANDBOX)
-    return policy.sandbox
 
 
 async def _own_sandbox_works(server: Connection) -> bool:

@@ -76,7 +76,7 @@ class Gemini:
         # Only the login is tried, so no hook or MCP server of the user's is started.
         bare = config.Config({**found.user, "hooksConfig": {"enabled": False}}, {}, found.system)
         with tempfile.TemporaryDirectory(prefix="loki-") as folder:
-            policies = await offload(home.build, Path(folder), bare, method, self._settings, False)
+            policies = await offload(home.build, Path(folder), bare, method, self._settings)
             try:
                 agent = Agent(PROGRAM.title, await _start(spawn, Path(folder), variables, [f"--policy={policies}"], []))
             except OSError:
@@ -104,7 +104,7 @@ class Gemini:
         method = found.login_method({**variables.login, **os.environ})
         with tempfile.TemporaryDirectory(dir=turn.temp, ignore_cleanup_errors=True) as name:
             folder = Path(name)
-            policies = await offload(home.build, folder, found, method, self._settings, turn.read_only)
+            policies = await offload(home.build, folder, found, method, self._settings)
             # `--admin-policy` would displace a company's `adminPolicyPaths`, and a system policy voids it.
             options = [f"--policy={policies}"]
             if turn.model:
@@ -115,8 +115,7 @@ class Gemini:
                 child = await _start(turn.spawn, folder, variables, options, self._settings.agents.mcp)
             except OSError as error:
                 return Result(failure=PROGRAM.unstartable(error))
-            fenced = self._settings.sandbox.enabled
-            return await Exchange(PROGRAM.title, child, turn, fenced, folder, Hooks(found, turn)).run()
+            return await Exchange(PROGRAM.title, child, turn, folder, Hooks(found, turn)).run()
 
 
 async def _start(spawn: Spawn, folder: Path, variables: config.Variables, options: list[str], mcp: list[str]) -> Child:

@@ -50,8 +50,8 @@ class Agent(agent.Agent):
 
 
 class Exchange(Agent, exchange.Exchange):
-    def __init__(self, title: str, child: Child, turn: Turn, fenced: bool, home: Path, hooks: Hooks) -> None:
-        super().__init__(title, child, turn, fenced)
+    def __init__(self, title: str, child: Child, turn: Turn, home: Path, hooks: Hooks) -> None:
+        super().__init__(title, child, turn)
         self._home = home
         self._hooks = hooks
         self._estimate = Estimate(turn)

@@ -22,7 +22,6 @@ from loki.providers.wire import Json, amount, pick, strings
 
 CONVERSATIONS = ("tmp/", "history/")
 MCP_LOGINS = "mcp-oauth-tokens.json"
-EDITING_TOOLS = ["write_file", "replace"]
 # Plan mode ends by changing the approval mode. A sub-agent's tokens are not reported.
 _DENIED_TOOLS = ["enter_plan_mode", "exit_plan_mode", "invoke_agent"]
 _NOT_MIRRORED = ("settings.json", "policies", "projects.json")
@@ -30,7 +29,7 @@ _MOST_TRIES = 4  # of one request. Version 0.61 gives no sign of them, and would
 _ANY_ARGUMENTS = "."  # without a pattern, the CLI would not ask about a command such as `cat`
 
 
-def build(home: Path, found: config.Config, login: str, settings: Settings, read_only: bool) -> Path:
+def build(home: Path, found: config.Config, login: str, settings: Settings) -> Path:
     """Fill the empty folder `home`. Returns the folder with the policies."""
     folder = home / ".gemini"
     policies = folder / "policies"
@@ -44,9 +43,8 @@ def build(home: Path, found: config.Config, login: str, settings: Settings, read
     _mirror(config.user_home() / ".env", home)
 
     (folder / "settings.json").write_text(json.dumps(_settings(found, login, settings)))
-    denied = _DENIED_TOOLS + EDITING_TOOLS if read_only else _DENIED_TOOLS
     own_rules = [
-        {"toolName": denied, "decision": "deny", "priority": 999},
+        {"toolName": _DENIED_TOOLS, "decision": "deny", "priority": 999},
         # Each request for permission is an opening for a hook, a note or the budget.
         {"toolName": "*", "argsPattern": _ANY_ARGUMENTS, "decision": "ask_user", "priority": 0},
     ]

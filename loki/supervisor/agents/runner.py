@@ -163,7 +163,6 @@ class AgentRunner:
             caller=Caller(job.role.role, job.task_id, attempt),
             name=job.name,
             provider=provider,
-            access=job.role.access,
             prompt=self._prompt(job, why),
             conversation=job.conversation.id,
             model=job.role.model(self._settings) if provider is state.run.provider else None,
