@@ -63,9 +63,14 @@ def checks_of_landed_tasks(state: State) -> list[str]:
     return list(dict.fromkeys(task.check for task in tasks if task.check and task.check not in shared))
 
 
+def unmerged_proofs(state: State) -> dict[str, str]:
+    """Each requirement's proof, by its id. What has been merged is the user's to change, so it is left out."""
+    return {item.id: item.proof for item in state.requirements if item.proof and not item.archived}
+
+
 def has_anything_to_run(state: State) -> bool:
     """Whether any command can tell a good tree from a bad one."""
-    return bool(state.checks.with_setup or checks_of_landed_tasks(state))
+    return bool(state.checks.with_setup or checks_of_landed_tasks(state) or unmerged_proofs(state))
 
 
 def has_work_left(state: State) -> bool:

@@ -10,6 +10,7 @@ from pydantic import Field
 from loki.contract.session import Attempt, Span, Usage
 from loki.contract.status import Provider, TaskStatus
 from loki.contract.text import clip
+from loki.core.incoming import Feedback, Sync
 
 _FIRST_HAND_OVER_CHARS = 1500
 _LATER_HAND_OVER_CHARS = 800
@@ -263,29 +264,6 @@ class Origin(StrEnum):
     MEND = "mend"
     SYNC = "sync"
     FEEDBACK = "feedback"
-
-
-@dataclass(frozen=True)
-class Feedback:
-    """The comments on the pull request, or the run of its CI, that a task is for."""
-
-    ids: tuple[str, ...]
-    url: str
-    thread: int | None = None
-    """The thread on the code that gets the reply."""
-
-
-@dataclass(frozen=True)
-class Sync:
-    """What a task brings into the branch. Its commit joins the two histories."""
-
-    commit: str
-    base: str
-    """The session's side is all that has come since this commit."""
-    moves_base: bool
-    """`commit` becomes the session's base."""
-    checks: tuple[str, ...] = ()
-    """The own checks of earlier tasks, which must still pass."""
 
 
 @dataclass(frozen=True)

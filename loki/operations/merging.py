@@ -6,6 +6,7 @@ from loki.contract.errors import conflict
 from loki.contract.replies import ActionResponse
 from loki.contract.status import SessionStatus
 from loki.contract.text import clip, command_line, some
+from loki.core import queries
 from loki.core.state import State
 from loki.core.task import Landed
 from loki.operations import trial
@@ -37,6 +38,14 @@ def merge(files: SessionFiles, repo: Repo, sandbox: bool | None) -> ActionRespon
     except OSError as error:
         raise as_user_error(error) from error
     return ActionResponse(session_id=session.id, status=state.status, message=" ".join(filter(None, sentences)))
+
+
+def _has_passed_all(state: State) -> bool:
+    """Whether the tip has passed all that a trial would run. A landing runs no proofs."""
+    is_tested = state.tip == state.testing.commit
+    if queries.unmerged_proofs(state):
+        return is_tested and state.testing.reviewed
+    return is_tested or any(isinstance(task.state, Landed) and task.state.commit == state.tip for task in state.tasks)
 
 
 class _Merge:
@@ -87,13 +96,10 @@ class _Merge:
 
     def _check(self, commit: str) -> bool:
         """Refuse a red tree. Return False if there is nothing to run, or if the session has checked this very tree."""
-        state = self._state
         git = self._repo.git
-        landings = [task.state.commit for task in state.tasks if isinstance(task.state, Landed)]
-        if state.tip in (state.testing.commit, *landings):
-            known = git.resolve(state.tip)
-            if known and git.tree_of(known) == git.tree_of(commit):
-                return False
+        known = git.resolve(self._state.tip) if _has_passed_all(self._state) else None
+        if known and git.tree_of(known) == git.tree_of(commit):
+            return False
         faults = trial.faults(self._files, self._repo, commit, self._sandbox)
         if faults:
             raise conflict(

@@ -9,7 +9,7 @@ from loki.repository.repo import Repo
 from loki.store.failures import as_user_error
 from loki.store.home import SessionFiles
 from loki.supervisor.checks.checker import Checker
-from loki.supervisor.checks.trial import Trial
+from loki.supervisor.review.trial import Trial
 from loki.supervisor.scratch import scratch_ledger
 from loki.supervisor.startup.bootstrap import Process
 from loki.supervisor.startup.run_config import RunConfig

@@ -23,7 +23,6 @@ from loki.supervisor.checks.baseline import Baseline
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.discovery import Discovery
 from loki.supervisor.checks.final import FinalChecks
-from loki.supervisor.checks.trial import Trial
 from loki.supervisor.control import STOPPED_BY_USER, Control
 from loki.supervisor.delivery.deliverer import Deliverer
 from loki.supervisor.delivery.following import Follower
@@ -38,6 +37,7 @@ from loki.supervisor.phases.mending import Mender
 from loki.supervisor.phases.ordering import Orderer
 from loki.supervisor.phases.planning import Planner
 from loki.supervisor.review.reviewer import Reviewer
+from loki.supervisor.review.trial import Trial
 from loki.supervisor.saver import Saver
 from loki.supervisor.startup.bootstrap import Opened, Process, bootstrap
 from loki.supervisor.tasks.scheduler import Scheduler

@@ -10,7 +10,7 @@ import pytest
 
 from loki import LokiError
 from loki.contract.requests import LocalOptions
-from tests.kit.project import WRITE_OWN_FILE, until, wait_for
+from tests.kit.project import WRITE_OWN_FILE, reviewer, until, wait_for
 
 # Each file that ends in `.use` names a file that must exist.
 USES_EXIST = 'for use in $(cat *.use 2>/dev/null); do test -e "$use" || exit 1; done'
@@ -74,6 +74,23 @@ def test_merge_refuses_a_red_tree_until_a_sync_has_mended_it(project, whose):
     assert state_of_checkout(project) == before
     project.client.merge()
     assert (project.root / "a.use").read_text() == "app.py\n"
+
+
+@pytest.mark.slow
+def test_the_merged_tree_must_pass_the_proofs_too(project):
+    proof = 'test -e "$SCRATCH/no-service" && exit 77; test -e "$(cat a.use)"'
+    project.agent(f"{reviewer('true', proof)}\n{USE_MAIN}")
+    assert project.run(["a"], review=True).session.exit_code == 0
+    rename_on_main(project)
+    project.mark("no-service")
+    with pytest.raises(LokiError, match="The proof of a lacks something"):
+        project.client.merge()
+    (project.scratch / "no-service").unlink()
+    with pytest.raises(LokiError, match=r"(?s)the proof of a.*failed.*`loki sync`"):
+        project.client.merge()
+    assert project.resume(merge=True).session.exit_code == 0
+    assert (project.root / "a.use").read_text() == "app.py\n"
+    assert proof in project.prompts("sync-1")[0]
 
 
 def test_a_check_that_a_follow_up_has_overruled_does_not_hold_up_the_merge(project):

@@ -21,7 +21,9 @@ def forge(project):
 def test_every_route(forge, server, project):
     project.agent(f"case $name.$TURN in a.1) mark a; await go;; b.1 | c/1.*) exit 1;; esac; {WRITE_OWN_FILE}")
     tasks = [{"id": "a"}, {"id": "b"}, {"id": "c/1"}, {"id": "d", "dependsOn": ["a"]}]
-    project.commit({"PRD.md": json.dumps({"tasks": [{"title": "Do it", **each} for each in tasks]})})
+    requirements = [{"id": "R1", "text": "It works.", "tasks": ["a"]}]
+    plan = {"requirements": requirements, "tasks": [{"title": "Do it", **each} for each in tasks]}
+    project.commit({"PRD.md": json.dumps(plan)})
     project.scratch.joinpath("prompts/c").mkdir()
     nothing = server.get("/api/session")
     assert nothing["session"] is None and nothing["contextPreview"] == {"messageCount": 0, "lastRole": None}
@@ -67,6 +69,7 @@ def test_every_route(forge, server, project):
     assert len(server.get(f"{one}/logs?tail=2")) == 2 and "d.txt" in server.get(f"{one}/diff")["patch"]
     summary = server.get(f"{one}/diff?taskId=d&statOnly=true")
     assert "d.txt" in summary["stat"] and "1 file changed" in summary["stat"] and summary["patch"] == ""
+    assert "Accepted R1" in server.post(f"{one}/accept", {"id": "R1"})["message"]
     project.commit({"later.txt": ""})
     assert "now builds on main" in server.post(f"{one}/sync")["message"]
     project.git("push", "-q")

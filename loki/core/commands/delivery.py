@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from loki.core.incoming import Sync
 from loki.core.state import Move, Target
-from loki.core.task import NeedsTurn, Sync
+from loki.core.task import NeedsTurn
 
 
 class TargetSet(NamedTuple):

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from loki.core.incoming import Feedback
 from loki.core.state import Proposal
-from loki.core.task import Feedback
 
 
 class Proposed(NamedTuple):

@@ -7,9 +7,10 @@ from loki.contract.text import clip, count, duration, one_line, some
 from loki.core import queries
 from loki.core.commands.pulls import FeedbackTaken
 from loki.core.commands.session import Activity, Delivered, Warn
+from loki.core.incoming import Feedback
 from loki.core.life import Cause, Ending
 from loki.core.state import State
-from loki.core.task import Feedback, Landed, TaskRecord
+from loki.core.task import Landed, TaskRecord
 from loki.forge import ci
 from loki.forge.api import Refused
 from loki.forge.ci import Job, Outcome

@@ -8,9 +8,9 @@ from loki.contract.status import Phase
 from loki.core import queries
 from loki.core.commands.delivery import GoalMet, SyncRetried, TargetSet
 from loki.core.commands.session import BaseMoved, Warn
+from loki.core.incoming import Sync
 from loki.core.launch import Launch
 from loki.core.life import Cause, Ending
-from loki.core.task import Sync
 from loki.repository import bases
 from loki.repository.branch import Branch
 from loki.store.ledger import Ledger

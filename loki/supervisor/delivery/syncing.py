@@ -6,14 +6,15 @@ from loki.contract.errors import conflict
 from loki.contract.text import plain, some
 from loki.core.commands.delivery import SyncChecked, Synced, SyncNeedsAgent, SyncRetried
 from loki.core.commands.session import Activity, Mention, TipMoved
+from loki.core.incoming import Sync
 from loki.core.state import Move, Target
-from loki.core.task import Landed, NeedsTurn, Sync
+from loki.core.task import Landed, NeedsTurn
 from loki.prompts.text import block, join, template
 from loki.repository import bases
 from loki.repository.branch import Branch, Work
 from loki.repository.joining import Join, Joined
 from loki.store.ledger import Ledger
-from loki.supervisor.checks.trial import Trial
+from loki.supervisor.review.trial import Trial
 from loki.supervisor.saver import Saver
 from loki.supervisor.tasks.scheduler import Scheduler
 from loki.waiting import offload, undisturbed

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+from loki.contract.errors import conflict
+from loki.contract.text import one_line
 from loki.core import queries
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import CheckRun, describe
+from loki.supervisor.review.prover import CANNOT_VERIFY, Prover
 from loki.workspace.base import Workspaces
 
 
@@ -16,11 +19,26 @@ class Trial:
     checker: Checker
 
     async def faults(self, commit: str) -> list[str]:
-        """Describe each result that counts against a fresh checkout of `commit`."""
+        """Describe each check that counts against `commit` or, if none does, each proof that fails on it."""
+        return await self._red_checks(commit) or await self._red_proofs(commit)
+
+    async def _red_proofs(self, commit: str) -> list[str]:
+        faults = []
+        async with Prover(self.ledger, self.workspaces, self.checker, commit).opened() as prover:
+            for item_id, proof in queries.unmerged_proofs(self.ledger.state).items():
+                result = await prover.run(item_id, proof, commit)
+                if result.code == CANNOT_VERIFY:
+                    cause = f"The proof of {item_id} lacks something on this machine: {one_line(result.output, 300)}"
+                    raise conflict(cause, "Provide what is missing, and try again.")
+                if not result.passed:
+                    faults.append(f"{describe(result)}\nIts script is:\n{proof}")
+        return faults
+
+    async def _red_checks(self, commit: str) -> list[str]:
         state = self.ledger.state
-        if not queries.has_anything_to_run(state):
-            return []
         own = queries.checks_of_landed_tasks(state)
+        if not own and not state.checks.with_setup:
+            return []
         shared = [check.command for check in state.checks.shared if check.command not in queries.waived(state)]
         run = await self._run(commit, shared, own)
         faults = self.checker.faults(run)
