@@ -49,6 +49,7 @@ class Flags:
         str | None,
         _option(RUN, "--base REF", "The branch or commit to build on. Default: HEAD.", autocompletion=branches),
     ] = None
+    approve: Annotated[bool, _option(RUN, "--approve", "Show the plan, and wait for your approval.")] = False
     verbose: Annotated[bool, _option(RUN, "-v --verbose", "Show each step of each agent.")] = False
     as_json: Json = False
     provider: Annotated[
@@ -103,6 +104,11 @@ class Flags:
         except ValidationError as error:
             cause = _FIELD_NAME.sub(lambda found: f"`{_flag(found[1])}`", explain(error, LocalOptions))
             raise invalid(f"{cause}.", "See `loki start --help`.") from None
+
+    def for_this_run(self) -> LocalOptions:
+        """Return the options that a session does not keep, for a further run within the same command."""
+        options = self.options()
+        return LocalOptions(verbose=options.verbose, timeout=options.timeout, sandbox=options.sandbox)
 
     def _mode(self) -> str | None:
         if self.plan and self.import_:

@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
-from loki.cli import interrupts, output
+from loki.cli import asking, interrupts, output
 from loki.client import Client
 from loki.contract.errors import Exit
 from loki.contract.events import Event
 from loki.contract.replies import StartSessionResponse
+from loki.contract.requests import StartOptions
 from loki.contract.session import Session
 from loki.contract.status import SessionStatus
 from loki.sessions.choosing import WhichSession
 from loki.views import dashboard, notices, report
+from loki.views.pending_plan import pending_plan
 
 _LAUNCH_PATIENCE = 2
 """The seconds for which an interrupt waits for a launch, which tells the id of the session to stop.
@@ -28,6 +30,8 @@ class Foreground:
     client: Client
     as_json: bool = False
     verbose: bool = False
+    options: StartOptions | None = None
+    """For the run that follows if the user approves the plan, or answers it."""
 
     @property
     def for_people(self) -> TextIO:
@@ -51,6 +55,9 @@ class Foreground:
                 raise
             output.say("Stopping; all work is kept.", sys.stderr)
             self.client.stop(started.session_id)
+            return self._conclude(started.session_id)
+        if self._may_ask(started.session_id):
+            return self._ask_for_approval(started.session_id)
         return self._conclude(started.session_id)
 
     def show_status(self, session: str | None, watch: bool) -> None:
@@ -66,10 +73,16 @@ class Foreground:
         events = self.client.events(session, follow=True, tail=0) if watch else ()
         overview = self.client.overview(session)
         found = overview.status.session
-        if not watch or found.status.ended or not self._has_live_view():
+        if watch and self._may_ask(found.id):
+            self._ask_for_approval(found.id)
+        elif not watch or found.status.ended or not self._has_live_view():
             output.show(dashboard.snapshot(overview, output.columns()))
             self._narrate(events)
-        elif self._show_live(found.id):
+        elif not self._show_live(found.id):
+            return
+        elif self._may_ask(found.id):
+            self._ask_for_approval(found.id)
+        else:
             self._conclude(found.id, is_named=bool(session))
 
     def wait(self, session: str | None) -> int:
@@ -83,6 +96,21 @@ class Foreground:
         elif not found.status.ended and not self._show_live(found.id):
             return Exit.USER  # `loki wait && loki merge` must not go on
         return self._conclude(found.id, is_named=bool(session))
+
+    def _may_ask(self, session_id: str) -> bool:
+        """Return whether a plan waits for approval, and a person is there to give it."""
+        if not (self._has_live_view() and asking.has_person()):
+            return False
+        return self.client.status(session_id).session.awaits_approval
+
+    def _ask_for_approval(self, session_id: str) -> int:
+        from loki.cli import approval  # only a terminal comes here
+
+        launch = approval.decide(self.client, session_id, self.options)
+        if launch:
+            return self.run(launch, detach=False)
+        output.tell(f"The plan waits: `loki approve -s {session_id}` starts the work.")
+        return Exit.QUESTION
 
     def _several(self) -> list[Session]:
         """Return the sessions in play, if there is more than one."""
@@ -142,6 +170,8 @@ class Foreground:
         if self.as_json:
             output.json(status)
         else:
+            if status.session.awaits_approval:
+                output.show(pending_plan(self.client.pending_plan(session_id)))
             named_session = session_id if is_named or self._several() else None
             output.show(report.short(self.client.report(session_id), output.columns(), named_session))
         if status.session.exit_code is None:

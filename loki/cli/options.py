@@ -49,6 +49,13 @@ def open_requirement_ids(ctx: Context) -> list[tuple[str, str]]:
     return []
 
 
+def landed_task_ids(ctx: Context) -> list[tuple[str, str]]:
+    with suppress(LokiError):
+        tasks = Client().tasks(ctx.params.get("session"), TaskStatus.COMPLETED)
+        return [(each.id, each.title) for each in tasks if not each.undone_by]
+    return []
+
+
 SessionId = Annotated[
     str | None,
     Option(

@@ -126,7 +126,9 @@ def _run(
     client: Client, flags: Flags, launch: Callable[[], StartSessionResponse], only_if_launched: bool = False
 ) -> int:
     if not flags.dry_run:
-        return Foreground(client, flags.as_json, flags.verbose).run(launch, flags.detach, only_if_launched)
+        return Foreground(client, flags.as_json, flags.verbose, flags.for_this_run()).run(
+            launch, flags.detach, only_if_launched
+        )
     preview = launch().preview
     assert preview
     if flags.as_json:

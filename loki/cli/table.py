@@ -37,6 +37,8 @@ COMMANDS = {
     "retry": Entry("steering", STEER),
     "skip": Entry("steering", STEER),
     "accept": Entry("steering", STEER),
+    "approve": Entry("deciding", STEER),
+    "undo": Entry("deciding", STEER),
     "shell": Entry("visiting", STEER),
     "attach": Entry("visiting", STEER),
     "report": Entry("results", INSPECT),

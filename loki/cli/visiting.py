@@ -71,7 +71,7 @@ def open_shell(
         if not command and asking.has_person():
             output.tell(_where(visit), sys.stderr)
         folder = _same_folder(client, visit)
-        code = _run(command or [os.environ.get("SHELL") or "/bin/sh"], folder, visit.env)
+        code = run(command or [os.environ.get("SHELL") or "/bin/sh"], folder, visit.env)
     return code, visit.outcome
 
 
@@ -84,7 +84,7 @@ def open_conversation(
         client.task(task, session)  # a wrong id is the more telling error
         raise invalid("`loki attach` needs a terminal.", "Without one, steer the task with `loki inject --task`.")
     with _announced(opening) as visit:
-        code = _run(visit.argv, visit.path, visit.env)
+        code = run(visit.argv, visit.path, visit.env)
     return code, visit.outcome
 
 
@@ -112,7 +112,7 @@ def _same_folder(client: Client, visit: "Visit") -> Path:
     return visit.path
 
 
-def _run(argv: Sequence[str], folder: Path, env: dict[str, str]) -> int:
+def run(argv: Sequence[str], folder: Path, env: dict[str, str]) -> int:
     """Run a program that has the terminal, and its Ctrl-C, to itself. Return its exit code as a shell would."""
     with interrupts.handled(signal.SIGINT, lambda *_: None), interrupts.handled(signal.SIGQUIT, lambda *_: None):
         try:

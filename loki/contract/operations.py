@@ -10,6 +10,7 @@ from loki.contract import http, replies, requests
 from loki.contract.base import Input
 from loki.contract.conversation import ContextResponse
 from loki.contract.events import Event
+from loki.contract.pending_plan import PendingPlan
 from loki.contract.plan import Preview
 from loki.contract.replies import ActionResponse, StartSessionResponse
 from loki.contract.report import Report
@@ -75,6 +76,12 @@ OPERATIONS = (
               "Drop a task. What depends on it goes on."),
     Operation("accept", "POST", f"{_ONE}/accept", requests.AcceptRequest, ActionResponse,
               "Record that the user vouches for a requirement or a flagged change. The report says so."),
+    Operation("undo", "POST", f"{_ONE}/undo", requests.UndoTaskRequest, replies.UndoResponse,
+              "Take a landed task out again, as a checked commit. Answers once that is under way."),
+    Operation("pending_plan", "GET", f"{_ONE}/plan", SessionRequest, PendingPlan,
+              "The plan that waits for approval, with an estimate of its time and cost."),
+    Operation("approve", "POST", f"{_ONE}/approve", requests.ApprovePlanRequest, StartSessionResponse,
+              "Approve that plan, which is the user's decision, and start the work in the background."),
     Operation("tasks", "GET", f"{_ONE}/tasks", requests.TasksRequest, list[Task],
               "The tasks in file order."),
     Operation("task", "GET", f"{_ONE}/tasks/{{taskId}}", requests.TaskRequest, Task,

@@ -27,6 +27,11 @@ class StartSessionResponse(ActionResponse):
     preview: Preview | None = absent("What would run, after a dry run.")
 
 
+class UndoResponse(StartSessionResponse):
+    task_id: str = Field(description="The task that takes the commit out.")
+    dependents: list[str] = Field(description="The tasks that depend on what is taken out, directly or not.")
+
+
 class InjectInputResponse(ActionResponse):
     note: Note
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from loki.contract.base import Input
+from loki.contract.plan import TaskFile
 from loki.contract.settings import Attempts, Command, Duration, Jobs
 from loki.contract.status import Provider, TaskStatus
 
@@ -34,6 +35,7 @@ class StartOptions(Input):
     tag: str | None = Field(default=None, description="The tag to read from a Task Master file.")
     issues: list[IssueNumber] = Field(default_factory=list, description="On start: GitHub issues that are the spec.")
     labels: list[Command] = Field(default_factory=list, description="On start: the open issues with all these labels.")
+    approve: bool = Field(default=False, description="Stop once the plan exists, until `approve`.")
     replan: bool = Field(default=False, description="On resume: read the edited spec again.")
     base: Command | None = Field(default=None, description="The branch, tag or commit to build on, if not HEAD.")
     merge: bool = False
@@ -130,6 +132,28 @@ class SkipRequest(TaskRequest, Steering):
 
 class AcceptRequest(SessionRequest, Steering):
     id: str = Field(description="A requirement or a flagged change, as the report names it.")
+
+
+class UndoRequest(TaskRequest, Steering):
+    pass
+
+
+class UndoTaskRequest(TaskRequest):
+    dry_run: bool = Field(default=False, description="Only name what depends on it.")
+
+
+class ApproveRequest(Steering):
+    pass
+
+
+class ApprovePlanRequest(SessionRequest):
+    options: StartOptions | None = None
+
+
+class EditPlanRequest(Steering):
+    """Only the command line and Python may send this, since a task file sets commands."""
+
+    file: TaskFile
 
 
 class RetryRequest(SessionRequest):

@@ -110,6 +110,7 @@ class Task(Model):
     activity: str | None = Field(default=None, description="What it does or waits for right now.")
     question: str | None = Field(default=None, description="What its agent asks the user.")
     commit: str | None = None
+    undone_by: str | None = absent("The task that has taken its commit out again.")
     work_ref: str | None = Field(default=None, description="The git ref that holds its unlanded work.")
     flags: list[str] = Field(default_factory=list, description="Tests or check commands that it weakened.")
     usage: Usage = Field(default_factory=Usage)
@@ -134,6 +135,7 @@ class Session(Model):
     reason: str | None = Field(default=None, description="Why it ended, or what it waits for.")
     next_step: str | None = None
     exit_code: int | None = Field(default=None, description="What `loki wait` exits with, once it has ended.")
+    awaits_approval: bool = Field(default=False, description="It has a plan that waits for `approve`.")
     ended_at: datetime | None = None
     repository: str
     base_commit: str

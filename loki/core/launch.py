@@ -7,8 +7,9 @@ from pydantic import Field
 
 from loki.contract.base import Model
 from loki.contract.plan import Reading
-from loki.contract.requests import LocalOptions, VisitRequest
+from loki.contract.requests import LocalOptions, UndoRequest, VisitRequest
 from loki.contract.settings import Settings
+from loki.core.commands.approval import ApprovalWanted
 from loki.core.commands.checks import CommandsNamed
 from loki.core.commands.plan import RequestTaken, SpecTaken
 from loki.core.state import Source, Target
@@ -38,6 +39,7 @@ class Launch(Model):
     reading: Reading | None = None
     source: Source | None = None
     request: str | None = None
+    undo: UndoRequest | None = None
     plan_only: bool = False
     visit: VisitRequest | None = None
     copy_of: Copy | None = None
@@ -53,12 +55,12 @@ class Launch(Model):
     @property
     def follows_up(self) -> bool:
         """Whether the order brings new work to an existing session."""
-        return bool(self.session and (self.request or self.reading))
+        return bool(self.session and (self.request or self.reading or self.undo))
 
     @property
     def retries_failures(self) -> bool:
         """To resume a failed session is to try its failed tasks again. A follow-up leaves them alone."""
-        return bool(self.session and not self.request and not self.goal)
+        return bool(self.session and not (self.request or self.goal or self.undo))
 
     def commands(self, settings: Settings) -> list[object]:
         """What the order changes in the session's checks and plan."""
@@ -74,4 +76,8 @@ class Launch(Model):
                 keep_checks=settings.checks is not None,
             )
             commands.append(taken)
+        if self.undo:
+            commands.append(self.undo)
+        if self.options.approve:
+            commands.append(ApprovalWanted())
         return commands

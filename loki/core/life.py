@@ -24,6 +24,7 @@ class Cause(StrEnum):
     QUESTION = "question"
     PLANNER_ASKS = "planner-asks"
     UNVERIFIED = "unverified"
+    APPROVAL = "approval"
     USER = "user"
 
 
@@ -40,6 +41,7 @@ EXITS = {
     Cause.QUESTION: Exit.QUESTION,
     Cause.PLANNER_ASKS: Exit.QUESTION,
     Cause.UNVERIFIED: Exit.QUESTION,
+    Cause.APPROVAL: Exit.QUESTION,
     Cause.USER: Exit.USER,
 }
 

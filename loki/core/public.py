@@ -14,7 +14,7 @@ from loki.contract.session import (
     TaskSummary,
 )
 from loki.contract.status import TaskStatus
-from loki.core import queries
+from loki.core import approval, queries
 from loki.core.life import RESUME, Active, Cause, Ended, Paused
 from loki.core.state import CheckRecord, NoteRecord, State
 from loki.core.task import Asking, Held, Landed, Mending, Running, TaskRecord
@@ -47,6 +47,7 @@ def task(record: TaskRecord, session_id: str) -> Task:
         activity=_activity(record),
         question=state.question if isinstance(state, Asking) else None,
         commit=state.commit if isinstance(state, Landed) else None,
+        undone_by=record.undone_by,
         work_ref=record.progress.ref,
         flags=list(record.flags),
         usage=record.usage,
@@ -87,6 +88,7 @@ def session(state: State) -> Session:
         reason=reason(state),
         next_step=_next_step(state),
         exit_code=ended.ending.exit_code if ended else None,
+        awaits_approval=approval.is_awaited(state),
         ended_at=ended.at if ended else None,
         repository=record.repository,
         base_commit=state.base,

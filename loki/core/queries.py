@@ -1,7 +1,7 @@
 """What can be told from a state: who gets which note, and why a session cannot go on."""
 
 from loki.contract.text import command_line, count, one_line, some
-from loki.core import names, reviewing
+from loki.core import approval, names, reviewing
 from loki.core.life import Cause, Ended, Ending
 from loki.core.state import NoteRecord, State
 from loki.core.task import Asking, Blocked, Failed, Landed, Origin, Skipped, SkipReason, TaskRecord
@@ -21,6 +21,8 @@ def _is_for(state: State, note: NoteRecord, agent: str) -> bool:
 
 
 def undelivered(state: State, agent: str) -> list[NoteRecord]:
+    if agent in state.tasks and state.tasks[agent].is_plain_revert:
+        return []
     return [note for note in notes_for(state, agent) if note.receipts.get(agent) != "delivered"]
 
 
@@ -107,6 +109,7 @@ _WHAT_IS_LEFT = {
     Cause.TASKS_FAILED: leftovers,
     Cause.QUESTION: leftovers,
     Cause.PLANNER_ASKS: planner_asks,
+    Cause.APPROVAL: approval.wanted,
     Cause.UNVERIFIED: reviewing.needs_the_user,
 }
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from loki.contract.report import Report, RequirementResult
 from loki.contract.status import Standing
 from loki.contract.text import count, one_line, some
-from loki.core import public, queries
+from loki.core import approval, public, queries
 from loki.core.life import Cause, Ended
 from loki.core.requirement import RequirementRecord, Topic
 from loki.core.state import PlanWanted, State
@@ -121,6 +121,8 @@ def _next_commands(state: State, is_merged: bool) -> list[str]:
         if state.tip != state.base and not state.delivery.merge_into and not is_merged:
             commands += ["loki diff", "loki merge"]
         return [*commands, "loki report", 'loki prompt "..."']
+    if approval.is_awaited(state):
+        return ["loki approve --dry-run", "loki approve"]
     if queries.advice(state, state.life) is None:
         commands.append("loki resume")
     if state.tasks.having(Landed):

@@ -113,6 +113,8 @@ class Planning:
     """What the planner has yet to plan."""
     only: bool = False
     """The session ends once it has a plan."""
+    needs_approval: bool = False
+    """No work begins until the user has approved the plan."""
     assumptions: tuple[str, ...] = ()
     questions: tuple[str, ...] = ()
     """What the planner must know before it can plan."""

@@ -162,7 +162,7 @@ class NeedsTurn:
     """The last turn was cut short."""
     conflicted: tuple[str, ...] = ()
     by_hand: bool = False
-    """The user has taken this turn, so the files go to the checks as they are."""
+    """The user, or git for an undo, has taken this turn, so the files go to the checks as they are."""
     tag: Literal["needs-turn"] = "needs-turn"
 
 
@@ -263,6 +263,7 @@ class Origin(StrEnum):
     NOTE = "note"
     MEND = "mend"
     SYNC = "sync"
+    UNDO = "undo"
     FEEDBACK = "feedback"
 
 
@@ -291,8 +292,11 @@ class TaskRecord:
     """For a repair: the command that it is to make pass."""
     sync: Sync | None = None
     feedback: Feedback | None = None
+    undoes: tuple[str, ...] = ()
+    """For an undo: the tasks whose commit it takes out."""
+    undone_by: str | None = None
     archived: bool = False
-    """The task belongs to a result that was merged, or to a spec that has been replaced."""
+    """The task was undone, or belongs to a result that was merged or to a spec that has been replaced."""
 
     state: Annotated[TaskState, Field(discriminator="tag")] = Waiting()
     progress: Progress = Progress()
@@ -331,6 +335,11 @@ class TaskRecord:
     def counted_attempts(self) -> int:
         """The attempts that count toward the limit."""
         return len(self.attempts) - self.progress.free_attempts
+
+    @property
+    def is_plain_revert(self) -> bool:
+        """Whether this is an undo that has needed no agent so far."""
+        return bool(self.undoes) and self.agent is None and not self.progress.turn.feedback
 
     @property
     def carrier(self) -> str | None:

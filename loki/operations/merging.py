@@ -17,6 +17,7 @@ from loki.repository.joining import Join
 from loki.repository.repo import Repo
 from loki.sessions.finding import session_branches
 from loki.sessions.reading import branch_deleted, read
+from loki.store import lock
 from loki.store.failures import as_user_error
 from loki.store.home import RepoSessions, SessionFiles
 from loki.workspace import artifacts
@@ -34,7 +35,8 @@ def merge(files: SessionFiles, repo: Repo, sandbox: bool | None) -> ActionRespon
     if not tip:
         raise branch_deleted(state)
     try:
-        sentences = _Merge(files, state, repo, tip, sandbox).carry_out()
+        with lock.turn(RepoSessions.of(repo.git_dir).merge_lock):
+            sentences = _Merge(files, state, repo, tip, sandbox).carry_out()
     except OSError as error:
         raise as_user_error(error) from error
     return ActionResponse(session_id=session.id, status=state.status, message=" ".join(filter(None, sentences)))

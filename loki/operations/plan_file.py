@@ -126,11 +126,11 @@ def _task_file(state: State) -> TaskFile:
             Requirement(id=each.id, text=each.text, tasks=list(each.task_ids), kind=each.kind)
             for each in state.requirements
         ],
-        tasks=[_spec_of(task) for task in state.tasks],
+        tasks=[spec_of(task) for task in state.tasks],
     )
 
 
-def _spec_of(task: TaskRecord) -> TaskSpec:
+def spec_of(task: TaskRecord) -> TaskSpec:
     return TaskSpec(
         id=task.id,
         title=task.title,
@@ -139,4 +139,7 @@ def _spec_of(task: TaskRecord) -> TaskSpec:
         estimate=task.estimate,
         files=list(task.files),
         check=task.check,
+        priority=task.priority,
+        provider=task.provider,
+        lands_with_next=task.lands_with_next,
     )

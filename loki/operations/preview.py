@@ -1,5 +1,6 @@
 """A dry run: what would run, worked out by the session's own rules without a provider, a repository or a write."""
 
+from pathlib import Path
 from typing import Literal
 
 from loki.contract.base import now
@@ -30,7 +31,7 @@ def preview(launch: Launch) -> Preview:
     state, replies = imagine(before, [*retry, *launch.commands(settings)])
 
     mode: Literal["import", "plan"] = "plan" if state.plan.wanted else "import"
-    setup, checks = _commands(launch, state)
+    setup, checks = commands(launch.root, state.session.started_in or launch.started_in, state)
     open_tasks = {task.id: task for task in state.tasks if task.is_open}
     ranking = state.tasks.ranking
     return Preview(
@@ -51,11 +52,11 @@ def _blank_state() -> State:
     return State(session=session, run=RunRecord(Provider.CUSTOM), base="", tip="")
 
 
-def _commands(launch: Launch, state: State) -> tuple[str | None, list[str] | None]:
+def commands(root: Path, started_in: str, state: State) -> tuple[str | None, list[str] | None]:
     """The setup and the checks: those that are named, or else those that the checkout shows."""
     known = state.checks
     conceal = Secrets().conceal
-    found_setup, found_checks = detect.commands(launch.root, state.session.started_in or launch.started_in)
+    found_setup, found_checks = detect.commands(root, started_in)
     setup = known.setup.command if known.setup else found_setup and conceal(found_setup)
     if known.named is not None or known.detected:
         return setup, [check.command for check in known.shared]

@@ -8,7 +8,7 @@ from typing import Any
 
 from loki.contract.errors import LokiError, conflict, invalid
 from loki.contract.replies import StartSessionResponse
-from loki.contract.requests import FollowUpRequest, LiveRequest, LocalOptions, StartOptions, UnpauseRequest
+from loki.contract.requests import FollowUpRequest, LiveRequest, LocalOptions, StartOptions, UndoRequest, UnpauseRequest
 from loki.contract.settings import Settings
 from loki.contract.status import Provider, SessionStatus
 from loki.core.launch import Goal, Launch
@@ -70,6 +70,17 @@ class Starter:
         self.repo = repo_of(state)
         return self._launch(session=files.folder, goal=goal)
 
+    def undo(self, files: SessionFiles, request: UndoRequest) -> StartSessionResponse:
+        self.repo = repo_of(read(files))
+        return self._launch(session=files.folder, undo=request)
+
+    def refuse_another_plan(self) -> None:
+        """What is approved is the plan that was shown."""
+        options = self.options
+        self.refuse_issues()
+        if options.dry_run or options.approve or options.replan or options.mode or options.tag or options.base:
+            raise invalid("`approve` takes no option about the spec, the base or a dry run.", "Leave it out.")
+
     def refuse_issues(self) -> None:
         if self.options.issues or self.options.labels:
             raise invalid("Only `start` takes issues and labels.", "Leave them out.")
@@ -77,7 +88,8 @@ class Starter:
     @property
     def _has_options(self) -> bool:
         options = self.options
-        return bool(self.flags or options.mode or options.replan or options.base or options.delivers)
+        is_about_the_plan = options.mode or options.replan or options.approve
+        return bool(self.flags or is_about_the_plan or options.base or options.delivers)
 
     def _has_nothing_to_do(self, files: SessionFiles, state: State) -> bool:
         if state.status is not SessionStatus.COMPLETED or self._has_options:

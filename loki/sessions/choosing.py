@@ -32,6 +32,10 @@ def has_ended(status: SessionStatus) -> bool:
     return status.ended
 
 
+def has_stopped(status: SessionStatus) -> bool:
+    return status is SessionStatus.STOPPED
+
+
 def is_unfinished(status: SessionStatus) -> bool:
     return status is not SessionStatus.COMPLETED
 

@@ -13,7 +13,8 @@ from loki.supervisor.checks.final import FinalChecks
 from loki.supervisor.delivery.deliverer import Deliverer
 from loki.supervisor.pace import Pace
 from loki.supervisor.phase import phase
-from loki.supervisor.phases import scanning
+from loki.supervisor.phases import approving, scanning
+from loki.supervisor.phases.ordering import Orderer
 from loki.supervisor.phases.planning import Planner
 from loki.supervisor.review.reviewer import Reviewer
 from loki.supervisor.tasks.scheduler import Scheduler
@@ -26,6 +27,7 @@ class MainLoop:
     pace: Pace
     branch: Branch
     planner: Planner
+    orderer: Orderer
     baseline: Baseline
     scheduler: Scheduler
     final_checks: FinalChecks
@@ -36,10 +38,12 @@ class MainLoop:
         """Returns once the session is complete. Any other end is raised."""
         ledger = self.ledger
         with phase(ledger, Phase.PLANNING) as planning:
+            approving.take_up_notes(ledger)
             if ledger.state.plan.wanted:
                 await self.planner.plan()
             if ledger.state.plan.only:
                 return
+            await approving.require(ledger, self.orderer)
             await self.baseline.establish()
             planning.detail = count(len(ledger.state.tasks), "task")
         while True:

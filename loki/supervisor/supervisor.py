@@ -93,7 +93,8 @@ class Supervisor:
         checker = Checker(ledger, settings)
         consultant = Consultant(ledger, settings, workspaces, agents, checker.prepare)
         worker = Worker(ledger, branch, workspaces, agents, checker, Train(ledger, pace, branch))
-        scheduler = Scheduler(ledger, pace, worker, agents, Mender(ledger, consultant), Orderer(ledger, consultant))
+        orderer = Orderer(ledger, consultant)
+        scheduler = Scheduler(ledger, pace, worker, agents, Mender(ledger, consultant), orderer)
         syncer = Syncer(ledger, self._saver, branch, Trial(ledger, workspaces, checker), scheduler)
         publisher = Publisher(ledger, self._saver, settings, branch, syncer, opened.shell)
         follower = Follower(ledger, pace, settings.pr.interval)
@@ -102,6 +103,7 @@ class Supervisor:
             pace,
             branch,
             planner=Planner(ledger, self._saver, consultant),
+            orderer=orderer,
             baseline=Baseline(ledger, branch, workspaces, checker, Discovery(ledger, consultant)),
             scheduler=scheduler,
             final_checks=FinalChecks(ledger, workspaces, checker),

@@ -27,20 +27,29 @@ def seconds_left(overview: Overview) -> float | None:
     left = _seconds_left_of_each(open_tasks, landed)
     overdue = -min(left.values())
     work = {id: max(each, 0) for id, each in left.items()}
-    estimate = max(_longest_chain(open_tasks, work), sum(work.values()) / status.jobs)
+    estimate = schedule(open_tasks, work, status.jobs)
     if overdue >= estimate * _LARGEST_OVERRUN:
         return None
     return estimate
 
 
-def _seconds_left_of_each(open_tasks: list[Task], landed: list[Task]) -> dict[str, float]:
-    """Map each open task to the time that it still needs, which is negative if it is overdue."""
+def schedule(tasks: list[Task], work: dict[str, float], jobs: int) -> float:
+    """Return the least time in which `jobs` workers can do the tasks, given the time that each takes."""
+    return max(_longest_chain(tasks, work), sum(work.values()) / jobs)
+
+
+def usual_seconds(tasks: list[Task], landed: list[Task]) -> dict[str, float]:
+    """Map each task to its own estimate, corrected by how far off the landed ones' were, or else to their median."""
     usual = median(seconds(task.spans) for task in landed)
     paces = [seconds(task.spans) / task.estimate for task in landed if task.estimate]
     pace = median(paces) if paces else None
-    left = {}
+    return {task.id: task.estimate * pace if task.estimate and pace else usual for task in tasks}
+
+
+def _seconds_left_of_each(open_tasks: list[Task], landed: list[Task]) -> dict[str, float]:
+    """Map each open task to the time that it still needs, which is negative if it is overdue."""
+    left = usual_seconds(open_tasks, landed)
     for task in open_tasks:
-        left[task.id] = task.estimate * pace if task.estimate and pace else usual
         if task.status is TaskStatus.RUNNING:
             left[task.id] -= seconds(task.spans)
     return left
@@ -54,4 +63,4 @@ def _longest_chain(open_tasks: list[Task], work: dict[str, float]) -> float:
     for id in TopologicalSorter(needs).static_order():
         start = max((finish[needed] for needed in needs[id]), default=0)
         finish[id] = start + work[id]
-    return max(finish.values())
+    return max(finish.values(), default=0)

@@ -131,9 +131,13 @@ def cost(usage: Usage) -> str:
 def _dollars(usage: Usage) -> str | None:
     if usage.cost_usd is None or (usage.unpriced_tokens and not usage.cost_usd):
         return None
-    if 0 < usage.cost_usd < 0.005:
+    return dollars(usage.cost_usd)
+
+
+def dollars(amount: float) -> str:
+    if 0 < amount < 0.005:
         return "<$0.01"
-    return f"${usage.cost_usd:,.2f}"
+    return f"${amount:,.2f}"
 
 
 def money(usage: Usage, budget: float | None, unknown: str) -> str:
@@ -177,6 +181,8 @@ def doing(task: Task) -> Span | None:
         return Span(one_line(task.activity))
     if task.status is TaskStatus.PENDING and task.depends_on:
         return dim(f"after {some(task.depends_on, 3)}")
+    if task.undone_by:
+        return dim(f"undone by {task.undone_by}")
     if task.commit:
         return dim(task.commit[:7])
     return None

@@ -7,13 +7,13 @@ from typing import get_args, get_type_hints
 import pytest
 
 from loki import Client
-from loki.contract import conversation, events, plan, replies, report, requests
+from loki.contract import conversation, events, pending_plan, plan, replies, report, requests
 from loki.contract.errors import EXITS, ErrorCode
 from loki.contract.event_types import EventType
 from loki.contract.http import STATUSES, EventFilter, SessionView
 from loki.contract.operations import OPERATIONS
 
-NOT_OVER_HTTP = {"attach", "shell", "in_play", "changes", "plan", "init", "watch", "patch"}
+NOT_OVER_HTTP = {"edit_plan", "plan_text", "attach", "shell", "in_play", "changes", "plan", "init", "watch", "patch"}
 NOT_IN_REQUESTS = {"sandbox", "on_event", "spec", "check", "everywhere"}
 
 
@@ -26,7 +26,11 @@ def test_an_operation_matches_its_method(operation):
     assert all(fields[name].is_required() for name, each in keywords.items() if each.default is each.empty)
     assert set(operation.path_fields) <= {field.alias for field in fields.values()}
 
-    names = {k: v for each in (conversation, events, plan, replies, report, requests) for k, v in vars(each).items()}
+    names = {
+        k: v
+        for each in (conversation, events, pending_plan, plan, replies, report, requests)
+        for k, v in vars(each).items()
+    }
     returned = get_type_hints(method, localns=names, include_extras=True)["return"]
     if operation.name in ("prompt", "reset"):
         assert operation.result is SessionView

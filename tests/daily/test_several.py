@@ -58,6 +58,19 @@ def test_a_quick_fix_runs_and_is_merged_beside_a_long_job(project):
     assert (project.root / "fix.txt").exists() and (project.root / "long.txt").exists()
 
 
+@pytest.mark.slow
+def test_merges_take_turns_and_each_is_checked_on_top_of_the_one_before(project):
+    client = project.client
+    check = 'ls *.txt 2>/dev/null | paste -sd" " >> "$SCRATCH/checked"'
+    ids = [start(project, name, checks=[check]) for name in ("one", "two")]
+    for each in ids:
+        client.wait(each)
+    project.commit({"mine.txt": "mine\n"})
+    with ThreadPoolExecutor(2) as pool:
+        assert all("Merged" in reply.message for reply in pool.map(client.merge, ids))
+    assert (project.scratch / "checked").read_text().splitlines()[-1] == "mine.txt one.txt two.txt"
+
+
 def test_of_two_starts_of_one_spec_at_once_only_one_runs(project):
     project.agent("await never")
     spec = project.task_file(["a"])

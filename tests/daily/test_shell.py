@@ -13,6 +13,7 @@ from tests.kit.project import WRITE_OWN_FILE, until
 NEEDS_A_FIX = {"id": "a", "check": "test -e fix.txt"}
 
 
+@pytest.mark.slow
 def test_the_result_is_tried_in_a_copy_that_is_set_up_once_and_loses_no_edit(project):
     project.commit({".gitignore": "deps/\n", "web/index.html": "hi\n"})
     project.configure('teardown = "echo $LOKI_SLOT >> $SCRATCH/torn-down"\n[env]\nDB = "db-$LOKI_SLOT"')
@@ -79,6 +80,7 @@ def test_a_running_task_waits_for_its_visitor_while_the_others_go_on(project):
     assert "by hand since your last turn: mine.txt" in project.prompts("a")[1]
 
 
+@pytest.mark.slow
 def test_edits_survive_a_killed_shell_in_a_paused_session_and_a_stop_during_a_visit(project):
     project.agent(f'mark "up$TURN"; await go; {WRITE_OWN_FILE}')
     project.start(["a"])

@@ -97,7 +97,8 @@ def test_the_tools_are_the_operations_of_the_http_api_with_the_same_parameters(p
         tool = listed[operation.name]
         exported = documents(experimental)[f"{operation.params.__name__}.json"]
         Draft202012Validator.check_schema(tool.input_schema)
-        assert set(tool.input_schema["properties"]) == set(exported["properties"]) - {"follow"}
+        left_out = {"follow"} if operation.streams else set()
+        assert set(tool.input_schema["properties"]) == set(exported["properties"]) - left_out
         assert tool.annotations.read_only_hint == (operation.method == "GET")
 
 

@@ -82,6 +82,13 @@ def test_every_route(forge, server, project):
     assert view == server.get("/api/session") and view["events"][-1]["type"] == "session:completed"
     assert view["contextPreview"] == {"messageCount": len(view["messages"]), "lastRole": "assistant"}
     assert server.post("/api/reset")["messages"] == []
+    assert server.post(f"{one}/undo", {"taskId": "d"})["taskId"] == "undo-d"
+    server.get(f"{one}/wait")
+    assert "d.txt" not in project.files()
+    server.post("/api/prompt", {"text": "and another", "options": {"approve": True}})
+    assert [task["title"] for task in server.get(f"{one}/plan")["tasks"]] == ["and another"]
+    assert server.post(f"{one}/approve")["launched"]
+    assert server.get(f"{one}/wait")["session"]["status"] == "completed"
     assert server.post(f"{one}/clean")["cleaned"] == [id]
     assert server.answered == {operation.id for operation in OPERATIONS}
 

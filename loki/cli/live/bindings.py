@@ -83,6 +83,19 @@ BINDINGS = (
         otherwise="First select a task that is open or has failed.",
     ),
     Binding(
+        {"u": Controls.undo},
+        label="u",
+        help="Take the selected task's commit out again, after a `y`.",
+        hint="undo",
+        when=lambda view: task_is(TaskStatus.COMPLETED)(view) and not (view.task and view.task.undone_by),
+        otherwise="First select a task that has landed.",
+    ),
+    Binding(
+        {"A": Controls.accept},
+        label="A",
+        help="Vouch for a requirement, or for a task's refused work.",
+    ),
+    Binding(
         {"!": Controls.open_shell},
         label="!",
         help="A shell in the selected task's files, or else in the result.",

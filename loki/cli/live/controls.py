@@ -18,6 +18,7 @@ from loki.contract.errors import LokiError
 from loki.contract.replies import ActionResponse
 from loki.contract.session import Task
 from loki.contract.status import Provider, SessionStatus, TaskStatus
+from loki.contract.text import some
 from loki.views import words
 from loki.views.dashboard import URGENT
 from loki.views.names import short_ids
@@ -128,6 +129,24 @@ class Controls:
     def _inject(self, task_id: str | None, text: str) -> None:
         inject = partial(self.client.inject, text, self.session_id, task_id=task_id)
         self.call(inject, if_refused=f"\nYour note was not stored: {text}")
+
+    def undo(self) -> None:
+        """Ask first, and name what depends on the task."""
+        assert self.selected
+        undo = partial(self.client.undo, self.selected, self.session_id)
+        try:
+            dependents = undo(dry_run=True).dependents
+        except LokiError as error:
+            self.tell(str(error))
+            return
+        consequence = f"These depend on it: {some(dependents, 4)}." if dependents else "No task depends on it."
+        self.confirm(f"Undo {self.name_of(self.selected)}? {consequence}", "undo", partial(self.call, undo))
+
+    def accept(self) -> None:
+        def send(given: str) -> None:
+            self.call(partial(self.client.accept, given.strip(), self.session_id))
+
+        self.editor = Editor("Id of the requirement or task to accept", send)
 
     def pause_or_resume(self) -> None:
         operation = self.client.resume if self.is_paused else self.client.pause

@@ -8,6 +8,7 @@ from loki.core.effects import Effect
 from loki.core.rules import (
     accepting,
     agents,
+    approving,
     checks,
     delivery,
     mending,
@@ -19,6 +20,7 @@ from loki.core.rules import (
     session,
     steering,
     tasks,
+    undoing,
     visits,
     words,
 )
@@ -30,6 +32,7 @@ __all__ = [
     "accepting",
     "agents",
     "apply",
+    "approving",
     "checks",
     "delivery",
     "mending",
@@ -41,6 +44,7 @@ __all__ = [
     "session",
     "steering",
     "tasks",
+    "undoing",
     "visits",
     "words",
 ]

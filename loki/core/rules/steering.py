@@ -77,7 +77,9 @@ def _retry(request: requests.LocalRetryRequest, draft: Draft) -> str:
 def _skip(request: requests.SkipRequest, draft: Draft) -> str:
     task = draft.state.find_task(request.task_id)
     if isinstance(task.state, Landed):
-        raise conflict(f"Task {task.id} has landed already.", "Use `loki prompt` to have it undone.")
+        raise conflict(
+            f"Task {task.id} has landed already.", f"`{command_line('loki', 'undo', task.id)}` takes it out."
+        )
     if task.carrier:
         raise conflict(
             f"The work of {task.id} is part of {task.carrier} now.", f"Skip or steer {task.carrier} instead."

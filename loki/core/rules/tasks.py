@@ -11,7 +11,7 @@ from loki.core import mending, queries
 from loki.core.commands import tasks as commands
 from loki.core.effects import Log, Remember
 from loki.core.life import Active
-from loki.core.rules import queue
+from loki.core.rules import queue, undone
 from loki.core.rules.draft import Draft, IllegalMove, rule
 from loki.core.state import Need
 from loki.core.task import (
@@ -90,7 +90,9 @@ def _own_check_tried(command: commands.OwnCheckTried, draft: Draft) -> None:
 
 @rule.register
 def _flagged(command: commands.WorkFlagged, draft: Draft) -> None:
-    draft.put(replace(draft.running(command.task_id), flags=command.flags))
+    """A revert takes the task's tests with it, as the user has asked."""
+    task = draft.running(command.task_id)
+    draft.put(replace(task, flags=() if task.is_plain_revert else command.flags))
 
 
 @rule.register
@@ -220,6 +222,8 @@ def land(draft: Draft, task_id: str, commit: str) -> None:
         change_attempt(draft, task_id, outcome="landed", ended_at=draft.now)
     hand_over = f"{one_line(task.title, 100)}: {task.commit_body}".removesuffix(": ")
     draft.effects.append(Remember("notes", hand_over, task_id))
+    if task.undoes:
+        undone.take_effect(draft, task_id)
     draft.emit_task("task:completed", task_id, f"landed as {commit[:7]}")
 
 

@@ -10,6 +10,8 @@ from loki.core import names
 from loki.core.commands.session import Activity, Delivered, DeliveryBegan
 from loki.repository.branch import Branch
 from loki.repository.checkout import Checkout
+from loki.store import lock
+from loki.store.home import RepoSessions
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import describe
@@ -103,9 +105,13 @@ class Deliverer:
             await self.pace.unpaused()
             if not ledger.state.is_proved:
                 return
-            if is_merged or await offload(self._fast_forward, target, head):
+            if is_merged or await self._take_turn_to_merge(target, head):
                 ledger.apply(Delivered(f"Merged into {target}."))
                 return
+
+    async def _take_turn_to_merge(self, target: str, head: str) -> bool:
+        with await lock.await_turn(RepoSessions(self.ledger.files.folder.parent).merge_lock):
+            return await offload(self._fast_forward, target, head)
 
     def _head_of(self, target: str) -> str:
         repo = self.branch.repo

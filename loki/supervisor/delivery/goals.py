@@ -1,11 +1,11 @@
-"""Runs a session's main loop, or only as much of it as `loki sync` or `loki pr` asks for."""
+"""Runs a session's main loop, or only as much of it as `loki sync`, `loki pr` or `loki undo` asks for."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from loki.contract.errors import LokiError, conflict
 from loki.contract.status import Phase
-from loki.core import queries
+from loki.core import queries, undoing
 from loki.core.commands.delivery import GoalMet, SyncRetried, TargetSet
 from loki.core.commands.session import BaseMoved, Warn
 from loki.core.incoming import Sync
@@ -45,12 +45,25 @@ class Goals:
                 raise Halt(ending)
             if sync := self._unfinished_sync():
                 self.ledger.apply(SyncRetried(sync.commit))
+        elif self.launch.undo:
+            await self._undo_alone(self.launch.undo.task_id)
         try:
             await self.main_loop()
         except Halt as halt:
             if halt.ending.cause is Cause.TASKS_FAILED:
                 await self._draft_after_failure(halt.ending)
             raise
+
+    async def _undo_alone(self, task_id: str) -> None:
+        """An undo is no reason to go on with a session's other work. Where there is none, the main loop does it."""
+        state = self.ledger.state
+        undo = undoing.latest_undo(state, state.find_task(task_id).id)
+        assert undo
+        if state.plan.wanted or any(not task.is_settled and task is not undo for task in state.tasks):
+            with phase(self.ledger, Phase.DEVELOPMENT):
+                await offload(self.syncer.trial.checker.bars.load)
+                await self.syncer.scheduler.develop(only=undo.id)
+            raise Halt(self._as_before())
 
     async def _sync(self) -> str:
         ledger = self.ledger

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from loki.contract.text import plain, some
 from loki.core.state import State
-from loki.core.task import Held, Inherited, NeedsTurn
+from loki.core.task import Held, Inherited, Landed, NeedsTurn
 from loki.prompts.text import join, template
 from loki.repository.branch import Branch, Work
 
@@ -33,6 +33,8 @@ def restore(state: State, branch: Branch, task_id: str, edited_by_hand: list[str
 def _own_work(state: State, branch: Branch, task_id: str) -> Restored:
     progress = state.tasks[task_id].progress
     work = branch.saved.get(branch.work_ref(task_id))
+    if not work and state.tasks[task_id].undoes:
+        return _revert(state, branch, task_id)
     if not work:
         return Restored(None, None, None)
     if progress.is_finished_with(work.tree):
@@ -42,6 +44,19 @@ def _own_work(state: State, branch: Branch, task_id: str) -> Restored:
         work = branch.wrap(tree, state.tip)
     turn = None if progress.turn.feedback else replace(progress.turn, interrupted=True)
     return Restored(work, progress.inherited, turn)
+
+
+def _revert(state: State, branch: Branch, task_id: str) -> Restored:
+    """An undo begins with its work done by git. It needs an agent only if that conflicts, or later fails a check."""
+    landed = state.tasks[state.tasks[task_id].undoes[0]].state
+    assert isinstance(landed, Landed)
+    opposite = branch.wrap(branch.repo.git.tree_of(f"{landed.commit}^"), landed.commit)
+    tree, conflicts = branch.transplant(opposite.commit, landed.commit, state.tip)
+    work = branch.keep(branch.work_ref(task_id), branch.wrap(tree, state.tip))
+    if not conflicts:
+        return Restored(work, None, NeedsTurn(by_hand=True))
+    feedback = template("conflict", paths=some(conflicts, 50), own=opposite.commit)
+    return Restored(work, None, NeedsTurn(feedback, conflicted=tuple(map(plain, conflicts))))
 
 
 def _with_held_work(restored: Restored, state: State, branch: Branch, task_id: str, holder_id: str) -> Restored:

@@ -106,7 +106,7 @@ class Scheduler:
             task = self._ledger.state.tasks[only] if only else picking.next_task(self._ledger.state)
             if not task or not isinstance(task.state, Queued) or task.id in self._running:
                 return None
-            needs_agent = not isinstance(task.progress.step, ReadyToLand)
+            needs_agent = not (isinstance(task.progress.step, ReadyToLand) or task.is_plain_revert)
             if needs_agent and (halt := self._agents.over_limit()):
                 return halt
             self._ledger.apply(TaskStarted(task.id))
