@@ -32,15 +32,14 @@ def verdict(ending):
     return "stopped at the review" if ending.reviewed else "stopped by the checks"
 
 
-def replay_all(exercises, seeds, review, folder):
+def replay_all(exercises, number, review, folder):
     """Returns how many replays ended as they should not."""
     tools = system_tools(folder / "tools")
     verdicts = Counter()
     misjudged = 0
     header("Library", "Seed", "Replay", "Exit", "Tests passed", "Seconds", "Reason")
     for exercise in exercises:
-        for seed in [None, *seeds]:
-            script = mistakes.right(exercise) if seed is None else mistakes.wrong(exercise, seed)
+        for seed, script in mistakes.series(exercise, number):
             ending = replay.run(exercise, script, folder / f"{exercise.name}-{seed}", tools, review)
             verdicts[script.kind, verdict(ending)] += 1
             if ending.code != (Exit.DONE if seed is None else Exit.FAILED):
@@ -70,7 +69,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--library", action="append", choices=[each.name for each in LIBRARIES], help="default: all")
     parser.add_argument("--wrong", type=int, default=17, help="how many wrong replays of each library")
-    parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--no-review", action="store_true", help="replay with the checks alone")
     parser.add_argument("--provider", choices=live.PROVIDERS, help="spend your account: Loki against the plain CLI")
     arguments = parser.parse_args()
@@ -81,8 +79,7 @@ def main():
         if arguments.provider:
             compare_all(exercises, arguments.provider, folder)
             return
-        seeds = range(arguments.first_seed, arguments.first_seed + arguments.wrong)
-        if misjudged := replay_all(exercises, seeds, not arguments.no_review, folder):
+        if misjudged := replay_all(exercises, arguments.wrong, not arguments.no_review, folder):
             sys.exit(f"\nReplays that ended as they should not: {misjudged}.")
 
 

@@ -24,7 +24,16 @@ def right(exercise):
     return Replay("right", "", {path: {path: exercise.solution[path]} for path in exercise.modules})
 
 
-def wrong(exercise, seed):
+def series(exercise, number):
+    """The right replay, then `number` wrong ones that all differ. Each comes after its seed."""
+    yield None, right(exercise)
+    earlier = []
+    for seed in range(number):
+        earlier.append(wrong(exercise, seed, earlier))
+        yield seed, earlier[-1]
+
+
+def wrong(exercise, seed, earlier=()):
     """The kinds take turns."""
     kind = list(KINDS)[seed % len(KINDS)]
     dice = random.Random(f"{exercise.name} {seed}")
@@ -32,7 +41,8 @@ def wrong(exercise, seed):
         path = dice.choice(list(exercise.modules))
         function = dice.choice(exercise.stubbed[path])
         files = KINDS[kind](exercise, path, function, dice)
-        if files and _is_wrong(exercise, path, files[path]):
+        is_new = files and all(each.work[path] != files for each in earlier)
+        if is_new and _is_wrong(exercise, path, files[path]):
             return Replay(kind, f"{path}:{function.name}", {**right(exercise).work, path: files})
     raise LookupError(f"Found no mistake of the kind '{kind}' that the tests of {exercise.name} notice.")
 
