@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, StringConstraints
 
 from loki.contract.base import Input, Model, absent
 from loki.contract.session import Task
+from loki.contract.settings import ModelName
 from loki.contract.status import Kind, Provider
 
 MAX_TASKS = 5000
@@ -40,6 +41,7 @@ class TaskSpec(Input):
         default_factory=list, description="What it will touch. Tasks with the same files are kept apart."
     )
     provider: Provider | None = None
+    model: ModelName | None = Field(default=None, description="The model for it, on its provider.")
     lands_with_next: bool = Field(
         default=False,
         description="Test-first: while the checks are red, its work passes to the task that depends on it.",

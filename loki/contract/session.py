@@ -107,6 +107,8 @@ class Task(Model):
     check_passed_before: bool = Field(default=False, description="Its check passed before the work, so proves nothing.")
     estimate: float | None = Field(default=None, description="Minutes.")
     provider: Provider | None = Field(default=None, description="The provider it asks for.")
+    model: str | None = Field(default=None, description="The model it asks for.")
+    files: list[str] = Field(default_factory=list, description="The paths that it is expected to touch.")
     activity: str | None = Field(default=None, description="What it does or waits for right now.")
     question: str | None = Field(default=None, description="What its agent asks the user.")
     commit: str | None = None

@@ -56,6 +56,8 @@ VariableName = Annotated[str, AfterValidator(_variable_name)]
 VariableValue = Annotated[
     str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_number_as_text, json_schema_input_type=str | int)
 ]
+ModelName = Annotated[str, Field(max_length=500, pattern=r"^[^\s\x00-\x1f-][^\x00-\x1f]*$")]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Jobs = Annotated[int, Field(ge=1, le=256)]
 Attempts = Annotated[int, Field(ge=1, le=100)]
 
@@ -100,6 +102,22 @@ class AgentSettings(Table):
     extra_usage: bool = Field(default=False, description="Go on at extra cost past a subscription's limit.")
 
 
+class ModelSettings(Table):
+    planner: ModelName | None = Field(default=None, description="The model that plans and orders, if not `model`.")
+    worker: ModelName | None = Field(default=None, description="The model that does tasks, if not `model`.")
+    reviewer: ModelName | None = Field(default=None, description="The model that reviews, on the reviewer's provider.")
+    escalate: ModelName | None = Field(default=None, description="The model for a failing task's last attempt.")
+
+
+class EffortSettings(Table):
+    planner: Effort | None = Field(
+        default=None, description="How hard the model thinks: `low`, `medium`, `high`, `xhigh` or `max`."
+    )
+    worker: Effort | None = Field(default=None, description="The same, for tasks.")
+    reviewer: Effort | None = Field(default=None, description="The same, for the review.")
+    escalate: Effort | None = Field(default=None, description="The same, for a failing task's last attempt.")
+
+
 class CustomSettings(Table):
     command: Command | list[str] | None = Field(
         default=None, description="The `custom` provider: a shell command or a list of arguments."
@@ -138,6 +156,8 @@ class Settings(Table):
     review: bool = Field(default=True, description="Have the result reviewed against the spec.")
     notify: Command | None = Field(default=None, description="Gets an event as JSON on stdin when you are needed.")
     pr: PullRequestSettings = Field(default_factory=PullRequestSettings)
+    models: ModelSettings = Field(default_factory=ModelSettings)
+    effort: EffortSettings = Field(default_factory=EffortSettings)
     deploy: DeploySettings = Field(default_factory=DeploySettings)
     monitor: MonitorSettings = Field(default_factory=MonitorSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)

@@ -44,6 +44,8 @@ def task(record: TaskRecord, session_id: str) -> Task:
         check_passed_before=bool(record.check_passed_before),
         estimate=record.estimate,
         provider=record.provider,
+        model=record.model,
+        files=list(record.files),
         activity=_activity(record),
         question=state.question if isinstance(state, Asking) else None,
         commit=state.commit if isinstance(state, Landed) else None,

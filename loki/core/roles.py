@@ -22,8 +22,6 @@ class RoleSpec(Generic[A]):
     answer: type[A]
     provider: Callable[[Settings], Provider | None] = lambda settings: None
     """The provider that the user has chosen for the role, if not the main one."""
-    model: Callable[[Settings], str | None] = lambda settings: settings.model
-    """Its model on the main provider."""
     needs_setup: bool = True
     """Whether the project's dependencies are installed for it."""
 

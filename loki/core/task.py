@@ -286,6 +286,7 @@ class TaskRecord:
     since: str | None = None
     """The commit before the work that it is part of, if that is not the session's base."""
     provider: Provider | None = None
+    model: str | None = None
     lands_with_next: bool = False
     origin: Origin = Origin.SPEC
     repairs: str | None = None

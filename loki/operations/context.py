@@ -21,10 +21,10 @@ def context(files: SessionFiles) -> ContextResponse:
         prompt = join(template(roles.PLANNER.prompt), briefs.planner(memory))
     elif task:
         prompt = join(
-            template(roles.WORKER.prompt), briefs.worker(memory, task.id), briefs.feedback(task.progress.turn)
+            briefs.shared(roles.WORKER, memory), briefs.worker(memory, task.id), briefs.feedback(task.progress.turn)
         )
     else:
-        prompt = join(template(roles.WORKER.prompt), briefs.worker(memory, None))
+        prompt = join(briefs.shared(roles.WORKER, memory), briefs.worker(memory, None))
     return ContextResponse(
         session_id=files.id,
         task_id=task.id if task else None,

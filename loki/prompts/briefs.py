@@ -1,10 +1,10 @@
 """What each role is told after its own prompt, so that an agent with no memory knows its job.
 
-What all of a session's briefs share comes first.
+What is the same for all workers stands apart, in `shared`, so that a provider can cache it.
 """
 
 from loki.contract.text import clip, count, one_line, some
-from loki.core import names, queries
+from loki.core import names, queries, roles
 from loki.core.requirement import Topic
 from loki.core.state import Need, PlanWanted, State
 from loki.core.task import Author, Mending, NeedsTurn, Origin, Running, TaskRecord
@@ -17,16 +17,27 @@ _MOST_FILES = 40
 _PLAN_TEXTS = {PlanWanted.REQUEST: "plan_request", PlanWanted.REPLAN: "replan"}
 
 
+def shared(role: roles.RoleSpec[object], memory: Memory) -> str:
+    """The role's prompt and all else that stays the same from agent to agent. Empty for a role that few agents have."""
+    if role is not roles.WORKER:
+        return ""
+    return join(
+        template(role.prompt),
+        parts.spec(memory, parts.WORKER_SPEC_CHARS),
+        block("planner_assumptions", bullets(list(memory.state.plan.assumptions))),
+        parts.repository_map(memory),
+    )
+
+
 def worker(memory: Memory, task_id: str | None) -> str:
     """With no task, what the agent of a follow-up would be told."""
     task = memory.state.tasks[task_id] if task_id else None
     return join(
-        parts.spec(memory, parts.WORKER_SPEC_CHARS),
+        # Claude Code puts a hash of a prompt's first words before the shared text, so those words never vary.
+        template("worker_opening"),
         parts.checks(memory),
-        block("planner_assumptions", bullets(list(memory.state.plan.assumptions))),
-        parts.repository_map(memory),
         parts.requests(memory, but_task=task_id),
-        parts.guidance(memory, queries.notes_for(memory.state, task_id or "")),
+        parts.bounded_guidance(memory, queries.notes_for(memory.state, task_id or "")),
         parts.earlier_work(memory, task.depends_on if task else ()),
         _other_tasks(memory.state, task_id),
         _assignment(memory, task) if task else None,

@@ -7,6 +7,7 @@ from loki.store.memory import Memory
 
 WORKER_SPEC_CHARS = 40_000
 READER_SPEC_CHARS = 300_000
+_GUIDANCE_CHARS = 12_000
 _DEPENDENCY_CHARS = 8000
 _MOST_DEPENDENCIES = 16
 _CAVEATS = {"no-regressions": " (some tests failed before; add no failure)", "not-yet": " (has not passed yet)"}
@@ -52,9 +53,28 @@ def requests(memory: Memory, but_task: str | None = None) -> str:
 
 
 def guidance(memory: Memory, notes: list[NoteRecord]) -> str:
-    entries = memory.conversation.of_kind("guidance")
-    whole = {note.id: entry.text for note, entry in zip(memory.state.notes, entries, strict=False)}
+    whole = memory.whole_notes()
     return block("guidance", bullets([memory.secrets.reveal(whole[note.id]) for note in notes]))
+
+
+def bounded_guidance(memory: Memory, notes: list[NoteRecord]) -> str:
+    """The newest of the notes for everyone that fit, and the way to the older ones.
+
+    A note for one task is always shown. So is one that holds a secret, which the file has only as a placeholder.
+    """
+    whole = memory.whole_notes()
+    room = _GUIDANCE_CHARS
+    filed = []
+    for note in reversed(notes):
+        text = whole[note.id]
+        if not note.task_id and memory.secrets.reveal(text) == text:
+            room -= len(text)
+            if room < 0:
+                filed.append(note.id)
+    if not filed:
+        return guidance(memory, notes)
+    pointer = template("more_guidance", first=filed[-1], last=filed[0], path=str(memory.files.guidance))
+    return join(block("earlier_guidance", pointer), guidance(memory, [note for note in notes if note.id not in filed]))
 
 
 def new_guidance(memory: Memory, notes: list[NoteRecord]) -> str:

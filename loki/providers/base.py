@@ -125,7 +125,11 @@ class Turn:
     """Notes that arrive meanwhile. The supervisor gives another turn for any that is not reported delivered."""
     conversation: str | None = None
     """The conversation to continue; None starts one."""
+    shared: str = ""
+    """What goes before the prompt, and is the same for many agents. It belongs where the provider can cache it."""
     model: str | None = None
+    effort: str | None = None
+    """How hard the model is to think. A CLI that has no such setting ignores it."""
     schema: dict[str, Any] | None = None
     """The JSON Schema of the answer. It is in the prompt too, and the supervisor validates what comes back."""
     budget: float | None = None
@@ -137,12 +141,21 @@ class Turn:
     spawn_outside: Spawn | None = None
     """Starts a login helper of the user's own: outside the fence, with nothing withheld."""
 
+    @property
+    def whole_prompt(self) -> str:
+        """For a CLI that has no other place for `shared` than the start of a conversation."""
+        if self.conversation or not self.shared:
+            return self.prompt
+        return f"{self.shared}\n\n{self.prompt}"
+
 
 class Adapter(Protocol):
     """An agent CLI. It is built from the `Settings` and keeps nothing between turns."""
 
     reports_cost: ClassVar[bool]
     reports_tokens: ClassVar[bool]
+    caches_shared_text: ClassVar[bool]
+    """Whether one agent's first request puts `Turn.shared` into a cache that other agents read."""
 
     def state_paths(self) -> list[Path]:
         """The CLI's conversation and login files, created if need be, which the fence leaves writable."""

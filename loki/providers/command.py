@@ -22,6 +22,7 @@ _FIX = "Set `[custom] command` in your config.toml to a program that exists."
 class Command:
     reports_cost: ClassVar[bool] = False
     reports_tokens: ClassVar[bool] = False
+    caches_shared_text: ClassVar[bool] = False
 
     def __init__(self, settings: Settings) -> None:
         self._command = settings.custom.command or []
@@ -53,14 +54,14 @@ class Command:
 
     async def run(self, turn: Turn) -> Result:
         try:
-            child = await turn.spawn(self.argv)
+            child = await turn.spawn(self.argv, _wishes(turn))
         except OSError as error:
             message = f"The custom command could not be started: {error}"
             return Result(failure=Failure(FailureKind.UNAVAILABLE, message, _FIX))
         return await self.converse(turn, child)
 
     async def converse(self, turn: Turn, child: Child) -> Result:
-        child.send(turn.prompt)
+        child.send(turn.whole_prompt)
         child.close_stdin()
         turn.listener.accepted()
         text = await _end_of_output(child, turn.listener)
@@ -72,6 +73,11 @@ class Command:
         if code in _NOT_RUNNABLE and not text:
             return Result(failure=Failure(FailureKind.UNAVAILABLE, message, _FIX))
         return Result(text, Failure(FailureKind.OTHER, message, ran_to_end=0 < code <= _LAST_OWN_CODE))
+
+
+def _wishes(turn: Turn) -> dict[str, str]:
+    named = {"LOKI_MODEL": turn.model, "LOKI_EFFORT": turn.effort}
+    return {name: value for name, value in named.items() if value}
 
 
 async def _end_of_output(child: Child, listener: Listener) -> str:

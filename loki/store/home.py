@@ -69,6 +69,11 @@ class SessionFiles:
         return self.folder / "spec.md"
 
     @property
+    def guidance(self) -> Path:
+        """A copy of the user's notes for everyone, for agents whose prompt they would not fit."""
+        return self.folder / "guidance.md"
+
+    @property
     def attachments(self) -> Path:
         """The folder of the spec's pictures and other files."""
         return self.folder / "attachments"

@@ -108,6 +108,7 @@ class Ledger:
         if isinstance(effect, Forget):
             self._conversation.clear()
             self.files.spec.unlink(missing_ok=True)
+            self.files.guidance.unlink(missing_ok=True)
             remove(self.files.attachments)
         elif isinstance(effect, Remember):
             message = self._conversation.add(effect.kind, effect.text, effect.task_id)
@@ -118,7 +119,14 @@ class Ledger:
     def _seen(self, message: Message, state: State) -> State:
         if message.kind == "spec":
             write_atomically(self.files.spec, message.text.encode())
+        if message.kind == "guidance":
+            self._copy_guidance(state)
         return rules.apply(state, Remembered(message.id), now()).state
+
+    def _copy_guidance(self, state: State) -> None:
+        whole = Memory(self.files, state, self._conversation, self.secrets).whole_notes()
+        sections = [f"## {note.id}\n\n{whole[note.id]}\n\n" for note in state.notes if not note.task_id]
+        write_atomically(self.files.guidance, "".join(sections).encode())
 
     def _publish(self, effects: Iterable[Effect]) -> None:
         for effect in effects:
@@ -136,6 +144,8 @@ class Ledger:
             if message.id > self._state.entries_seen:
                 self.apply(Heard(message.kind, message.text, message.task_id, message.timestamp))
                 self._state = self._seen(message, self._state)
+        if self._state.notes and not self.files.guidance.exists():  # a session of format 1 has none
+            self._copy_guidance(self._state)
 
 
 def imagine(state: State, commands: Iterable[object]) -> tuple[State, list[str]]:

@@ -14,3 +14,8 @@ class Memory:
     state: State
     conversation: Conversation
     secrets: Secrets
+
+    def whole_notes(self) -> dict[str, str]:
+        """The text of each note, by its id. The state holds only its start and its end."""
+        entries = self.conversation.of_kind("guidance")
+        return {note.id: entry.text for note, entry in zip(self.state.notes, entries, strict=False)}

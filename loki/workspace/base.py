@@ -65,7 +65,7 @@ class CommandResult:
 
 @dataclass(frozen=True)
 class TurnRequest:
-    """One turn of an agent. `providers.base.Turn` describes the last four fields."""
+    """One turn of an agent. `providers.base.Turn` describes the fields from `prompt` on."""
 
     caller: Caller
     name: str
@@ -75,6 +75,8 @@ class TurnRequest:
     model: str | None
     schema: dict[str, Any] | None
     budget: float | None
+    effort: str | None = None
+    shared: str = ""
 
 
 @dataclass(frozen=True)

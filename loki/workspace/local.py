@@ -85,6 +85,8 @@ class LocalWorkspace:
             inbox=inbox,
             conversation=request.conversation,
             model=request.model,
+            effort=request.effort,
+            shared=request.shared,
             schema=request.schema,
             budget=request.budget,
             checkout=machine.checkout,

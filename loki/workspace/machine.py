@@ -61,7 +61,7 @@ class Machine:
             readable=login.folders,
             writable=adapter.state_paths(),
             protected=adapter.protected_paths(),
-            visible=named_in_tmp(request.prompt),
+            visible=named_in_tmp(f"{request.shared}\n{request.prompt}"),
         )
         return self._spec(worktree, request.caller, Purpose.WORKER, needs)
 

@@ -24,6 +24,7 @@ def record_of(spec: TaskSpec, draft: Draft, author: Author) -> TaskRecord:
         files=tuple(spec.files),
         check=spec.check,
         provider=spec.provider,
+        model=spec.model,
         lands_with_next=spec.lands_with_next,
         check_by=author,
         written_by=author,

@@ -118,6 +118,7 @@ def _take_over(draft: Draft, old: TaskRecord, new: TaskRecord, differs: bool) ->
         files=new.files,
         priority=new.priority,
         provider=new.provider,
+        model=new.model,
         lands_with_next=new.lands_with_next,
         progress=old.progress.unbriefed() if differs else old.progress,
     )

@@ -83,7 +83,7 @@ class Exchange(Agent):
             self.session = pick(str, await self.call("session/new", place), "sessionId")
         if pick(bool, greeting, "agentCapabilities", "loadSession"):
             self.listener.conversation(self.session)
-        return self.turn.prompt
+        return self.turn.whole_prompt
 
     async def load(self, place: Json) -> None:
         try:

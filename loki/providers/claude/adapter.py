@@ -24,6 +24,7 @@ _LOGINS = {"api_key": "an API key (metered)", "oauth_token": "the login token in
 class Claude:
     reports_cost: ClassVar[bool] = True
     reports_tokens: ClassVar[bool] = True
+    caches_shared_text: ClassVar[bool] = True
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -13,6 +13,7 @@ from loki.providers.wire import Json
 _ALLOWED = ["Read", "Grep", "Glob", "Skill", "Bash", "WebFetch", "WebSearch"]
 _EDITING = ["Edit", "Write", "NotebookEdit"]  # as allowed tools, these could write outside the worktree unasked
 _LONGEST_COMMAND = 600  # seconds: the most that the CLI allows by itself
+_BUNDLED_SKILLS = "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS"
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_-]+")
 
 
@@ -26,6 +27,10 @@ def environment(turn: Turn, settings: Settings) -> dict[str, str]:
     }
     for name in ("BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS"):  # an agent must be able to run the checks
         env[name] = os.environ.get(name) or timeout
+    # The list of the CLI's own skills, such as those for key bindings, is never cached. The user's skills stay.
+    env[_BUNDLED_SKILLS] = os.environ.get(_BUNDLED_SKILLS) or "1"
+    if turn.effort:
+        env["CLAUDE_CODE_EFFORT_LEVEL"] = turn.effort  # the user's own value would go over `--effort`
     if not any(name.startswith("claude.ai ") for name in settings.agents.mcp):
         env["ENABLE_CLAUDEAI_MCP_SERVERS"] = "false"  # the connectors of the account, which no file lists
     return env
@@ -54,8 +59,9 @@ def file_options(turn: Turn, project: config.Project, overriding: Json, allowed:
     servers = {name: server for name, server in project.checkout_servers.items() if name in allowed}
     if servers:
         contents["--mcp-config"] = json.dumps({"mcpServers": servers})
-    if turn.checkout:
-        contents["--append-system-prompt-file"] = config.instructions_above(turn.checkout, turn.cwd)
+    # The system prompt ends in a cache breakpoint, and all that differs between worktrees comes after it.
+    instructions = config.instructions_above(turn.checkout, turn.cwd) if turn.checkout else ""
+    contents["--append-system-prompt-file"] = "\n\n".join(filter(None, [instructions, turn.shared]))
     options = []
     for option, content in contents.items():
         if content:

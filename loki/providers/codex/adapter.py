@@ -30,6 +30,7 @@ _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 class Codex:
     reports_cost: ClassVar[bool] = True
     reports_tokens: ClassVar[bool] = True
+    caches_shared_text: ClassVar[bool] = True
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

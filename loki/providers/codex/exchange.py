@@ -66,6 +66,8 @@ class Exchange(Connection):
         self._remember()
 
         params: Json = {"threadId": thread.id, "input": items.text_input(turn.prompt, self._skills)}
+        if turn.effort:
+            params["effort"] = turn.effort
         if turn.schema:
             params["outputSchema"] = strict(turn.schema)
         steering = asyncio.create_task(self._steer())

@@ -40,6 +40,8 @@ async def open_thread(server: Connection, turn: Turn, settings: Settings, resume
         "model": turn.model,
         "config": await _config(server, turn, settings, policy.sandbox),
     }
+    if turn.shared:
+        params["developerInstructions"] = await _with_users_instructions(server, turn)
     if resumed_id:
         try:
             resume = {"threadId": resumed_id, "excludeTurns": True, "cwd": str(turn.cwd)}
@@ -53,6 +55,12 @@ async def open_thread(server: Connection, turn: Turn, settings: Settings, resume
     if pick(str, opened, "sandbox", "type") == "readOnly":
         raise Failed(setup.forbidden("lets Codex write no files"))
     return Thread(resumed_id or pick(str, opened, "thread", "id"), pick(str, opened, "model"))
+
+
+async def _with_users_instructions(server: Connection, turn: Turn) -> str:
+    """Developer instructions come before all that differs between worktrees. Ours would replace the user's."""
+    read = await server.call("config/read", {"cwd": str(turn.checkout or turn.cwd)})
+    return "\n\n".join(filter(None, [pick(str, read, "config", "developer_instructions"), turn.shared]))
 
 
 async def _own_sandbox_works(server: Connection) -> bool:

@@ -39,6 +39,7 @@ _LOGINS = {
 class Gemini:
     reports_cost: ClassVar[bool] = True
     reports_tokens: ClassVar[bool] = True
+    caches_shared_text: ClassVar[bool] = False  # its system prompt names a folder of each process
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

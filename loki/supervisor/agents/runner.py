@@ -1,15 +1,17 @@
 """Gets an answer from an agent, whatever its provider goes through on the way."""
 
+import asyncio
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
+from loki import providers
 from loki.contract.base import now
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
 from loki.contract.text import one_line, some
-from loki.core import queries
+from loki.core import models, queries
 from loki.core.commands.agents import TurnBegan, TurnEnded
 from loki.core.commands.session import Activity, Announce, Warn
 from loki.core.life import RESUME, Cause, Ending
@@ -21,6 +23,7 @@ from loki.store.ledger import Ledger
 from loki.supervisor.agents.fallback import Fallback, jittered
 from loki.supervisor.agents.spend import Spend
 from loki.supervisor.agents.turn import Job, LiveTurn
+from loki.supervisor.agents.warming import Warming
 from loki.supervisor.halt import Halt
 from loki.supervisor.pace import Pace
 from loki.workspace.base import Caller, TurnRequest
@@ -53,6 +56,7 @@ class AgentRunner:
         self._verbose = verbose
         self._fallback = Fallback(ledger, pace, settings.fallback)
         self._spend = Spend(ledger, pace, settings)
+        self._warming = Warming()
         self._interrupted_by: Halt | None = None
         self._turns_with_a_reply: Counter[Provider] = Counter()
 
@@ -137,17 +141,21 @@ class AgentRunner:
 
     async def _turn(self, job: Job, provider: Provider, why: NeedsTurn) -> tuple[Result, LiveTurn]:
         result = None
+        cache_is_warm = await self._warm_cache(job, provider)
         async with self._spend.share(job.name, job.role.role) as budget:
             # From here to `live` nothing waits, so a note is either in the prompt or in the inbox.
             request = self._request(job, provider, why, budget)
             turn = LiveTurn(self._ledger, job, provider, self._verbose, self._enforce_limits)
-            self._ledger.apply(TurnBegan(turn.agent, len(request.prompt)))
+            turn.on_reply = cache_is_warm.set
+            new_chars = len(request.prompt if request.conversation else join(request.shared, request.prompt))
+            self._ledger.apply(TurnBegan(turn.agent, new_chars))
             self.live[job.name] = turn
             try:
                 result = await turn.take(request)
                 result = result and self._tidied(result, budget, turn)
             finally:
                 del self.live[job.name]
+                cache_is_warm.set()
                 self._spend.settle(sum(each.usage.unpriced_tokens for each in self.live.values()))
                 self._pace.changed.fire()
                 failure = result.failure.message if result and result.failure else None
@@ -156,21 +164,33 @@ class AgentRunner:
             raise self._spend.over() or self._interrupted_by or AssertionError("only a limit interrupts a turn")
         return result, turn
 
+    async def _warm_cache(self, job: Job, provider: Provider) -> asyncio.Event:
+        if not providers.load(provider, self._settings).caches_shared_text:
+            return asyncio.Event()
+        choice = models.choose(self._settings, self._ledger.state, job.role, job.task_id, provider)
+        is_warm = await self._warming.wait_for(briefs.shared(job.role, self._ledger.memory), provider, choice)
+        await self._pace.clock.ticking.wait()
+        return is_warm
+
     def _request(self, job: Job, provider: Provider, why: NeedsTurn, budget: float | None) -> TurnRequest:
         state = self._ledger.state
         attempt = len(state.tasks[job.task_id].attempts) if job.task_id else 0
+        choice = models.choose(self._settings, state, job.role, job.task_id, provider)
+        shared = briefs.shared(job.role, self._ledger.memory)
         return TurnRequest(
             caller=Caller(job.role.role, job.task_id, attempt),
             name=job.name,
             provider=provider,
-            prompt=self._prompt(job, why),
+            prompt=self._prompt(job, why, shared),
+            shared=shared,
             conversation=job.conversation.id,
-            model=job.role.model(self._settings) if provider is state.run.provider else None,
+            model=choice.model,
+            effort=choice.effort,
             schema=job.schema,
             budget=budget,
         )
 
-    def _prompt(self, job: Job, why: NeedsTurn) -> str:
+    def _prompt(self, job: Job, why: NeedsTurn, shared: str) -> str:
         """An agent that remembers its job is told only what is new."""
         memory = self._ledger.memory
         if job.conversation.id and job.conversation.briefed:
@@ -178,7 +198,10 @@ class AgentRunner:
             return join(briefs.feedback(why), parts.new_guidance(memory, notes)) or template("interrupted")
         if job.conversation.briefed:
             job.converse(self._ledger, replace(job.conversation, briefed=False))
-        return join(template(job.role.prompt), job.brief(memory), briefs.feedback(why))
+        if not shared:
+            return join(template(job.role.prompt), job.brief(memory), briefs.feedback(why))
+        # A conversation keeps the shared text that it began with, and the spec may have been edited since.
+        return join(shared if job.conversation.id else None, job.brief(memory), briefs.feedback(why))
 
     def _tidied(self, result: Result, budget: float | None, turn: LiveTurn) -> Result:
         if not result.failure:

@@ -56,6 +56,7 @@ class LiveTurn:
         """The last sign of a write that the fence refused."""
         self.has_replied = False
         """Whether the model has begun a reply."""
+        self.on_reply: Callable[[], object] = lambda: None
         self._ledger = ledger
         self._job = job
         self._verbose = verbose
@@ -97,6 +98,7 @@ class LiveTurn:
 
     def accepted(self) -> None:
         self.has_replied = True
+        self.on_reply()
         if not self._has_spoken:
             self._show(f"{self.agent.provider} is at work")
         while self._in_prompt:
