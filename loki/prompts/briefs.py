@@ -23,7 +23,7 @@ def shared(role: roles.RoleSpec[object], memory: Memory) -> str:
         return ""
     return join(
         template(role.prompt),
-        parts.spec(memory, parts.WORKER_SPEC_CHARS),
+        parts.spec_text(memory, parts.WORKER_SPEC_CHARS),
         block("planner_assumptions", bullets(list(memory.state.plan.assumptions))),
         parts.repository_map(memory),
     )
@@ -35,6 +35,7 @@ def worker(memory: Memory, task_id: str | None) -> str:
     return join(
         # Claude Code puts a hash of a prompt's first words before the shared text, so those words never vary.
         template("worker_opening"),
+        parts.attachments(memory),
         parts.checks(memory),
         parts.requests(memory, but_task=task_id),
         parts.bounded_guidance(memory, queries.notes_for(memory.state, task_id or "")),

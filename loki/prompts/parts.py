@@ -14,16 +14,20 @@ _CAVEATS = {"no-regressions": " (some tests failed before; add no failure)", "no
 
 
 def spec(memory: Memory, limit: int) -> str:
+    return join(spec_text(memory, limit), attachments(memory))
+
+
+def spec_text(memory: Memory, limit: int) -> str:
     versions = memory.conversation.of_kind("spec")
     text = versions[-1].text if versions else ""
     if len(text) > limit:
         text = join(text[:limit], template("long_spec", path=str(memory.files.spec)))
-    return join(block("spec", memory.secrets.reveal(text)), _attachments(memory) if versions else None)
+    return block("spec", memory.secrets.reveal(text))
 
 
-def _attachments(memory: Memory) -> str:
+def attachments(memory: Memory) -> str:
     source = memory.state.plan.source
-    if not source or not source.attachments:
+    if not source or not source.attachments or not memory.conversation.of_kind("spec"):
         return ""
     paths = [str(memory.files.attachments / name) for name in source.attachments]
     return block("spec_files", join(template("attachments"), bullets(paths)))
