@@ -1,5 +1,6 @@
 """All six phases, and a follow-up, through the real `claude` and the real `loki` command."""
 
+import json
 import re
 import socket
 from urllib.request import urlopen
@@ -70,10 +71,10 @@ def test_a_follow_up_remembers_until_a_reset(project):
         project.use(model, "claude")
         assert project.loki("start", "--no-review").returncode == 0
         assert project.loki("prompt", "add a contact page").returncode == 0
-        remembered = model.requests[-1].text
+        remembered = json.dumps(model.requests[-1].body)
         assert project.loki("reset").returncode == 0
         assert project.loki("prompt", "add a legal page").returncode == 0
-        forgotten = model.requests[-1].text
+        forgotten = json.dumps(model.requests[-1].body)
     for earlier in ("Decided: index is plain HTML.", "A site with a home page.", "Task prompt-1: add a contact page"):
         assert earlier in remembered and earlier not in forgotten
     assert "add a legal page" in forgotten and project.landed() == ["home", "prompt-1", "prompt-2"]
