@@ -14,8 +14,33 @@ from loki.contract.events import Event
 from loki.contract.replies import StartSessionResponse
 from loki.contract.status import SessionStatus
 from loki.views import notices
+from loki.views.verification import verification
 
 NoSandbox = Annotated[bool, Option("--no-sandbox", help="Let agents and checks write anywhere.")]
+
+
+def verify(
+    ref: Annotated[
+        str | None,
+        Option("--ref", metavar="REF", help="Any commit. Default: the session's result.", autocompletion=branches),
+    ] = None,
+    no_sandbox: NoSandbox = False,
+    session: SessionId = None,
+    as_json: Json = False,
+) -> int:
+    """Run the checks and the stored proofs again.
+
+    It calls no model and changes nothing, and exits with 0 if all of them pass and with 1 if not.
+
+    $ loki verify
+    $ loki verify --ref main
+    """
+    found = Client().verify(session, ref, sandbox=False if no_sandbox else None)
+    if as_json:
+        output.json(found)
+    else:
+        output.show(verification(found))
+    return Exit.DONE if found.passed else Exit.FAILED
 
 
 def merge(no_sandbox: NoSandbox = False, session: SessionId = None, as_json: Json = False) -> None:

@@ -42,6 +42,7 @@ COMMANDS = {
     "shell": Entry("visiting", STEER),
     "attach": Entry("visiting", STEER),
     "report": Entry("results", INSPECT),
+    "verify": Entry("delivering", INSPECT),
     "tasks": Entry("reading", INSPECT),
     "logs": Entry("reading", INSPECT),
     "events": Entry("reading", INSPECT),

@@ -13,7 +13,7 @@ from loki.store.home import all_sessions
 
 if TYPE_CHECKING:
     from loki.contract.events import Event
-    from loki.contract.replies import CleanResponse, DiffResponse, PullRequestResponse
+    from loki.contract.replies import CleanResponse, DiffResponse, PullRequestResponse, VerifyResponse
     from loki.contract.report import Report
     from loki.repository.changes import Changes
 
@@ -34,6 +34,14 @@ class Results(ClientBase):
         from loki.operations import results
 
         return results.changes(self._files(session_id), task_id)
+
+    def verify(
+        self, session_id: str | None = None, ref: str | None = None, *, sandbox: bool | None = None
+    ) -> VerifyResponse:
+        """Run the checks and the stored proofs again, on the result or on `ref`. Blocks, and calls no model."""
+        from loki.operations import trial
+
+        return trial.verify(self._files(session_id), ref, sandbox)
 
     def merge(self, session_id: str | None = None, *, sandbox: bool | None = None) -> ActionResponse:
         """Bring the result into the current branch once that very tree has passed, or change nothing and say why."""

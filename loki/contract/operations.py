@@ -98,6 +98,8 @@ OPERATIONS = (
               "What was built, proved, spent and left open."),
     Operation("merge", "POST", f"{_ONE}/merge", SessionRequest, ActionResponse,
               "Bring the result into the checkout's branch, or change nothing and say why."),
+    Operation("verify", "POST", f"{_ONE}/verify", requests.VerifyRequest, replies.VerifyResponse,
+              "Run the checks and the stored proofs again, on the result or on any commit, with no model."),
     Operation("sync", "POST", f"{_ONE}/sync", requests.SyncRequest, ActionResponse,
               "Bring the target branch's new commits into the session's, checked. Conflicts go to an agent."),
     Operation("pr", "POST", f"{_ONE}/pr", requests.PullRequestRequest, replies.PullRequestResponse,

@@ -52,6 +52,23 @@ class DiffResponse(Model):
     patch: str
 
 
+class Verified(Model):
+    """One check, or one requirement's proof."""
+
+    name: str = Field(description="The check's command, or the requirement's id.")
+    kind: Literal["check", "proof"]
+    passed: bool
+    detail: str | None = Field(default=None, description="Why it failed.")
+
+
+class VerifyResponse(Model):
+    session_id: str
+    commit: str
+    passed: bool = Field(description="False also if there was nothing to run.")
+    results: list[Verified]
+    message: str
+
+
 class CleanResponse(Model):
     cleaned: list[str] = Field(description="Sessions whose worktrees and logs were removed.")
     kept: list[str] = Field(description="Branches and refs that hold unmerged work.")

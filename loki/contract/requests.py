@@ -80,6 +80,10 @@ class PromptRequest(ResumeRequest):
     text: str
 
 
+class VerifyRequest(SessionRequest):
+    ref: str | None = Field(default=None, description="Any commit; the session's result, if left out.")
+
+
 class SyncRequest(SessionRequest):
     base: Command | None = Field(default=None, description="The branch to build on from now on, instead of its own.")
 

@@ -48,6 +48,8 @@ class Launch(Model):
     """The commit that `--base` names."""
     target: Target | None = None
     goal: Goal | None = None
+    verifies: bool = False
+    """The trial is to give every result, not just what counts against the commit."""
     trial: str | None = None
     """A commit to hold to the session's checks. The session itself does not run."""
     notices: list[str] = Field(default_factory=list)

@@ -20,9 +20,9 @@ from loki.workspace.pool import Pool
 
 
 async def try_commit(launch: Launch, process: Process, answer: Callable[[object], bool], replies: int) -> None:
-    """Answer with the commit's faults. The work ends early if nobody reads the pipe `replies` any more."""
+    """Answer with what the trial finds. The work ends early if nobody reads the pipe `replies` any more."""
     loop = asyncio.get_running_loop()
-    work = asyncio.create_task(_faults(launch, process))
+    work = asyncio.create_task(_try(launch, process))
 
     def caller_has_gone() -> None:
         loop.remove_reader(replies)
@@ -36,10 +36,12 @@ async def try_commit(launch: Launch, process: Process, answer: Callable[[object]
         answer(as_user_error(error) if error else work.result())
 
 
-async def _faults(launch: Launch, process: Process) -> list[str]:
+async def _try(launch: Launch, process: Process) -> object:
     assert launch.trial
     trial = await offload(_assemble, launch, process)
     try:
+        if launch.verifies:
+            return await trial.verdicts(launch.trial)
         return await trial.faults(launch.trial)
     finally:
         await trial.workspaces.end()

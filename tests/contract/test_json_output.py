@@ -53,6 +53,7 @@ def test_every_command(project, capsys, monkeypatch):
     check("Session[]", "list")
     check("Report", "report")
     check("ActionResponse", "accept", "R1")
+    check("VerifyResponse", "verify")
     check("DiffResponse", "diff")
     check("ActionResponse", "sync")
     check("ActionResponse", "merge")

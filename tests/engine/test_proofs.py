@@ -237,3 +237,24 @@ def test_the_reviewer_rules_on_a_flagged_change(project):
 def test_without_a_review_exit_0_says_what_it_means(project):
     done = project.loki("start", project.task_file(["a"]), "--no-review")
     assert done.returncode == 0 and "only the checks vouch for it" in done.stdout
+
+
+def test_verify_runs_the_checks_and_the_proofs_on_any_commit_at_any_time_with_no_model(project):
+    build(project, RIGHT, [{"proof": SHOUTS}], checks=["test -e main.py"], merge=True)
+    project.agent(f"mark up; await go; {WRITE_OWN_FILE}")
+    project.client.prompt("Add more", options=LocalOptions(review=False))
+    project.marked("up")
+    done = project.loki("verify")
+    assert done.returncode == 0 and "1 of 1 check and 1 of 1 proof passed" in done.stdout
+
+    project.commit({"shout.sh": "echo broken\n"})
+    done = project.loki("verify", "--ref", "main", "--json")
+    results = [(each["name"], each["passed"]) for each in done.json["results"]]
+    assert (done.returncode, results) == (1, [("test -e main.py", True), ("R1", False)])
+    assert [project.loki("verify", f"--ref={ref}").returncode for ref in ("nowhere", "--all")] == [2, 2]
+    assert len(project.prompts("reviewer")) == 1
+
+
+def test_verify_does_not_pass_with_nothing_to_run(project):
+    project.run(["a"])
+    assert not project.client.verify().passed

@@ -71,6 +71,7 @@ def test_every_route(forge, server, project):
     assert "d.txt" in summary["stat"] and "1 file changed" in summary["stat"] and summary["patch"] == ""
     assert "Accepted R1" in server.post(f"{one}/accept", {"id": "R1"})["message"]
     project.commit({"later.txt": ""})
+    assert server.post(f"{one}/verify")["commit"] == project.git("rev-parse", project.branch)
     assert "now builds on main" in server.post(f"{one}/sync")["message"]
     project.git("push", "-q")
     assert server.post(f"{one}/pr", {"draft": True})["url"] == forge.pull["html_url"] and forge.pull["draft"]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from loki.contract.errors import conflict
+from loki.contract.replies import Verified
 from loki.contract.text import one_line
 from loki.core import queries
 from loki.store.ledger import Ledger
@@ -20,7 +21,19 @@ class Trial:
 
     async def faults(self, commit: str) -> list[str]:
         """Describe each check that counts against `commit` or, if none does, each proof that fails on it."""
-        return await self._red_checks(commit) or await self._red_proofs(commit)
+        red_checks = [each.detail or "" for each in await self._checks(commit) if not each.passed]
+        return red_checks or await self._red_proofs(commit)
+
+    async def verdicts(self, commit: str) -> list[Verified]:
+        """Every check and every stored proof, those of a result that has been merged too."""
+        verdicts = await self._checks(commit)
+        async with Prover(self.ledger, self.workspaces, self.checker, commit).opened() as prover:
+            for item in self.ledger.state.requirements:
+                if item.proof:
+                    result = await prover.run(item.id, item.proof, commit)
+                    detail = None if result.passed else describe(result)
+                    verdicts.append(Verified(name=item.id, kind="proof", passed=result.passed, detail=detail))
+        return verdicts
 
     async def _red_proofs(self, commit: str) -> list[str]:
         faults = []
@@ -34,7 +47,7 @@ class Trial:
                     faults.append(f"{describe(result)}\nIts script is:\n{proof}")
         return faults
 
-    async def _red_checks(self, commit: str) -> list[str]:
+    async def _checks(self, commit: str) -> list[Verified]:
         state = self.ledger.state
         own = queries.checks_of_landed_tasks(state)
         if not own and not state.checks.with_setup:
@@ -44,7 +57,13 @@ class Trial:
         faults = self.checker.faults(run)
         red_own = [fault.command for fault in faults if fault.command in own]
         overruled = set(red_own).difference(await self._passing(red_own))
-        return [describe(fault) for fault in faults if fault.command not in overruled]
+        details = {fault.command: describe(fault) for fault in faults}
+        ran = [each.command for each in run.results if each.command in details or each.command in (*shared, *own)]
+        return [
+            Verified(name=command, kind="check", passed=command not in details, detail=details.get(command))
+            for command in dict.fromkeys(ran)
+            if command not in overruled
+        ]
 
     async def binding_checks(self) -> list[str]:
         """The landed tasks' own checks, less those that a later task has overruled."""
