@@ -14,4 +14,4 @@ def scratch_ledger(files: SessionFiles, repo: Repo, process: Process) -> Ledger:
     state = read(files)
     session = replace(state.session, repository=str(repo.root), git_dir=str(repo.git_dir))
     scratch = SessionFiles(private(process.temp / files.id))
-    return Ledger(scratch, replace(state, session=session, entries_seen=0))
+    return Ledger(scratch, replace(state, session=session, entries_seen=0, notes=()))  # it has no conversation
