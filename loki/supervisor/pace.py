@@ -5,6 +5,7 @@ import asyncio
 from loki.core.life import Paused
 from loki.sandbox.clock import Clock
 from loki.store.ledger import Ledger
+from loki.supervisor.agent_slots import AgentSlots
 from loki.waiting import Signal
 
 
@@ -16,6 +17,7 @@ class Pace:
         """Fires after each event and each request, and when a turn or a worker ends."""
         self.landing_lock = asyncio.Lock()
         """Held for a landing or a request, so that a note is either before a landing or after it."""
+        self.agent_slots = AgentSlots(lambda: ledger.state.run.jobs, self.changed)
 
     @property
     def paused(self) -> bool:

@@ -63,6 +63,19 @@ _LOCKS = {
     "mix.exs": ("mix.lock",),
     "pubspec.yaml": ("pubspec.lock",),
 }
+# Each brings a lock file in line with its manifests, and keeps the versions that still fit.
+_LOCK_COMMANDS = {
+    "package-lock.json": "npm install --package-lock-only --ignore-scripts --no-audit --no-fund",
+    "pnpm-lock.yaml": "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts",
+    "yarn.lock": "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install",
+    "bun.lock": "bun install --lockfile-only",
+    "uv.lock": "uv lock",
+    "poetry.lock": "poetry lock --no-update || poetry lock",  # Poetry 2 has made the option its default, and dropped it
+    "pdm.lock": "pdm lock --update-reuse",
+    "Cargo.lock": "cargo update --workspace",
+    "go.sum": "go mod tidy",
+    "Gemfile.lock": "bundle lock",
+}
 _LOCK_NAMES = tuple(chain.from_iterable(_LOCKS.values()))
 _DEPENDENCY_FILES = (
     *_LOCKS,
@@ -130,6 +143,15 @@ def relock_commands(root: Path, changed: list[str]) -> list[str]:
     locks = [lock for lock in locks_for_any(changed) if lock.endswith("Cargo.lock") and (root / lock).is_file()]
     manifests = [lock.removesuffix("lock") + "toml" for lock in locks]
     return [f"cargo update --workspace --manifest-path={shlex.quote(manifest)}" for manifest in manifests]
+
+
+def lock_command(lock: str) -> str | None:
+    """Return the command that renews a lock file, from the top of the project."""
+    path = PurePosixPath(lock)
+    command = _LOCK_COMMANDS.get(path.name)
+    if not command or not path.parent.name:
+        return command
+    return f"cd {shlex.quote(f'./{path.parent}')} && ({command})"
 
 
 def is_compiled(file: Path) -> bool:

@@ -39,6 +39,7 @@ def operation(name, sign):
         write(f"calc/{name}_op.py", f"def {name}(a, b): return a {sign} b\n"),
         unit_test(name, f"calc.{name}(6, 3) == {SIX_AND_THREE[name]}"),
         shell(f"echo 'from calc.{name}_op import {name}' >> calc/__init__.py"),
+        shell(f"echo 'NEWEST = {name}' >> calc/__init__.py"),  # two that only added would need no agent
     ]
 
 

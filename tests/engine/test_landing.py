@@ -58,11 +58,11 @@ def test_a_failed_task_keeps_its_work_and_skips_its_dependents(project):
 
 
 def test_a_conflict_is_resolved_by_the_agent_and_markers_never_land(project):
-    project.commit({"list.txt": "start\n"})
+    project.commit({"list.txt": "start\nend\n"})
     project.agent("""
         case $name.$TURN in
-          a.1) await b-began; echo a >> list.txt;;
-          b.1) mark b-began; await a-landed; echo b >> list.txt;;
+          a.1) await b-began; sed -i s/end/a/ list.txt;;
+          b.1) mark b-began; await a-landed; sed -i s/end/b/ list.txt;;
           b.2) sed -i '/^[<>]/d' list.txt;;
           b.3) sed -i '/^=/d' list.txt;;
         esac""")

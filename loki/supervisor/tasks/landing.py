@@ -3,14 +3,18 @@
 from loki.contract.text import count, one_line, some
 from loki.core import queries
 from loki.core.commands.session import Activity
-from loki.core.commands.tasks import WorkFlagged
+from loki.core.commands.tasks import Rejection, WorkFlagged
 from loki.core.task import TaskRecord
+from loki.prompts.text import join, template
+from loki.repository.additions import trees
 from loki.repository.branch import Branch, Work
 from loki.repository.joining import Join
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import CheckRun
+from loki.supervisor.tasks.relocking import Relocker
 from loki.waiting import offload
+from loki.workspace import artifacts
 from loki.workspace.base import Workspace
 
 
@@ -23,6 +27,14 @@ class Landing:
         self._workspace = workspace
         self._checker = checker
         self._green: dict[tuple[str, ...], CheckRun] = {}
+        self._relocker = Relocker(branch, workspace, checker, task_id)
+        self._changed: dict[Work, list[str]] = {}
+        self._merged: dict[str, list[str]] = {}
+        """By tree, the files in which a conflict was settled with no agent."""
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self._checker.commands(self.own_checks))
 
     @property
     def own_checks(self) -> list[str]:
@@ -40,6 +52,8 @@ class Landing:
         assert self.work
         tree, conflicts = self._branch.rebase(self.work, parent)
         if conflicts:
+            tree, conflicts = self._merge_additions(self.work, parent, tree, conflicts)
+        if conflicts:
             return self._branch.wrap(tree, parent), conflicts
         tasks = self._tasks
         own = tasks[-1]
@@ -55,6 +69,38 @@ class Landing:
         if not (sync and work):
             return work
         return await offload(Join(self._branch, sync.base, sync.commit).staged, work)
+
+    async def changed(self) -> list[str]:
+        """The paths that the work changes."""
+        work = self.work
+        assert work
+        if work not in self._changed:
+            command = ("diff-tree", "-r", "-z", "--name-only", work.base, work.tree)
+            self._changed = {work: await offload(self._branch.repo.git.paths, *command)}
+        return self._changed[work]
+
+    async def relock(self, merged: Work, conflicts: list[str]) -> bool:
+        """True if the conflict lay in lock files alone, and the work now holds new ones."""
+        work = await self._relocker.settle(merged, conflicts, await self.changed())
+        if work:
+            self.work = work
+            self._merged[work.tree] = [*self._merged.get(merged.tree, []), *conflicts]
+        return work is not None
+
+    def excuse(self, red: Rejection, candidate: Work) -> Rejection:
+        """A red check may be the fault of Loki's own merge, so then it costs no attempt, as a conflict does not."""
+        merged = self._merged_without_agent(candidate)
+        self._merged.clear()
+        if not merged:
+            return red
+        return red._replace(free=True, feedback=join(red.feedback, template("merged_for_you", paths=some(merged, 50))))
+
+    def log_merge(self, candidate: Work) -> None:
+        if merged := self._merged_without_agent(candidate):
+            self._ledger.log(self.task_id, f"-- merged with landed work, with no agent: {some(merged)}")
+
+    def wait_behind(self, task_id: str) -> None:
+        self._ledger.apply(Activity(self.task_id, f"waiting for {task_id}, which resolves a conflict in its files"))
 
     async def verify(self, candidate: Work) -> CheckRun:
         """The same tree is not checked twice."""
@@ -89,6 +135,20 @@ class Landing:
         tasks = self._ledger.state.tasks
         own = tasks[self.task_id]
         return [*tasks.carried_by(own.id), own]
+
+    def _merge_additions(self, work: Work, parent: str, tree: str, conflicts: list[str]) -> tuple[str, list[str]]:
+        """Lock files are left alone, since only their tool can tell what belongs in them."""
+        locks = list(filter(artifacts.is_lock, conflicts))
+        others = [path for path in conflicts if path not in locks]
+        if not others:
+            return tree, locks
+        tree, left = trees.settle(self._branch.repo.git, tree, others, work.base, parent, work.commit)
+        self._merged[tree] = [path for path in others if path not in left]
+        return tree, left + locks
+
+    def _merged_without_agent(self, candidate: Work) -> list[str]:
+        assert self.work
+        return list(dict.fromkeys(self._merged.get(self.work.tree, []) + self._merged.get(candidate.tree, [])))
 
     def _remember(self, run: CheckRun, candidate: Work) -> CheckRun:
         if not self._checker.faults(run):

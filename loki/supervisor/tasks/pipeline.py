@@ -83,6 +83,7 @@ class Pipeline:
 
     async def _turn(self) -> Rejection | None:
         """Have the agent work, save what it left, and see whether that is fit to be checked."""
+        await self._train.back_to_agent(self._id)
         await self._hand_over_files()
         offered = self._unheard()
         said = await self._ask_agent()
@@ -203,7 +204,8 @@ class Pipeline:
             self._work = end.candidate
             if not self._task.lands_with_next:
                 step = self._task.progress.step
-                return self._red(end.run, step.dispute if isinstance(step, ReadyToLand) else None)
+                rejection = self._red(end.run, step.dispute if isinstance(step, ReadyToLand) else None)
+                return rejection and self._landing.excuse(rejection, end.candidate)
             self._ledger.apply(commands.WorkHeld(self._id))
         return None
 

@@ -1,6 +1,7 @@
 """The development phase: starts each task the moment its dependencies have landed and a worker is free."""
 
 import asyncio
+from functools import partial
 
 from loki.core import mending, picking, queries
 from loki.core.commands.plan import NotesTakenUp
@@ -8,6 +9,7 @@ from loki.core.commands.tasks import HeldWorkReleased, TaskStarted
 from loki.core.task import Held, Queued, ReadyToLand, SkipReason
 from loki.prompts.text import template
 from loki.store.ledger import Ledger
+from loki.supervisor.agent_slots import most_tasks
 from loki.supervisor.agents.runner import AgentRunner
 from loki.supervisor.halt import Halt
 from loki.supervisor.pace import Pace
@@ -102,7 +104,8 @@ class Scheduler:
         return None
 
     def _dispatch(self, only: str | None = None) -> Halt | None:
-        while len(self._running) < self._ledger.state.run.jobs:
+        slots = self._pace.agent_slots
+        while slots.has_room and len(self._running) < most_tasks(self._ledger.state.run.jobs):
             task = self._ledger.state.tasks[only] if only else picking.next_task(self._ledger.state)
             if not task or not isinstance(task.state, Queued) or task.id in self._running:
                 return None
@@ -110,9 +113,14 @@ class Scheduler:
             if needs_agent and (halt := self._agents.over_limit()):
                 return halt
             self._ledger.apply(TaskStarted(task.id))
+            slots.take(task.id)
             self._running[task.id] = asyncio.create_task(self._worker.work_on(task.id))
-            self._running[task.id].add_done_callback(lambda _: self._pace.changed.fire())
+            self._running[task.id].add_done_callback(partial(self._on_end, task.id))
         return None
+
+    def _on_end(self, task_id: str, _work: object) -> None:
+        self._worker.train.leave(task_id)
+        self._pace.changed.fire()
 
     def _is_finished(self) -> bool:
         """Nothing runs and nothing can start. False if held work has been set free to land by itself."""

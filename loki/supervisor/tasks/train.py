@@ -16,6 +16,7 @@ from loki.supervisor.checks.judging import CheckRun
 from loki.supervisor.halt import Halt, ending_for
 from loki.supervisor.pace import Pace
 from loki.supervisor.tasks.landing import Landing
+from loki.supervisor.tasks.precedence import Precedence
 from loki.waiting import Signal, cancel, offload, undisturbed
 
 
@@ -61,27 +62,62 @@ class Train:
         self._coupling = asyncio.Lock()
         self._restacking: set[Landing] = set()
         self._restacked = Signal()
+        self._precedence = Precedence()
 
     async def ride(self, rider: Landing) -> End:
         """A conflict or a red check is blamed on a rider only once all that it was stacked on has landed."""
+        if rider.has_checks:
+            self._pace.agent_slots.give_up(rider.task_id)
         try:
             while True:
-                if end := await self._lap(rider):
+                await self._give_way(rider)
+                end = await self._lap(rider)
+                if isinstance(end, Conflict) and await rider.relock(end.merged, end.paths):
+                    continue
+                if end:
                     return end
         finally:
             self._back_in_line(rider)
 
+    async def back_to_agent(self, task_id: str) -> None:
+        """Wait for a place for the task's agent, if the task has given up its own."""
+        await self._pace.agent_slots.regain(task_id)
+
+    def leave(self, task_id: str) -> None:
+        """The task no longer runs, so nobody is to wait for it."""
+        self._precedence.release(task_id)
+        self._pace.agent_slots.give_up(task_id)
+
+    async def _give_way(self, rider: Landing) -> None:
+        """Wait while an earlier task resolves a conflict in the rider's files."""
+        while other := await self._must_wait_for(rider):
+            self._back_in_line(rider)
+            self._pace.agent_slots.give_up(rider.task_id)
+            rider.wait_behind(other)
+            await self._precedence.changed.wait()
+
+    async def _must_wait_for(self, rider: Landing) -> str | None:
+        if self._precedence.is_empty:
+            return None
+        changed = await rider.changed()
+        return self._precedence.ahead_of(rider.task_id, changed, {car.rider.task_id for car in self._cars})
+
     async def _lap(self, rider: Landing) -> End | None:
         """None if the rider must be stacked again."""
         async with self._coupling:
+            if await self._must_wait_for(rider):
+                return None
             ahead = self._cars[-1] if self._cars else None
             parent = ahead.candidate.commit if ahead else self._ledger.state.tip
             candidate, conflicts = await offload(rider.stack, parent)
             if ahead and ahead.fate.done() and not ahead.fate.result():
                 return None
             car = _Car(rider, candidate)
-            if not conflicts:
+            if conflicts:
+                self._precedence.reserve(rider.task_id, conflicts, await rider.changed())
+            else:
                 self._cars.append(car)
+                self._precedence.changed.fire()
         if conflicts:
             return await self._blame_conflict(Conflict(candidate, conflicts), rider, ahead)
         try:
@@ -103,7 +139,8 @@ class Train:
         self._back_in_line(rider)
         if not ahead:
             return conflict
-        await _lands(ahead)
+        if not await _lands(ahead):
+            return None
         candidate, conflicts = await offload(rider.stack, self._ledger.state.tip)
         return Conflict(candidate, conflicts) if conflicts else None
 
@@ -139,6 +176,8 @@ class Train:
         except Exception as error:
             raise Halt(ending_for(error)) from error
         self._cars.remove(car)
+        self._precedence.release(car.rider.task_id)
+        car.rider.log_merge(car.candidate)
         car.fate.set_result(True)
         await car.rider.raise_bar(run, car.candidate)
         if self._branch.could_not_sign:
