@@ -130,6 +130,7 @@ class Session(Model):
     started_at: datetime
     updated_at: datetime
     pid: int | None = Field(default=None, description="The supervisor's, while it lives.")
+    first_task: str | None = Field(default=None, description="Its title. It names a session that has no spec.")
     current_phase: Phase | None = None
     task_count: int = 0
     completed_tasks: int = 0

@@ -83,6 +83,7 @@ def session(state: State) -> Session:
         started_at=record.started_at,
         updated_at=record.updated_at,
         pid=state.run.pid,
+        first_task=next((each.title for each in state.tasks), None),
         current_phase=state.phase,
         task_count=len(state.tasks),
         completed_tasks=len(state.tasks.having(Landed)),

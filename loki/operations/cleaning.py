@@ -65,8 +65,8 @@ def _clean_one(files: SessionFiles, problems: list[str]) -> list[str]:
         state = ledger.state
         if Path(state.session.git_dir).is_dir():
             branch = branch_of(state)
-            pool = Pool(files.worktrees, branch)
-            problems += after_crash.tear_down(files.id, branch.repo, dict(state.run.given), pool)
+            for folder in (*visits.copy_folders(files), files.worktrees):
+                problems += after_crash.tear_down(files.id, branch.repo, dict(state.run.given), Pool(folder, branch))
         return clear(files, state)
 
 

@@ -89,7 +89,7 @@ def sessions(found: list[Session], everywhere: bool, prefix: str, width: int | N
                 words.clock(session.started_at),
                 words.worked(session.spans),
                 session.provider,
-                words.spec_name(session),
+                _subject(session),
                 session.repository if everywhere and not width else None,
             ]
         )
@@ -105,11 +105,13 @@ def numbered_sessions(choices: list[Session]) -> Document:
     for number, session in enumerate(choices, 1):
         landed = f"{session.completed_tasks}/{session.task_count}"
         began = words.clock(session.started_at)
-        rows.append(
-            [bold(str(number)), session.id, words.state(session.status), landed, began, words.spec_name(session)]
-        )
-    header = ("#", "SESSION", "STATE", "TASKS", "STARTED", "SPEC")
+        rows.append([bold(str(number)), session.id, words.state(session.status), landed, began, _subject(session)])
+    header = ("#", "SESSION", "STATE", "TASKS", "STARTED", "WORK")
     return [Table([RIGHT, LEFT, LEFT, RIGHT, LEFT, CUT], rows, header)]
+
+
+def _subject(session: Session) -> str:
+    return words.spec_name(session) or one_line(session.first_task or "")
 
 
 def _no_sessions(everywhere: bool, prefix: str) -> str:

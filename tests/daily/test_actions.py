@@ -1,5 +1,6 @@
 """The workflow in docs/actions.md."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -12,6 +13,13 @@ from tests.kit.standin import StandIn, answer, say, shell
 from tests.test_manual import blocks
 
 (WORKFLOW,) = blocks("docs/actions.md", "yaml")
+ACTIONLINT = shutil.which("actionlint")
+
+
+@pytest.mark.skipif(not ACTIONLINT, reason="needs actionlint")
+def test_actionlint_finds_no_fault():
+    done = subprocess.run([ACTIONLINT, "-"], input=WORKFLOW, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
 
 
 def model(request):

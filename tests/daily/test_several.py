@@ -104,12 +104,25 @@ def test_checks_of_two_sessions_share_a_slot_that_a_pause_gives_up(project):
     project.marked("checking")
     second = start(project, "quick", checks=["true"])
     until(lambda: any("wait their turn" in event.data.message for event in client.events(second)))
-    assert client.task("quick", second).status == "running"
+    assert project.prompts("quick") == []  # even its first try of the base has to wait
     client.pause(first)
     assert client.wait(second).session.exit_code == 0
     client.resume(first)
     project.mark("go")
     assert client.wait(first).session.exit_code == 0
+
+
+@pytest.mark.slow
+def test_a_check_that_clashes_with_another_sessions_is_not_taken_for_an_old_failure(project):
+    client = project.client
+    holds_the_port = f'mkdir "$SCRATCH/port"; : > "$SCRATCH/in"; {wait_for("go")}; rmdir "$SCRATCH/port"'
+    first = start(project, "first", checks=[f"[ -e first.txt ] || {{ {holds_the_port}; }}"])
+    project.marked("in")
+    second = start(project, "second", checks=['[ ! -e "$SCRATCH/port" ] || { : > "$SCRATCH/clashed"; false; }'])
+    project.marked("clashed")
+    project.mark("go")
+    assert [client.wait(each).session.exit_code for each in (first, second)] == [0, 0]
+    assert client.status(second).warnings == []
 
 
 def test_a_slot_knows_of_company_and_one_taken_alone_has_none(tmp_path):

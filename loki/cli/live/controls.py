@@ -194,6 +194,7 @@ class Controls:
 
     def show_help(self) -> None:
         self.helping = True
+        self.tell("")  # the keys need every row of a small window
 
     def step(self, rows: int) -> None:
         """Move the selection up or down. With no task selected yet, it starts where the work is."""

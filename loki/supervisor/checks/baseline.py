@@ -88,7 +88,7 @@ class Baseline:
             self.ledger.apply(CheckTried(CheckRecord(setup.command, "gating" if works else "not-yet")))
         untried = [check for check in state.checks.shared if self._is_untried(check)]
         commands = [check.command for check in untried]
-        results = [each async for each in self.checker.in_turn(workspace, state.tip, commands)]
+        results = await self.checker.run_all(workspace, state.tip, commands)
         for check, result in zip(untried, results, strict=True):
             await self._settle(check, result, workspace, is_empty)
 

@@ -83,6 +83,18 @@ class Checker:
                 await workspace.undo_edits(commit)
             yield await self.check(workspace, command, task_id)
 
+    async def run_all(self, workspace: Workspace, commit: str, commands: Sequence[str]) -> list[CommandResult]:
+        """Run checks that are no task's, in one slot. If any is red beside another session's, all run again alone."""
+        if not commands:
+            return []
+        async with self.slots.take() as slot:
+            results = [result async for result in self.in_turn(workspace, commit, commands)]
+        if not slot.crowded or all(result.passed for result in results):
+            return results
+        async with self.slots.take(alone=True):
+            await workspace.undo_edits(commit)
+            return [result async for result in self.in_turn(workspace, commit, commands)]
+
     async def verify(
         self, workspace: Workspace, commit: str, own: Sequence[str], task_id: str, alone: bool = False
     ) -> CheckRun:

@@ -78,7 +78,7 @@ class FinalChecks:
             if not setup.passed:
                 return run
         shared = [check.command for check in state.checks.shared]
-        run.results += [result async for result in self.checker.in_turn(workspace, state.tip, shared)]
+        run.results += await self.checker.run_all(workspace, state.tip, shared)
         if shared and own:
             await workspace.undo_edits(state.tip)
         run.results += await self._side_by_side(workspace, own)
@@ -104,7 +104,8 @@ class FinalChecks:
         finally:
             await cancel(*lanes)
         for command in doubtful:
-            results[command] = await checker.check(workspace, command, None)
+            async with checker.slots.take(alone=True):
+                results[command] = await checker.check(workspace, command, None)
         return [results[command] for command in commands]
 
     async def _add_repairs(self, faults: list[CommandResult], workspace: Workspace) -> None:

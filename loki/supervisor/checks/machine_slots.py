@@ -38,7 +38,7 @@ class MachineSlots:
     def of(cls, ledger: Ledger) -> "MachineSlots":
         @cache
         def say_once() -> None:
-            ledger.apply(Mention("Checks wait their turn: another session's have the machine's check slots."))
+            ledger.apply(Mention("Checks wait their turn: other sessions are using this machine's check slots."))
 
         return cls(check_slots(), lambda: ledger.state.life == Paused(frozen=True), say_once)
 

@@ -84,5 +84,5 @@ class Trial:
             if setup := await checker.prepare(workspace, commit):
                 run.results.append(setup)
             if not checker.faults(run):
-                run.results += [result async for result in checker.in_turn(workspace, commit, [*shared, *own])]
+                run.results += await checker.run_all(workspace, commit, [*shared, *own])
         return run
