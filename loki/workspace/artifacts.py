@@ -1,8 +1,9 @@
 """What never lands, and which files decide a project's dependencies."""
 
 import os
+import re
 import shlex
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
@@ -91,6 +92,7 @@ _DEPENDENCY_FILES = (
     "Package.swift",
     "deno.json",
 )
+_DEPENDENCY_NAME = re.compile("|".join(map(translate, _DEPENDENCY_FILES)))
 
 
 def named(path: str, patterns: tuple[str, ...]) -> bool:
@@ -117,7 +119,12 @@ def is_cache(name: str) -> bool:
 def affects_setup(path: str, setup: str) -> bool:
     """Tell whether a path is a dependency file, or a file that the setup command names."""
     words = {word.strip("'\";").removeprefix("./") for word in setup.split()}
-    return path in words or named(path, _DEPENDENCY_FILES) or PurePosixPath(path).match("requirements/*.txt")
+    return path in words or is_dependency_file(path)
+
+
+def is_dependency_file(path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    return bool(_DEPENDENCY_NAME.match(name)) or (folder.rpartition("/")[2] == "requirements" and name.endswith(".txt"))
 
 
 def is_lock(path: str) -> bool:

@@ -103,6 +103,9 @@ class Workspace(Protocol):
     async def undo_edits(self, commit: str) -> None:
         """Restore the tracked files, and keep what has been built."""
 
+    async def holds_build_output(self) -> bool:
+        """Whether anything has been made here but installs, caches and the single files of `copy` and `setup`."""
+
     async def detect(self, started_in: str) -> Commands:
         """The setup and the checks that the files show."""
 

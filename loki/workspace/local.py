@@ -6,6 +6,7 @@ import os
 import shutil
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from loki import providers
 from loki.contract.visits import Room
@@ -39,6 +40,9 @@ class LocalWorkspace:
     async def undo_edits(self, commit: str) -> None:
         await offload(self._worktree.undo_edits, commit)
 
+    async def holds_build_output(self) -> bool:
+        return await offload(self._worktree.holds_build_output)
+
     async def detect(self, started_in: str) -> detect.Commands:
         return await offload(detect.find, self._worktree.path, started_in)
 
@@ -46,7 +50,7 @@ class LocalWorkspace:
         command = await offload(self._begin_setup, commit, setup, base)
         if command:
             await self._machine.tenancies.tear_down([self._worktree])
-            self._is_setting_up = True
+        self._is_setting_up = bool(command)
         return command
 
     async def end_setup(self, command: str, commit: str, passed: bool) -> None:
@@ -54,6 +58,11 @@ class LocalWorkspace:
         await offload(self._worktree.end_setup, command, commit, passed)
 
     async def run(self, command: str, caller: Caller, recording: Recording = Recording.NONE) -> CommandResult:
+        if self._is_setting_up:
+            return await self._machine.installer.set_up(self._worktree, command, partial(self._run, caller=caller))
+        return await self._run(command, caller, recording)
+
+    async def _run(self, command: str, caller: Caller, recording: Recording = Recording.NONE) -> CommandResult:
         spec = await offload(self._machine.command_spec, self._worktree, caller, self._is_setting_up)
         if recording is not Recording.NONE:
             keep_going = recording is Recording.KEEP_GOING

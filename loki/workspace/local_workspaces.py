@@ -81,6 +81,7 @@ class LocalWorkspaces:
 
     async def tear_down(self) -> list[str]:
         await self._machine.tenancies.tear_down(self._pool.worktrees())
+        await self._machine.installer.clear()
         return self._machine.tenancies.problems
 
     async def use(self) -> list[ProcessUse]:

@@ -17,6 +17,7 @@ from loki.workspace.base import Caller, TurnRequest
 from loki.workspace.confinement import Confinement, Purpose
 from loki.workspace.gate.inspection import Gate
 from loki.workspace.instructions import untracked_instructions
+from loki.workspace.sharing.installer import Installer
 from loki.workspace.shell import Shell
 from loki.workspace.tenancy import Tenancies
 from loki.workspace.worktree import Worktree
@@ -40,6 +41,7 @@ class Machine:
         self._confinement = Confinement(session_id, repo, settings, temp)
         self.environment = self._confinement.environment
         self.tenancies = Tenancies(self._confinement, self.shell, settings.teardown)
+        self.installer = Installer(settings)
 
     @cached_property
     def files_to_copy(self) -> list[str]:

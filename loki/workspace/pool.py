@@ -25,6 +25,8 @@ THROW_AWAY = "scratch-"
 """Nothing in a worktree whose name begins with this is anyone's work."""
 DEPLOYMENT = "deploy-"
 """How the name begins of a worktree that a result is deployed from. A server and its data may live there."""
+INSTALLS = "installs"
+"""The folder beside the worktrees where a run keeps installs to copy from."""
 _TOO_SHORT_TO_EDIT = 1_000_000_000  # nanoseconds
 
 
@@ -143,6 +145,7 @@ class Pool:
 
     def discard_all(self) -> None:
         """Remove every worktree whose files can be saved, but no deployment. `take_notices` names the others."""
+        remove(self.folder.with_name(INSTALLS))
         self.recover()
         for name in [name for name in self._worktrees if not name.startswith(DEPLOYMENT)]:
             with self._or_leave_alone(name):

@@ -141,6 +141,15 @@ class Worktree:
     def provide(self, patterns: list[str]) -> None:
         self._untracked.copy_in(self.branch.repo.root, patterns, lambda: self.record.save(self.folder))
 
+    def holds_build_output(self) -> bool:
+        given = {*self.record.provided, *self.record.made}
+        for path in self.git.paths("ls-files", "-z", "--others", "--directory"):
+            is_given_file = path in given and not path.endswith("/")
+            is_cache = artifacts.named(path, (*artifacts.THROWAWAY, "*.egg-info", ".mypy_cache"))
+            if not (is_given_file or is_cache or artifacts.is_install(self.path / path)):
+                return True
+        return False
+
     def needs_setup(self, command: str, commit: str) -> bool:
         if not self.record.setup:
             return True

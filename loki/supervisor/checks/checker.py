@@ -10,10 +10,13 @@ from loki.core.commands.session import Activity, Announce
 from loki.results import edits
 from loki.sessions.reading import repo_of
 from loki.store.ledger import Ledger
+from loki.supervisor.agent_slots import most_tasks
 from loki.supervisor.checks import changes
 from loki.supervisor.checks.bars import Bars
 from loki.supervisor.checks.judging import CheckRun, Edits
+from loki.supervisor.checks.load import Load
 from loki.supervisor.checks.machine_slots import MachineSlots
+from loki.supervisor.checks.passes import Passes
 from loki.supervisor.checks.slots import Slots
 from loki.waiting import offload
 from loki.workspace.base import Caller, CommandResult, Recording, Workspace
@@ -24,8 +27,11 @@ class Checker:
         self._ledger = ledger
         self._git = repo_of(ledger.state).git
         self.bars = Bars(ledger.files.folder / "results.json")
-        machine = MachineSlots.of(ledger)
-        self.slots = Slots(lambda: 1 if ledger.state.checks.serial else settings.check_jobs or settings.jobs, machine)
+        at_once = settings.check_jobs or most_tasks(settings.jobs)
+        self.slots = Slots(lambda: 1 if ledger.state.checks.serial else at_once, MachineSlots.of(ledger), Load())
+        self._passes = Passes()
+        self._checks_build: bool | None = None
+        """Whether the shared checks leave files that a later check could use. None until they have run."""
 
     def commands(self, own: Sequence[str]) -> list[str]:
         shared = [check.command for check in self._ledger.state.checks.shared]
@@ -78,10 +84,18 @@ class Checker:
         self, workspace: Workspace, commit: str, commands: Sequence[str], task_id: str | None = None
     ) -> AsyncIterator[CommandResult]:
         """A check may use what an earlier one has built, but never sees what one has rewritten."""
+        if not commands:
+            return
+        tree = await offload(self._git.tree_of, commit)
         for number, command in enumerate(commands):
             if number:
                 await workspace.undo_edits(commit)
-            yield await self.check(workspace, command, task_id)
+            result = await self.check(workspace, command, task_id)
+            if result.passed:
+                self._passes.add(tree, result)
+            if not self._checks_build and [command] == self.commands([])[-1:]:
+                self._checks_build = await workspace.holds_build_output()
+            yield result
 
     async def run_all(self, workspace: Workspace, commit: str, commands: Sequence[str]) -> list[CommandResult]:
         """Run checks that are no task's, in one slot. If any is red beside another session's, all run again alone."""
@@ -98,15 +112,22 @@ class Checker:
     async def verify(
         self, workspace: Workspace, commit: str, own: Sequence[str], task_id: str, alone: bool = False
     ) -> CheckRun:
-        """Stops at the first result that counts against the tree."""
+        """Stops at the first result that counts against the tree. What has passed on that tree is not run again."""
         if not self.commands(own) and not self._ledger.state.checks.setup:
             return CheckRun(own)
         run = await self.begin(commit, own)
+        passed = self._passes.on(await offload(self._git.tree_of, commit))
+        commands = self._quickest_first(own)
+        to_run = [command for command in commands if command not in passed]
+        if to_run and self._may_build:
+            to_run = commands
+        run.results += [passed[command] for command in commands if command not in to_run]
+        if commands and not to_run:
+            return run
         async with self.slots.take(alone) as slot:
             if setup := await self.prepare(workspace, commit, task_id):
                 run.results.append(setup)
-            commands = [] if self.faults(run) else self.commands(own)
-            async for result in self.in_turn(workspace, commit, commands, task_id):
+            async for result in self.in_turn(workspace, commit, [] if self.faults(run) else to_run, task_id):
                 run.results.append(result)
                 if faults := self.faults(run):
                     run.stopped_by = faults[0]
@@ -127,6 +148,8 @@ class Checker:
     async def check(self, workspace: Workspace, command: str, task_id: str | None) -> CommandResult:
         """Run a check, with results per test. Where old failures may have hidden new ones, run it on past them."""
         result = await self.execute(workspace, command, task_id, recording=Recording.AS_WRITTEN)
+        if not result.passed:
+            self._passes.forget(command)
         known = self._ledger.state.checks.find(command)
         may_be_excused = known and known.gate != "gating"
         if result.passed or result.results.whole or not result.results.failed or not may_be_excused:
@@ -158,6 +181,18 @@ class Checker:
         data = {"command": command, "taskId": task_id, "seconds": round(result.seconds, 3)}
         ledger.apply(Announce("check:passed" if result.passed else "check:failed", message, data))
         return result
+
+    @property
+    def _may_build(self) -> bool:
+        """A check that has never passed may yet turn out to build something."""
+        shared = self._ledger.state.checks.shared
+        return self._checks_build is not False or any(check.gate == "not-yet" for check in shared)
+
+    def _quickest_first(self, own: Sequence[str]) -> list[str]:
+        """A task's own check is the quickest and the likeliest to fail, but it may need what the others build."""
+        if self._may_build:
+            return self.commands(own)
+        return list(dict.fromkeys([*own, *self.commands([])]))
 
     def _caller(self, task_id: str | None) -> Caller:
         return Caller(task_id=task_id, attempt=len(self._ledger.state.tasks[task_id].attempts) if task_id else 0)

@@ -1,9 +1,11 @@
 """Limits how many workspaces run checks at once, and lets one run alone."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from loki.supervisor.checks.load import SAMPLE_SECONDS, Load
 from loki.supervisor.checks.machine_slots import MachineSlots
 from loki.waiting import Signal
 
@@ -16,8 +18,12 @@ class Slot:
 
 
 class Slots:
-    def __init__(self, capacity: Callable[[], int], machine: MachineSlots | None = None) -> None:
-        """With a `machine`, each slot is also one of those that all sessions share."""
+    def __init__(
+        self, capacity: Callable[[], int], machine: MachineSlots | None = None, load: Load | None = None
+    ) -> None:
+        """With a `machine`, each slot is also one that all sessions share. With a `load`, a full machine gives none."""
+        self._load = load
+        self._measuring: asyncio.Task[None] | None = None
         self._machine = machine
         self.capacity = capacity
         self._waiting: list[Slot] = []
@@ -33,6 +39,8 @@ class Slots:
             await self._moved.until(lambda: self._waiting[0] is own and self._has_room(own))
             self._taken.append(self._waiting.pop(0))
             self._moved.fire()
+            if self._load and not self._measuring:
+                self._measuring = asyncio.create_task(self._measure(self._load))
             if len(self._taken) > 1:
                 for slot in self._taken:
                     slot.crowded = True
@@ -52,4 +60,17 @@ class Slots:
     def _has_room(self, own: Slot) -> bool:
         if own.alone or any(slot.alone for slot in self._taken):
             return not self._taken
+        if self._load and self._load.is_full(len(self._taken)):
+            return False
         return len(self._taken) < self.capacity()
+
+    async def _measure(self, load: Load) -> None:
+        """Runs for as long as any check does."""
+        try:
+            while self._taken:
+                if len(self._taken) >= load.cores:
+                    await load.measure()
+                self._moved.fire()
+                await asyncio.sleep(SAMPLE_SECONDS)
+        finally:
+            self._measuring = None
