@@ -135,7 +135,7 @@ class Settings(Table):
     fallback: Providers = Field(default_factory=list, description="Where work goes during a rate limit.")
     reviewer: Provider | None = Field(default=None, description="The provider that reviews, if not the workers'.")
     model: Command | None = Field(default=None, description="The main provider's model.")
-    jobs: Jobs = Field(default=4, description="Tasks at once.")
+    jobs: Jobs = Field(default=4, description="Agents at once.")
     attempts: Attempts = Field(default=3, description="Tries before a task fails.")
     budget: float | None = Field(default=None, gt=0, description="US dollars for the whole session.")
     max_tokens: int | None = Field(default=None, gt=0, description="Tokens for the whole session.")
@@ -144,7 +144,7 @@ class Settings(Table):
     task_timeout: Duration = Field(default=3600, description="How long one turn of an agent may take.")
     checks: Commands | None = Field(default=None, description="Commands that gate every landing.")
     check_timeout: Duration = Field(default=1200, description="How long a check, setup or deployment may take.")
-    check_jobs: Jobs | None = Field(default=None, description="Checks at once; `jobs`, if left out.")
+    check_jobs: Jobs | None = Field(default=None, description="Checks at once; if left out, as many as there is room for.")
     setup: Command | None = Field(default=None, description="Installs dependencies in a worktree.")
     teardown: Command | None = Field(default=None, description="Undoes what `setup` made outside a worktree.")
     env: dict[VariableName, VariableValue] = Field(
