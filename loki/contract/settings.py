@@ -144,7 +144,7 @@ class Settings(Table):
     task_timeout: Duration = Field(default=3600, description="How long one turn of an agent may take.")
     checks: Commands | None = Field(default=None, description="Commands that gate every landing.")
     check_timeout: Duration = Field(default=1200, description="How long a check, setup or deployment may take.")
-    check_jobs: Jobs | None = Field(default=None, description="Checks at once; if left out, as many as there is room for.")
+    check_jobs: Jobs | None = Field(default=None, description="Checks at once; what fits, if left out.")
     setup: Command | None = Field(default=None, description="Installs dependencies in a worktree.")
     teardown: Command | None = Field(default=None, description="Undoes what `setup` made outside a worktree.")
     env: dict[VariableName, VariableValue] = Field(

@@ -31,6 +31,8 @@ class Branch:
         self.could_not_sign = False
         self.saved: dict[str, Work] = {}
         """The work that each of the session's refs keeps."""
+        self._parents: dict[str, str] = {}
+        """The parent of each candidate that this run has made."""
         self._ref = f"refs/heads/{self.name}"
         self._work_refs = f"refs/loki/{session_id}/"
         self._session_trailer = f"Loki-Session: {session_id}"
@@ -83,7 +85,11 @@ class Branch:
         """Return the tree that `work` gives on top of `onto`, and the paths in conflict."""
         if work.base == onto:
             return work.tree, []
-        if self.repo.git.contains(onto, work.base) or self.is_unfinished(work.base):
+        if (
+            self._was_stacked(onto, work.base)
+            or self.repo.git.contains(onto, work.base)
+            or self.is_unfinished(work.base)
+        ):
             return self.repo.git.merge_trees(onto, work.commit)
         return self.transplant(work.commit, work.base, onto)
 
@@ -103,7 +109,9 @@ class Branch:
     def candidate(self, tree: str, parent: str, title: str, body: str, task_ids: list[str]) -> Work:
         """Make the commit that would land."""
         message = commit_message(title, body, self.trailers(task_ids))
-        return Work(self.commit(tree, [parent], message), tree, parent)
+        commit = self.commit(tree, [parent], message)
+        self._parents[commit] = parent
+        return Work(commit, tree, parent)
 
     def trailers(self, task_ids: list[str]) -> list[str]:
         return [*(_TASK_TRAILER + task_id for task_id in task_ids), self._session_trailer]
@@ -185,6 +193,12 @@ class Branch:
         git_dir = self.repo.git_dir
         for lock in [git_dir / f"{self._ref}.lock", *(git_dir / self._work_refs).glob("*.lock")]:
             lock.unlink(missing_ok=True)
+
+    def _was_stacked(self, commit: str, base: str) -> bool:
+        """Tell, with no call to git, whether only this run's candidates lie between `base` and `commit`."""
+        while commit != base and commit in self._parents:
+            commit = self._parents[commit]
+        return commit == base
 
 
 def _ref_named_by(head: Path) -> str | None:
