@@ -43,6 +43,13 @@ def _variable_name(name: str) -> str:
     return name
 
 
+def _commit_template(template: str) -> str:
+    fields = set(re.findall(r"\{(\w+)\}", template))
+    if "{title}" not in template.partition("\n")[0] or fields - {"title", "type", "task", "session"}:
+        raise ValueError("expected {title} in the first line, and no other fields but {type}, {task} and {session}")
+    return template
+
+
 def _number_as_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
@@ -71,6 +78,13 @@ class Table(Input):
 class DeploySettings(Table):
     command: Command | None = Field(default=None, description="What `--deploy` runs, outside the fence.")
     rollback: Command | None = Field(default=None, description="Runs when the deployment or its probe fails.")
+
+
+class CommitSettings(Table):
+    template: Annotated[Command, AfterValidator(_commit_template)] | None = Field(
+        default=None, description="A commit's subject. `{title}`, `{type}`, `{task}` and `{session}` are filled in."
+    )
+    hooks: bool = Field(default=True, description="Run the repository's pre-commit hooks on each task's files.")
 
 
 class PullRequestSettings(Table):
@@ -155,6 +169,7 @@ class Settings(Table):
     )
     review: bool = Field(default=True, description="Have the result reviewed against the spec.")
     notify: Command | None = Field(default=None, description="Gets an event as JSON on stdin when you are needed.")
+    commit: CommitSettings = Field(default_factory=CommitSettings)
     pr: PullRequestSettings = Field(default_factory=PullRequestSettings)
     models: ModelSettings = Field(default_factory=ModelSettings)
     effort: EffortSettings = Field(default_factory=EffortSettings)

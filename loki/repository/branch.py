@@ -6,8 +6,8 @@ from pathlib import Path
 
 from loki.contract.errors import conflict
 from loki.files import safe_name
+from loki.repository.convention import Convention
 from loki.repository.git import GitError
-from loki.repository.message import commit_message
 from loki.repository.repo import Repo
 
 _UNFINISHED = "Unfinished work"
@@ -27,12 +27,14 @@ class Branch:
     def __init__(self, repo: Repo, session_id: str) -> None:
         self.repo = repo
         self.name = f"loki/{session_id}"
+        self.convention = Convention()
         self.signs = False
         self.could_not_sign = False
         self.saved: dict[str, Work] = {}
         """The work that each of the session's refs keeps."""
         self._parents: dict[str, str] = {}
         """The parent of each candidate that this run has made."""
+        self._session_id = session_id
         self._ref = f"refs/heads/{self.name}"
         self._work_refs = f"refs/loki/{session_id}/"
         self._session_trailer = f"Loki-Session: {session_id}"
@@ -108,7 +110,8 @@ class Branch:
 
     def candidate(self, tree: str, parent: str, title: str, body: str, task_ids: list[str]) -> Work:
         """Make the commit that would land."""
-        message = commit_message(title, body, self.trailers(task_ids))
+        names = {"task": ", ".join(task_ids), "session": self._session_id}
+        message = self.convention.message(title, body, self.trailers(task_ids), names)
         commit = self.commit(tree, [parent], message)
         self._parents[commit] = parent
         return Work(commit, tree, parent)

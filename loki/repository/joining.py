@@ -5,11 +5,9 @@ would bring those commits along, so the session's own commits are replayed.
 """
 
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from loki.repository import trees
 from loki.repository.branch import Branch, Work
-from loki.repository.git import nul_separated
 from loki.repository.message import commit_message
 
 
@@ -64,7 +62,7 @@ class Join:
         if self.branch.is_unfinished(work.base):
             return work
         tree, conflicts = self._combine(work.base)
-        stage = self.branch.wrap(self._with_files_of(work.base, conflicts, tree), work.base)
+        stage = self.branch.wrap(trees.with_files_of(self.branch.repo.git, work.base, conflicts, tree), work.base)
         return self.branch.wrap(work.tree, stage.commit)
 
     def _is_a_merge(self) -> bool:
@@ -91,14 +89,3 @@ class Join:
             author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
             copy = branch.commit(tree, [copy], message, author)
         return copy
-
-    def _with_files_of(self, commit: str, paths: list[str], tree: str) -> str:
-        """Return `tree` with these paths as `commit` has them."""
-        if not paths:
-            return tree
-        with TemporaryDirectory() as folder:
-            git = self.branch.repo.git.with_variables({"GIT_INDEX_FILE": str(Path(folder) / "index")})
-            git("read-tree", tree)
-            git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(paths))
-            git("update-index", "-z", "--index-info", stdin=git("ls-tree", "-r", "-z", commit, "--", *paths))
-            return git("write-tree")

@@ -40,6 +40,7 @@ from loki.supervisor.review.reviewer import Reviewer
 from loki.supervisor.review.trial import Trial
 from loki.supervisor.saver import Saver
 from loki.supervisor.startup.bootstrap import Opened, Process, bootstrap
+from loki.supervisor.tasks.hooks import Hooks
 from loki.supervisor.tasks.scheduler import Scheduler
 from loki.supervisor.tasks.train import Train
 from loki.supervisor.tasks.worker import Worker
@@ -92,7 +93,8 @@ class Supervisor:
         agents = AgentRunner(ledger, pace, settings, opened.verbose)
         checker = Checker(ledger, settings)
         consultant = Consultant(ledger, settings, workspaces, agents, checker.prepare)
-        worker = Worker(ledger, branch, workspaces, agents, checker, Train(ledger, pace, branch))
+        hooks = Hooks(ledger, branch, checker, settings.commit)
+        worker = Worker(ledger, branch, workspaces, agents, checker, Train(ledger, pace, branch), hooks)
         orderer = Orderer(ledger, consultant)
         scheduler = Scheduler(ledger, pace, worker, agents, Mender(ledger, consultant), orderer)
         syncer = Syncer(ledger, self._saver, branch, Trial(ledger, workspaces, checker), scheduler)

@@ -145,6 +145,12 @@ class Workspace(Protocol):
     async def with_locks(self, work: Work, changed: list[str]) -> Work:
         """The work, with the lock files that have just been written for the changed manifests."""
 
+    async def stage(self, head: str) -> None:
+        """Make the files that are checked out the staged changes on `head`, as a commit hook expects them."""
+
+    async def with_rewrites(self, staged: Work) -> str:
+        """The staged tree, with what a hook has since done to its changed files, and with what the hook has staged."""
+
     async def forget(self, refs: list[str]) -> None:
         """Drop the ignored files that were kept for the next turn of work that has now landed."""
 

@@ -16,7 +16,7 @@ from loki.providers.base import Listener, Result, Steer, Turn
 from loki.repository.branch import Work
 from loki.spec import detect
 from loki.waiting import offload
-from loki.workspace import artifacts, recorded, room, unattended
+from loki.workspace import artifacts, recorded, room, staging, unattended
 from loki.workspace.base import Caller, CommandResult, Recording, Snapshot, TurnRequest
 from loki.workspace.capture import UnstorableWork
 from loki.workspace.gate.objections import Objection
@@ -135,6 +135,12 @@ class LocalWorkspace:
 
     async def with_locks(self, work: Work, changed: list[str]) -> Work:
         return await offload(self._worktree.with_locks, work, changed)
+
+    async def stage(self, head: str) -> None:
+        await offload(staging.stage, self._worktree, head)
+
+    async def with_rewrites(self, staged: Work) -> str:
+        return await offload(staging.with_rewrites, self._worktree, staged)
 
     async def forget(self, refs: list[str]) -> None:
         for folder in map(self._worktree.aside, refs):

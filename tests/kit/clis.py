@@ -32,6 +32,7 @@ OPENCODE = Pin("opencode-ai", "1.19.5", postinstall="postinstall.mjs", needs_nod
 _CACHE = platformdirs.user_cache_path("loki-tests")
 _ENV = dict(os.environ)
 _NODE, _NPM = shutil.which("node"), shutil.which("npm")
+_NPM_FLAGS = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"]
 
 
 def bin_folder(name, version=None):
@@ -56,11 +57,25 @@ def bin_folder(name, version=None):
     return folder
 
 
+def packages(pinned):
+    """A `node_modules` folder with these `NAME@VERSION` packages, and with node among its programs."""
+    if not (_NODE and _NPM):
+        pytest.skip("needs Node and npm")
+    root = _CACHE / "+".join(pinned).replace("/", "-")
+    root.mkdir(parents=True, exist_ok=True)
+    node = root / "node_modules/.bin/node"
+    with open(root / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not node.exists():
+            subprocess.run([_NPM, "install", "--prefix", root, *_NPM_FLAGS, *pinned], cwd=root, env=_ENV, check=True)
+            node.symlink_to(_NODE)  # last: it marks success
+    return root / "node_modules"
+
+
 def _install(pin, prefix):
     shutil.rmtree(prefix, ignore_errors=True)
     prefix.mkdir()
-    flags = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"]
-    commands = [[_NPM, "install", "--prefix", prefix, *flags, f"{pin.package}@{pin.version}"]]
+    commands = [[_NPM, "install", "--prefix", prefix, *_NPM_FLAGS, f"{pin.package}@{pin.version}"]]
     if pin.postinstall:
         commands.append([_NODE, prefix / "node_modules" / pin.package / pin.postinstall])
     for command in commands:

@@ -17,6 +17,7 @@ from loki.core.life import Ended, Ending
 from loki.core.state import Planning, RunRecord, SessionRecord, State
 from loki.repository import bases
 from loki.repository.branch import Branch
+from loki.repository.convention import Convention
 from loki.repository.repo import Repo
 from loki.sandbox.tree import ProcessTree
 from loki.sessions.reading import read, repo_of
@@ -101,6 +102,7 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
             recovered = recovery.recover(ledger, branch, pool, launch)
         else:
             branch.point_at(ledger.state.tip)
+        branch.convention = Convention.of(repo.git, ledger.state.base, settings.commit.template)
         taken = _take_order(ledger, launch, config, config.record(provider, process.marker, os.getpid()), repo)
         if files.attachments.is_dir():
             machine.attachments = files.attachments

@@ -18,6 +18,7 @@ from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import CheckRun
 from loki.supervisor.tasks import closing, objections, overreach, rejections, weakening
 from loki.supervisor.tasks.closing import Closing
+from loki.supervisor.tasks.hooks import Hooks
 from loki.supervisor.tasks.landing import Landing
 from loki.supervisor.tasks.refusals import Refusals
 from loki.supervisor.tasks.restoring import restore
@@ -37,6 +38,7 @@ class Pipeline:
         agents: AgentRunner,
         checker: Checker,
         train: Train,
+        hooks: Hooks,
         task_id: str,
     ) -> None:
         self._ledger = ledger
@@ -45,6 +47,7 @@ class Pipeline:
         self._agents = agents
         self._checker = checker
         self._train = train
+        self._hooks = hooks
         self._id = task_id
         self._ref = branch.work_ref(task_id)
         self._landing = Landing(ledger, branch, workspace, checker, task_id)
@@ -123,8 +126,9 @@ class Pipeline:
         if adds_nothing and not why_nothing:
             return rejections.no_change(self._ignored, needs_other_work=bool(said.needs))
         self._work = await self._with_locks(snapshot)
+        self._work, refusal = await self._hooks.run(self._workspace, self._work, self._id)
         found = await self._workspace.inspect(self._work, snapshot.work)
-        if rejection := objections.to_files(found, self._ledger.state, self._id):
+        if rejection := objections.to_files(found, self._ledger.state, self._id) or refusal:
             return rejection
         if trouble := self._answer.trouble:
             self._ledger.apply(

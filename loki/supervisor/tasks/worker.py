@@ -10,6 +10,7 @@ from loki.store.ledger import Ledger
 from loki.supervisor.agents.runner import AgentRunner
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.halt import Halt
+from loki.supervisor.tasks.hooks import Hooks
 from loki.supervisor.tasks.pipeline import Pipeline
 from loki.supervisor.tasks.train import Train
 from loki.workspace.base import Workspace, Workspaces
@@ -23,6 +24,7 @@ class Worker:
     agents: AgentRunner
     checker: Checker
     train: Train
+    hooks: Hooks
 
     async def work_on(self, task_id: str) -> None:
         """Returns once the task no longer runs. It raises only what ends the whole session."""
@@ -45,7 +47,7 @@ class Worker:
         try:
             try:
                 await Pipeline(
-                    self.ledger, self.branch, workspace, self.agents, self.checker, self.train, task_id
+                    self.ledger, self.branch, workspace, self.agents, self.checker, self.train, self.hooks, task_id
                 ).run()
             finally:
                 interrupted = await workspace.rescue()

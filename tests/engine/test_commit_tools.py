@@ -1,0 +1,64 @@
+"""The real hook managers, commitlint, Nx and Turborepo, inside the fence."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.kit import clis
+
+pytestmark = pytest.mark.slow
+
+PACKAGES = ["@commitlint/cli@20.5.3", "@commitlint/config-conventional@20.5.3", "lefthook@2.3.3", "lint-staged@16.4.0"]
+FIX = """for file; do
+    if grep -q forbidden "$file"; then echo "$file has a bad word"; exit 1; fi
+    tr a-z A-Z < "$file" > "$TMPDIR/up"; cat "$TMPDIR/up" > "$file"
+done
+"""
+PRE_COMMIT = (
+    "repos:\n- repo: local\n  hooks:\n  - {id: fix, name: fix, entry: sh fix.sh, language: system, files: txt}\n"
+)
+LEFTHOOK = "pre-commit:\n  commands:\n    fix:\n      glob: '*.txt'\n      run: sh fix.sh {staged_files}\n"
+MANAGERS = {
+    "pre-commit": {".pre-commit-config.yaml": PRE_COMMIT},
+    "lefthook": {"lefthook.yml": LEFTHOOK},
+    "husky": {".husky/pre-commit": "lint-staged\n", ".lintstagedrc": json.dumps({"*.txt": "sh fix.sh"})},
+}
+
+
+@pytest.fixture
+def modules(project):
+    folder = clis.packages(PACKAGES)
+    project.setenv(PATH=os.pathsep.join((str(folder / ".bin"), project.env["PATH"])))
+    return folder
+
+
+@pytest.mark.parametrize("manager", MANAGERS)
+def test_a_real_manager_refuses_and_rewrites(project, modules, manager):
+    project.commit({"old.txt": "old\n", "fix.sh": FIX, **MANAGERS[manager]})
+    project.agent("[ $TURN = 1 ] && echo forbidden > a.txt || echo fine > a.txt")
+    project.run(["a"], checks=[])
+    assert "a.txt has a bad word" in project.prompts("a")[1]
+    assert project.show("a.txt") == "FINE"
+    assert project.show("old.txt") == "old"
+
+
+def test_commitlint_finds_no_error(project, modules):
+    project.commit({".commitlintrc.json": json.dumps({"extends": ["@commitlint/config-conventional"]})})
+    titles = [
+        "Add a cart.",
+        "API Returns JSON",
+        "README",
+        "Fix " + "@a long #1 title " * 9,
+        "Fix(Cart): Round Up",
+        "Élan",
+    ]
+    project.agent(f"echo > $name.txt; echo '{'A long line for @you. ' * 12}'; echo 'Co-authored-by: {'x' * 130}'")
+    project.run([{"id": f"t{number}", "title": title} for number, title in enumerate(titles)], checks=[])
+    assert len(project.landed()) == len(titles)
+    (project.root / "node_modules").symlink_to(modules)
+    command = ["commitlint", "--verbose", "--from", "main", "--to", project.branch]
+    done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("found 0 problems") == len(titles)
