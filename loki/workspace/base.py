@@ -92,6 +92,15 @@ class Snapshot:
     """What the gate holds against the work."""
 
 
+class Lack(NamedTuple):
+    """Something that the user's checkout has, and a workspace has not."""
+
+    what: str
+    advice: str
+    declining_line: str
+    """With this line in `.worktreeinclude`, the session goes on without it."""
+
+
 class Workspace(Protocol):
     """One set of files. Each method may be cancelled, and leaves no process behind."""
 
@@ -153,6 +162,9 @@ class Workspace(Protocol):
 
     async def forget(self, refs: list[str]) -> None:
         """Drop the ignored files that were kept for the next turn of work that has now landed."""
+
+    async def lacks(self, output: str) -> Lack | None:
+        """What a failed command has missed here, to go by its output."""
 
     def explain(self, text: str) -> str:
         """A line on the fence, if `text` shows what looks like a refused write."""

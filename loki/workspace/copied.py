@@ -7,7 +7,7 @@ from pathlib import Path
 
 from loki.contract.settings import Settings
 from loki.store import secret_values
-from loki.workspace import artifacts
+from loki.workspace import artifacts, included
 from loki.workspace.untracked import sources_of
 
 # Settings and keys are small and few. Beyond these limits lie data sets and dependencies.
@@ -18,7 +18,7 @@ _AGENT_SETTINGS = (".claude/settings.local.json", ".mcp.json", ".gemini/.env")  
 
 def secrets_of(checkout: Path, settings: Settings) -> dict[str, str]:
     """Return the secrets in all the files that a session with these settings copies."""
-    return secrets_in(checkout, [*settings.copy_files, *_AGENT_SETTINGS])
+    return secrets_in(checkout, [*settings.copy_files, *included.patterns(checkout), *_AGENT_SETTINGS])
 
 
 def secrets_in(checkout: Path, patterns: list[str]) -> dict[str, str]:

@@ -16,8 +16,8 @@ from loki.providers.base import Listener, Result, Steer, Turn
 from loki.repository.branch import Work
 from loki.spec import detect
 from loki.waiting import offload
-from loki.workspace import artifacts, recorded, room, staging, unattended
-from loki.workspace.base import Caller, CommandResult, Recording, Snapshot, TurnRequest
+from loki.workspace import artifacts, included, lacking, recorded, room, staging, unattended
+from loki.workspace.base import Caller, CommandResult, Lack, Recording, Snapshot, TurnRequest
 from loki.workspace.capture import UnstorableWork
 from loki.workspace.gate.objections import Objection
 from loki.workspace.machine import Machine
@@ -147,6 +147,10 @@ class LocalWorkspace:
             if folder.exists():
                 await offload(remove, folder)
 
+    async def lacks(self, output: str) -> Lack | None:
+        spec = await offload(self._machine.command_spec, self._worktree, Caller())
+        return await offload(lacking.find, self._worktree.branch.repo.git, self._worktree.path, output, spec.env)
+
     def explain(self, text: str) -> str:
         return self._machine.refusal_hint(text)
 
@@ -157,6 +161,7 @@ class LocalWorkspace:
         worktree = self._worktree
         worktree.checkout(commit)
         worktree.provide(self._machine.files_to_copy)
+        included.copy_neighbours(self._machine.checkout, worktree.path)
         self._machine.tenancies.take_over(worktree)
         command = setup
         if not command and commit != base:

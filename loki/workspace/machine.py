@@ -12,7 +12,7 @@ from loki.sandbox.rules import Access, named_in_tmp
 from loki.sandbox.spawning import SpawnSpec
 from loki.sandbox.tree import ProcessTree
 from loki.store.secrets import Secrets
-from loki.workspace import copied
+from loki.workspace import copied, included
 from loki.workspace.base import Caller, TurnRequest
 from loki.workspace.confinement import Confinement, Purpose
 from loki.workspace.gate.inspection import Gate
@@ -46,7 +46,7 @@ class Machine:
     @cached_property
     def files_to_copy(self) -> list[str]:
         """Patterns for the untracked files of the checkout that a worktree needs. The first use blocks."""
-        return [*self.settings.copy_files, *untracked_instructions(self._git)]
+        return [*self.settings.copy_files, *included.patterns(self.checkout), *untracked_instructions(self._git)]
 
     def temp_for(self, worktree: Worktree) -> Path:
         return self._confinement.temp_for(worktree.name)

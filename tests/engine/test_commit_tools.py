@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 
 import pytest
@@ -62,3 +63,30 @@ def test_commitlint_finds_no_error(project, modules):
     done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("found 0 problems") == len(titles)
+
+
+@pytest.mark.parametrize("check", ["nx run-many -t test", "turbo run test"])
+def test_a_monorepo_tool_runs_and_caches_inside_the_fence(project, check):
+    modules = clis.packages(["nx@24.2.1", "turbo@2.11.19"])
+    project.setenv(NX_NO_CLOUD="true", TURBO_TELEMETRY_DISABLED="1", TURBO_NO_UPDATE_NOTIFIER="1", DO_NOT_TRACK="1")
+    project.setenv(PATH=os.pathsep.join((str(modules / ".bin"), project.env["PATH"])))
+    top = {"name": "top", "private": True, "packageManager": "npm@10.0.0", "workspaces": ["packages/*"]}
+    project.commit(
+        {
+            ".gitignore": "node_modules\n.nx\n.turbo\n",
+            "package.json": json.dumps(top),
+            "package-lock.json": json.dumps({"name": "top", "lockfileVersion": 3, "packages": {"": top}}),
+            "nx.json": json.dumps({"analytics": False, "targetDefaults": {"test": {"cache": True}}}),
+            "turbo.json": json.dumps({"tasks": {"test": {}}}),
+            "packages/one/package.json": json.dumps(
+                {"name": "one", "scripts": {"test": "! grep -r bad --include=*.txt ."}}
+            ),
+        }
+    )
+    project.agent("[ $TURN = 1 ] && echo bad > packages/one/a.txt || echo good > packages/one/a.txt")
+    setup = f"rm -rf node_modules; cp -R {shlex.quote(str(modules))} node_modules"
+    status = project.run(["a"], checks=[check], setup=setup)
+    assert not status.warnings
+    assert "a.txt:bad" in project.prompts("a")[1]
+    assert project.show("packages/one/a.txt") == "good"
+    assert not project.git("status", "--porcelain", "--ignored")

@@ -31,6 +31,14 @@ class _CannotRun(Exception):
         self.check = check
 
 
+async def _require_nothing_lacking(result: CommandResult, workspace: Workspace) -> None:
+    """A check that is red only for want of a file of the user's must not be taken for an old failure."""
+    if lack := await workspace.lacks(result.output):
+        reason = f"{result.verdict} on the base, and seems to need {lack.what}.\n{clip(result.output, 1200)}"
+        advice = f"{lack.advice} Then run `loki resume`. To go on without it, add `{lack.declining_line}` instead."
+        raise failure(reason, advice)
+
+
 @dataclass
 class Baseline:
     ledger: Ledger
@@ -84,6 +92,7 @@ class Baseline:
         if setup and setup.gate == "untried":
             works = not installed or installed.passed
             if installed and not works and not is_empty:
+                await _require_nothing_lacking(installed, workspace)
                 raise _CannotRun(setup, installed, workspace, "Setup does not work")
             self.ledger.apply(CheckTried(CheckRecord(setup.command, "gating" if works else "not-yet")))
         untried = [check for check in state.checks.shared if self._is_untried(check)]
@@ -101,6 +110,8 @@ class Baseline:
         if check.origin == "lint" and not result.passed and not is_itemised:
             ledger.apply(LintDropped(command, one_line(result.output[-300:] or result.verdict, 300)))
             return
+        if not is_empty and not result.passed and check.origin != "lint":
+            await _require_nothing_lacking(result, workspace)
         if not is_empty and (obstacle := obstacles.to_running(result, ledger.memory)):
             raise _CannotRun(check, result, workspace, obstacle)
         self.checker.bars.put(command, found, ledger.state.tip, is_base=True)

@@ -1,0 +1,48 @@
+"""Reads `.worktreeinclude`, which names what worktrees need and git does not bring."""
+
+import glob
+import re
+import shutil
+from pathlib import Path, PurePosixPath
+
+from loki.files import remove
+from loki.repository.git import Git, nul_separated
+from loki.workspace import artifacts
+
+FILE = ".worktreeinclude"
+_BESIDE = re.compile(r"\.\./(?!\.\.?/?$)([^/]+)/?")
+
+
+def lines(checkout: Path) -> list[str]:
+    file = checkout / FILE
+    if not file.is_file():
+        return []
+    return [line.strip() for line in file.read_text("utf-8-sig", errors="replace").splitlines()]
+
+
+def patterns(checkout: Path) -> list[str]:
+    """Return a pattern for `copy` for each file that both this file and the ignore rules match."""
+    if not lines(checkout):
+        return []
+    git = Git(checkout, env={"GIT_LITERAL_PATHSPECS": "0"})  # `check-ignore` refuses that option
+    listed = git.run("ls-files", "-z", "--others", "--ignored", f"--exclude-from={FILE}").stdout.split("\0")
+    wanted = [path for path in listed if path and not _is_installed(path)]
+    ignored = git.run("check-ignore", "-z", "--stdin", stdin=nul_separated(wanted)).stdout.split("\0")
+    return [glob.escape(path) for path in ignored if path]
+
+
+def copy_neighbours(checkout: Path, worktree: Path) -> None:
+    """Put a copy of each folder that is named as `../NAME` beside the worktree, unless one is there."""
+    for match in filter(None, map(_BESIDE.fullmatch, lines(checkout))):
+        source = checkout.parent / match[1]
+        target = worktree.parent / match[1]
+        if source.is_dir() and not target.exists():
+            unfinished = worktree.parent.with_name("neighbour")
+            remove(unfinished)
+            shutil.copytree(source, unfinished, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+            unfinished.rename(target)
+
+
+def _is_installed(path: str) -> bool:
+    """`setup` installs dependencies, and a package may hold a file of any name."""
+    return any(artifacts.named(folder.name, artifacts.INSTALLED) for folder in PurePosixPath(path).parents[:-1])

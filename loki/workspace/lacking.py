@@ -1,0 +1,80 @@
+"""Tells from a failed command's output that it needs something which the user's checkout has and a worktree lacks."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from loki.contract.text import some
+from loki.repository.git import Git
+from loki.workspace import included
+from loki.workspace.base import Lack
+
+_ENV_FILE = re.compile(r"(?:.*/)?(?:\.env(?:\.[\w.-]+)?|[\w-]+\.env)")
+_DATABASE_NAME = re.compile(r"DATABASE|(?:^|_)DB(?:_|$)|POSTGRES|^PG|MYSQL|MONGO|REDIS", re.I)
+_DATABASE_URL = re.compile(r"(?:jdbc|postgres|mysql|mariadb|mongodb|redis|mssql|sqlserver|sqlite)[\w+]*:", re.I)
+
+
+def find(git: Git, worktree: Path, output: str, variables: Collection[str]) -> Lack | None:
+    """`git` is the checkout's, and `variables` are those that the command had. Nothing is run in the checkout."""
+    declined = {line[1:] for line in included.lines(git.cwd) if line.startswith("!")}
+    for path in _env_files(git):
+        if declined.isdisjoint((path, f"/{path}")) and not os.path.lexists(worktree / path):
+            values = _values_in(git.cwd / path)
+            names = [name for name in values if name not in variables and _names_variable(output, name)]
+            if names or _names_file(output, Path(path).name):
+                return _of_file(path, names, values)
+    for folder in _neighbours(git.cwd, worktree, output):
+        if folder not in declined:
+            what = f"{folder}, a folder beside your checkout"
+            return Lack(what, f"Add the line `{folder}` to {included.FILE} to give each worktree a copy.", f"!{folder}")
+    return None
+
+
+def _env_files(git: Git) -> list[str]:
+    """Those for tests come first, since they are the safest to advise."""
+    ignored = git.paths("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    found = [path for path in ignored if _ENV_FILE.fullmatch(path) and os.access(git.cwd / path, os.R_OK)]
+    return sorted((path for path in found if (git.cwd / path).is_file()), key=lambda path: "test" not in path)
+
+
+def _values_in(file: Path) -> dict[str, str | None]:
+    with file.open(encoding="utf-8-sig", errors="replace") as stream:
+        return dotenv_values(stream=stream, interpolate=False)
+
+
+def _names_variable(output: str, name: str) -> bool:
+    """A plain word such as DEBUG counts only in quotes or as a variable. Pydantic prints names in small letters."""
+    word = re.escape(name)
+    if "_" in name and re.search(rf"\b{word}\b", output):
+        return True
+    return bool(re.search(rf"""['"]{word}['"]|(?:env\.|\$){word}\b|\b(?i:{word})\n[E ]*Field required""", output))
+
+
+def _names_file(output: str, name: str) -> bool:
+    """`process.env` is no file, and dotenv's own greeting is no complaint."""
+    mention = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)")
+    complaint = re.compile(r"no such file|not found|ENOENT|missing|not exist|can ?not|could not|couldn't", re.I)
+    return any(mention.search(line) and complaint.search(line) for line in output.splitlines())
+
+
+def _of_file(path: str, names: list[str], values: dict[str, str | None]) -> Lack:
+    what = f"{path}, which git ignores"
+    if names:
+        what += f" and which sets {some(names, 3)}"
+    advice = f"Add the line `/{path}` to {included.FILE} to give each worktree a copy."
+    databases = [name for name in values if _DATABASE_NAME.search(name) or _DATABASE_URL.match(values[name] or "")]
+    if databases:
+        advice += f" Take care: it names a database ({some(databases, 3)}), which agents and tests could then change."
+        advice += " It is safer to give each worktree its own with `[env]` and `setup`."
+    return Lack(what, advice, f"!/{path}")
+
+
+def _neighbours(checkout: Path, worktree: Path, output: str) -> Iterator[str]:
+    beside = rf"(?:\.\.|{re.escape(str(worktree.parent))})/(?=([\w@][\w.@-]*))"
+    for name in re.findall(beside, output):
+        is_only_there = (checkout.parent / name).is_dir() and not (worktree.parent / name).exists()
+        if is_only_there and not (worktree / name).exists():  # else `../src` is more likely the project's own
+            yield f"../{name}"

@@ -1,0 +1,66 @@
+"""What checks need from the user's machine, and git does not bring."""
+
+import pytest
+
+from loki.repository.git import Git
+from loki.workspace import lacking
+
+SECRET = "q8Zr2LmX7vKp4TnB9wYc"
+ENV = f"API_TOKEN={SECRET}\nDEBUG=1\nSTORE=postgres://db.invalid/shop\n"
+
+
+def start(project, check):
+    return project.loki("start", project.task_file(["a"]), "--no-review", "--check", check)
+
+
+def said(done):
+    return " ".join((done.stdout + done.stderr).split())
+
+
+def test_a_missing_env_file_stops_the_run_until_it_is_included(project):
+    check = ". ./.env && echo $API_TOKEN && [ ! -e loose.txt ] && [ ! -e node_modules ]"
+    project.commit({".gitignore": ".env\nnode_modules\n", "app.py": ""})
+    project.write({".env": ENV, "loose.txt": "", "node_modules/x/.env": ""})
+    stopped = start(project, check)
+    assert stopped.returncode == 1
+    assert "Add the line `/.env` to .worktreeinclude" in said(stopped)
+    assert "names a database (STORE)" in said(stopped)
+    assert not project.prompts("a")
+
+    project.write({".worktreeinclude": "\ufeff.env\r\nloose.txt\r\n"})
+    assert project.loki("resume").returncode == 0
+    assert project.landed() == ["a"]
+    assert ".env" not in project.files()
+    logs = "".join(path.read_text() for path in project.home.rglob("logs/*") if path.is_file())
+    assert "passed" in logs
+    assert SECRET not in logs
+
+
+def test_a_folder_beside_the_checkout_stops_the_run_until_it_is_included(project):
+    project.commit({"app.py": ""})
+    project.write({"../shared/data": "1"})
+    stopped = start(project, "cat ../shared/data")
+    assert "Add the line `../shared` to .worktreeinclude" in said(stopped)
+    assert not project.prompts("a")
+
+    project.write({".worktreeinclude": "../shared\n"})
+    assert project.loki("resume").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("output", "lines", "is_lacking"),
+    [
+        ("KeyError: 'API_TOKEN'", "", True),
+        ("E   api_token\nE     Field required", "", True),
+        ("node: .env: not found", "", True),
+        ("KeyError: 'API_TOKEN'", "!/.env", False),
+        ("DEBUG assert 1 == 2", "", False),
+        ("cannot read process.env", "", False),
+        ("injecting env (0) from .env", "", False),
+        ("cannot find ../nowhere/data", "", False),
+    ],
+)
+def test_only_output_that_shows_the_want_counts(project, output, lines, is_lacking):
+    project.commit({".gitignore": ".env\n"})
+    project.write({".env": ENV, ".worktreeinclude": lines})
+    assert bool(lacking.find(Git(project.root), project.scratch / "files", output, ())) == is_lacking
