@@ -141,5 +141,6 @@ def spec_of(task: TaskRecord) -> TaskSpec:
         check=task.check,
         priority=task.priority,
         provider=task.provider,
+        model=task.model,
         lands_with_next=task.lands_with_next,
     )

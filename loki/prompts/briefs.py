@@ -119,6 +119,8 @@ def _as_planned(task: TaskRecord) -> str:
     if task.is_settled:
         return heading
     lines = [heading, task.description, f"dependsOn: {', '.join(task.depends_on) or 'nothing'}"]
+    if task.joined_to:
+        lines.append(f"The agent of {task.joined_to} does it too, unless you change it.")
     if task.written_by is not Author.PLANNER:
         lines.append("Its wording is not yours, and stays.")
     if task.check:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from loki.contract import requests
+from loki.contract.errors import LokiError
 from loki.contract.plan import Reading, TaskFile, TaskSpec
 from loki.core import ordering, picking, rules
 from loki.core.answers import Order
@@ -127,6 +128,21 @@ def test_a_task_that_is_reworded_after_its_agent_began_does_not_land_unheard():
     state = after(begun(FOUR), JOINED, started, edit, *rest)
     assert [task.id for task in state.tasks.having(Landed)] == ["T2"]
     assert queued(state) == ["T1", "T3"]
+
+
+def test_a_joined_task_can_be_skipped_only_until_its_agent_has_been_told_of_it():
+    skip = requests.SkipRequest(task_id="T3")
+    state = after(begun(FOUR), JOINED, skip, *landing("T2"))
+    assert [task.id for task in state.tasks.having(Landed)] == ["T2", "T4"]
+    with pytest.raises(LokiError, match="part of T2"):
+        after(begun(FOUR), JOINED, tasks.TaskStarted("T2"), skip)
+
+
+def test_a_group_whose_work_is_held_lands_whole_with_the_task_that_takes_it_over():
+    state = after(begun(FOUR), answer({"id": "T2"}, {"id": "T3", "joinTo": "T2"}, {"id": "T4", "dependsOn": ["T3"]}))
+    state = after(state, tasks.TaskStarted("T2"), tasks.WorkHeld("T2"))
+    assert queued(state) == ["T1", "T4"]
+    assert [task.id for task in after(state, *landing("T4")).tasks.having(Landed)] == ["T2", "T3", "T4"]
 
 
 def test_an_edited_list_is_ordered_again():

@@ -32,7 +32,7 @@ def test_the_first_task_starts_meanwhile_and_the_others_run_side_by_side(project
     ]
     meet = "case $name in 2|3|4) mark $name; await 2; await 3; await 4;; esac\n"
     project.agent(planner(*answer, before="await answer", map="Parts live in lib/.") + meet + WRITE_OWN_FILE)
-    start(project, setup='echo "$LOKI_ROLE" >> "$SCRATCH/setups"')
+    start(project)
     until(lambda: project.statuses()["1"] == "completed")
     assert not project.prompts("2"), "only what is certain to be first has started"
     project.mark("answer")
@@ -65,6 +65,22 @@ def test_joined_steps_share_an_agent_and_a_commit_and_a_note_to_one_reaches_it(p
     assignment = project.prompts("2")[0].partition("<task>")[2]
     assert assignment.index("part B") < assignment.index("part C") < assignment.index("part D")
     assert "Use tabs." in project.prompts("2")[-1]
+
+
+def test_a_joined_step_may_ask_for_an_edit_of_the_spec(project):
+    edit = "[ $name = 2 ] && sed -i 1d todo.md\n"
+    project.agent(planner({"id": "2"}, {"id": "3", "joinTo": "2"}) + edit + WRITE_OWN_FILE)
+    start(project, "- [ ] Add a cart\n- [ ] Add the tax\n- [ ] Take the first line out of todo.md\n", attempts=1)
+    assert project.client.wait().session.exit_code == 0
+    assert "cart" not in project.show("todo.md")
+
+
+def test_the_map_and_the_files_of_a_whole_plan_reach_the_workers(project):
+    project.agent(planner({"id": "a", "title": "Do a", "files": ["lib/a.py"]}, map="See lib/.") + WRITE_OWN_FILE)
+    start(project, "Build a library.")
+    assert project.client.wait().session.exit_code == 0
+    assert "See lib/." in project.prompts("a")[0]
+    assert "lib/a.py" in project.prompts("a")[0].partition("<task>")[2]
 
 
 @pytest.mark.parametrize(

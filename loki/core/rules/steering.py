@@ -80,10 +80,9 @@ def _skip(request: requests.SkipRequest, draft: Draft) -> str:
         raise conflict(
             f"Task {task.id} has landed already.", f"`{command_line('loki', 'undo', task.id)}` takes it out."
         )
-    if task.carrier:
-        raise conflict(
-            f"The work of {task.id} is part of {task.carrier} now.", f"Skip or steer {task.carrier} instead."
-        )
+    holder = draft.tasks.holder(task.id)
+    if holder.id != task.id and holder.started_at:
+        raise conflict(f"The work of {task.id} is part of {holder.id} now.", f"Skip or steer {holder.id} instead.")
     if task.is_settled:
         return f"Task {task.id} is skipped already."
     queue.skip(draft, task.id, SkipReason.USER)

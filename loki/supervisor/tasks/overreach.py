@@ -101,7 +101,9 @@ def dropped_work(change: Change, task: TaskRecord) -> list[Dropped]:
 
 def _asked(state: State, task: TaskRecord) -> str:
     notes = [note.text for note in queries.notes_for(state, task.id)]
-    return "\n".join([task.title, task.description.partition(CONTEXT)[0], *notes])
+    tasks = (task, *state.tasks.joined_to(task.id))
+    words = [f"{each.title}\n{each.description.partition(CONTEXT)[0]}" for each in tasks]
+    return "\n".join([*words, *notes])
 
 
 def _is_spec(state: State, path: str) -> bool:
