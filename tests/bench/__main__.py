@@ -7,10 +7,12 @@ import platform
 from pathlib import Path
 
 import loki
-from tests.bench import commands, race, scale
+from tests.bench import commands, lists, race, scale, tokens
 
 PARTS = {
     race: ("mixed", "chains", "skewed", "instant", "large"),
+    lists: ("lists",),
+    tokens: ("tokens", "reuse"),
     scale: ("train", "many", "crowd", "reactions", "rest"),
     commands: ("commands",),
 }
