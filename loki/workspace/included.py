@@ -3,7 +3,7 @@
 import glob
 import re
 import shutil
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from loki.files import remove
 from loki.repository.git import Git, nul_separated
@@ -21,14 +21,13 @@ def lines(checkout: Path) -> list[str]:
 
 
 def patterns(checkout: Path) -> list[str]:
-    """Return a pattern for `copy` for each file that both this file and the ignore rules match."""
+    """Return a pattern for `copy` for each file or whole folder that both this file and the ignore rules match."""
     if not lines(checkout):
         return []
     git = Git(checkout, env={"GIT_LITERAL_PATHSPECS": "0"})  # `check-ignore` refuses that option
-    listed = git.run("ls-files", "-z", "--others", "--ignored", f"--exclude-from={FILE}").stdout.split("\0")
-    wanted = [path for path in listed if path and not _is_installed(path)]
-    ignored = git.run("check-ignore", "-z", "--stdin", stdin=nul_separated(wanted)).stdout.split("\0")
-    return [glob.escape(path) for path in ignored if path]
+    folders = tuple(path for path in _matches(git, "--directory") if path.endswith("/"))
+    files = [path for path in _matches(git) if not path.startswith(folders)]
+    return [glob.escape(path) for path in (*folders, *files)]
 
 
 def copy_neighbours(checkout: Path, worktree: Path) -> None:
@@ -43,6 +42,13 @@ def copy_neighbours(checkout: Path, worktree: Path) -> None:
             unfinished.rename(target)
 
 
+def _matches(git: Git, *options: str) -> list[str]:
+    listed = git.run("ls-files", "-z", "--others", "--ignored", f"--exclude-from={FILE}", *options).stdout.split("\0")
+    wanted = [path for path in listed if path and not _is_installed(path)]
+    ignored = git.run("check-ignore", "-z", "--stdin", stdin=nul_separated(wanted)).stdout.split("\0")
+    return [path for path in ignored if path]
+
+
 def _is_installed(path: str) -> bool:
     """`setup` installs dependencies, and a package may hold a file of any name."""
-    return any(artifacts.named(folder.name, artifacts.INSTALLED) for folder in PurePosixPath(path).parents[:-1])
+    return any(artifacts.named(folder, artifacts.INSTALLED) for folder in path.split("/")[:-1])

@@ -3,7 +3,7 @@
 import pytest
 
 from loki.repository.git import Git
-from loki.workspace import lacking
+from loki.workspace import included, lacking
 
 SECRET = "q8Zr2LmX7vKp4TnB9wYc"
 ENV = f"API_TOKEN={SECRET}\nDEBUG=1\nSTORE=postgres://db.invalid/shop\n"
@@ -64,3 +64,10 @@ def test_only_output_that_shows_the_want_counts(project, output, lines, is_lacki
     project.commit({".gitignore": ".env\n"})
     project.write({".env": ENV, ".worktreeinclude": lines})
     assert bool(lacking.find(Git(project.root), project.scratch / "files", output, ())) == is_lacking
+
+
+def test_a_folder_is_brought_whole_only_if_all_of_it_is_named(project):
+    project.commit({".gitignore": "data/\nprivate/\n*.local\n", "conf/tracked.local": ""})
+    project.write(dict.fromkeys(["data/a", "data/b/c", "private/[x].local", "private/other", "conf/new.local"], ""))
+    project.write({".worktreeinclude": "data/\n*.local\n"})
+    assert included.patterns(project.root) == ["data/", "conf/new.local", "private/[[]x].local"]
