@@ -166,6 +166,8 @@ class Confinement:
         if self.fence and not self.fence.replaces_tmp:  # Java does not read TMPDIR
             inherited = os.environ.get("JAVA_TOOL_OPTIONS", "")
             variables["JAVA_TOOL_OPTIONS"] = f'-Djava.io.tmpdir="{self.temp_for(place.name)}" {inherited}'.strip()
+        if (place.path / "nx.json").exists():  # Nx does not read TMPDIR, and a worktree's path is too long for a socket
+            variables["NX_SOCKET_DIR"] = str(self.temp_for(place.name) / "nx")
         uses_npm = (place.path / "package-lock.json").exists() and not (place.path / "pnpm-lock.yaml").exists()
         if self._pnpm_store and not uses_npm:  # npm would warn of the name that pnpm 10 reads
             for name in ("npm_config_store_dir", "pnpm_config_store_dir"):
