@@ -11,6 +11,12 @@ def landed_together(state: State, task: TaskRecord) -> list[TaskRecord]:
     return [each for each in state.tasks if isinstance(each.state, Landed) and each.state.commit == commit]
 
 
+def was_squashed(state: State, task: TaskRecord) -> bool:
+    """Whether the task's commit also holds work that landed at another time, as after a sync that squashes."""
+    moments = {each.state.at for each in landed_together(state, task) if isinstance(each.state, Landed)}
+    return len(moments) > 1
+
+
 def dependents(state: State, task_ids: tuple[str, ...]) -> list[TaskRecord]:
     """The tasks that depend on any of these, directly or not, and are still part of the work."""
     reached = set(task_ids)

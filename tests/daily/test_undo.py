@@ -1,8 +1,14 @@
 """`loki undo`."""
 
+from dataclasses import replace
+
 import pytest
 
 from loki import LokiError
+from loki.contract.requests import UndoRequest
+from loki.sessions.reading import read
+from loki.store.home import all_sessions
+from loki.store.ledger import imagine
 from tests.cli.terminal import Terminal
 from tests.kit.project import WRITE_OWN_FILE, reviewer, until
 from tests.kit.reviewer import items
@@ -70,6 +76,16 @@ def test_an_undo_that_breaks_a_dependent_lands_only_once_that_is_undone(project)
     project.client.skip("undo-a")
     assert (undo(project, "b"), undo(project, "a")) == (0, 0)
     assert project.files() == ["main.py"]
+
+
+def test_tasks_that_landed_as_one_go_together_but_squashed_ones_are_refused(project):
+    project.run([{"id": "a", "landsWithNext": True}, AFTER_A], checks=["test ! -e a.txt -o -e b.txt"])
+    assert "takes out a, b" in project.client.undo("b", dry_run=True).message
+    state = read(all_sessions()[0])
+    first = state.tasks["a"]
+    earlier = replace(first, state=replace(first.state, at=first.created_at))
+    with pytest.raises(LokiError, match="squashed with others"):
+        imagine(replace(state, tasks=state.tasks.put(earlier)), [UndoRequest(task_id="b")])
 
 
 def test_a_conflict_goes_to_an_agent_and_a_failed_session_runs_nothing_else(project):

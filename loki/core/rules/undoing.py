@@ -61,6 +61,9 @@ def _commit_to_undo(draft: Draft, task: TaskRecord) -> str:
         raise conflict(f"Task {task.id} is undone already.", f"`{again}` brings it back.")
     if task.origin is Origin.SYNC:
         raise conflict(f"Task {task.id} has brought in another branch.", "Revert those commits there.")
+    if undoing.was_squashed(draft.state, task):
+        cause = f"Task {task.id} no longer has a commit of its own: it was squashed with others."
+        raise conflict(cause, "Use `loki prompt` to have it taken out.")
     if task.undoes and draft.tasks[task.undoes[0]].undoes:
         first = draft.tasks[task.undoes[0]].undoes[-1]
         raise conflict(f"Task {task.id} has brought {first} back.", f"Run `{command_line('loki', 'undo', first)}`.")
