@@ -1,4 +1,4 @@
-"""A task: what it asks for, the state that it is in, and how far its work has come."""
+"""A task: what it asks for, and the state that it is in."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -11,6 +11,7 @@ from loki.contract.session import Attempt, Span, Usage
 from loki.contract.status import Provider, TaskStatus
 from loki.contract.text import clip
 from loki.core.incoming import Feedback, Sync
+from loki.core.progress import Progress
 
 _FIRST_HAND_OVER_CHARS = 1500
 _LATER_HAND_OVER_CHARS = 800
@@ -143,112 +144,6 @@ TASK_MOVES: dict[type[TaskState], tuple[type[TaskState], ...]] = {
 }
 
 
-@dataclass(frozen=True)
-class ProviderConversation:
-    """An agent's conversation with its provider."""
-
-    provider: Provider | None = None
-    id: str | None = None
-    briefed: bool = False
-    """A whole turn has ended in the conversation, so the agent knows its job."""
-
-
-@dataclass(frozen=True)
-class NeedsTurn:
-    """The work needs a turn of its agent."""
-
-    feedback: str | None = None
-    interrupted: bool = False
-    """The last turn was cut short."""
-    conflicted: tuple[str, ...] = ()
-    by_hand: bool = False
-    """The user, or git for an undo, has taken this turn, so the files go to the checks as they are."""
-    tag: Literal["needs-turn"] = "needs-turn"
-
-
-@dataclass(frozen=True)
-class ReadyToLand:
-    """The agent has finished. While this tree is still the task's work, it needs no further turn."""
-
-    tree: str
-    needs: tuple[str, ...] = ()
-    """Work that the agent has found, and that no task covers."""
-    dispute: str | None = None
-    """Why the agent holds a check to be wrong."""
-    tag: Literal["ready-to-land"] = "ready-to-land"
-
-
-@dataclass(frozen=True)
-class Inherited:
-    """The held work that a task has taken over."""
-
-    task_ids: tuple[str, ...]
-    tree: str
-
-
-@dataclass(frozen=True)
-class LandedWords:
-    """What landed work has brought to a conflict in one file, and the task's resolution must keep."""
-
-    path: str
-    words: tuple[tuple[str, int], ...]
-    """Each word, and how often the task's own version of the file has it."""
-
-
-class Challenge(StrEnum):
-    """A doubt that sends work back once. If the agent keeps the change, the work goes on to the checks."""
-
-    WEAKENED = "weakened"
-
-
-@dataclass(frozen=True)
-class Refusal:
-    """What the gate holds against a task's work that only the user can let through."""
-
-    keys: tuple[str, ...]
-    summary: str
-
-
-@dataclass(frozen=True)
-class Progress:
-    """What is needed to go on with a task's work, in whatever state it is."""
-
-    step: Annotated[NeedsTurn | ReadyToLand, Field(discriminator="tag")] = NeedsTurn()
-    conversation: ProviderConversation = ProviderConversation()
-    workspace: str | None = None
-    """Where it ran last. Some providers can continue a conversation only in its own folder."""
-    ref: str | None = None
-    """The git ref that holds its unlanded work."""
-    inherited: Inherited | None = None
-    free_attempts: int = 0
-    """Attempts that do not count toward the limit: conflicts, and those before a retry."""
-    failure_digest: str | None = None
-    challenges: tuple[Challenge, ...] = ()
-    mended: bool = False
-    """The planner has looked at the task once already."""
-    settled: tuple[str, ...] = ()
-    """The keys of the gate's objections that its agent has been told once, or that the user has accepted."""
-    refusal: Refusal | None = None
-    landed_words: tuple[LandedWords, ...] = ()
-    joined_to: str | None = None
-    """The task whose agent does this one too, in the same commit."""
-    visited: bool = False
-    """The user has the files, with `shell` or `attach`, so the task does not start."""
-
-    @property
-    def turn(self) -> NeedsTurn:
-        """What a further turn would start from."""
-        return self.step if isinstance(self.step, NeedsTurn) else NeedsTurn()
-
-    def is_finished_with(self, tree: str) -> bool:
-        return isinstance(self.step, ReadyToLand) and self.step.tree == tree
-
-    def unbriefed(self) -> "Progress":
-        """The task has been reworded, so its agent must hear it anew and its work is not finished."""
-        conversation = replace(self.conversation, briefed=False)
-        return replace(self, step=self.turn, conversation=conversation, joined_to=None)
-
-
 class Author(StrEnum):
     USER = "user"
     PLANNER = "planner"
@@ -300,7 +195,7 @@ class TaskRecord:
     """The task was undone, or belongs to a result that was merged or to a spec that has been replaced."""
 
     state: Annotated[TaskState, Field(discriminator="tag")] = Waiting()
-    progress: Progress = Progress()
+    progress: Progress = field(default_factory=Progress)
 
     started_at: datetime | None = None
     agent: Provider | None = None

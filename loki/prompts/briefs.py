@@ -5,9 +5,10 @@ What is the same for all workers stands apart, in `shared`, so that a provider c
 
 from loki.contract.text import clip, count, one_line, some
 from loki.core import names, queries, roles
+from loki.core.progress import NeedsTurn
 from loki.core.requirement import Topic
 from loki.core.state import Need, PlanWanted, State
-from loki.core.task import Author, Mending, NeedsTurn, Origin, Running, TaskRecord
+from loki.core.task import Author, Mending, Origin, Running, TaskRecord
 from loki.prompts import parts
 from loki.prompts.text import block, bullets, join, template
 from loki.store.memory import Memory

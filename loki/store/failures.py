@@ -12,6 +12,7 @@ from loki.store.home import crash_log, owner_only, private
 from loki.store.secrets import Secrets
 
 _DISK = ("A file could not be read or written", "Check the disk space, and try again.")
+_FILE = ("A file could not be used", "Check the file and its permissions, and try again.")
 _DESCRIPTORS = ("Too many files are open", "Raise `ulimit -n` or lower `--jobs`, and try again.")
 _PROCESSES = ("No further process could be started", "Raise `ulimit -u` or lower `--jobs`, and try again.")
 _MEMORY = ("The machine is out of memory", "Lower `--jobs` or free some, and try again.")
@@ -41,12 +42,8 @@ def as_user_error(error: BaseException) -> LokiError:
     if not isinstance(error, OSError):
         cause = f"Loki has hit a bug: {type(error).__name__}."
         return LokiError(ErrorCode.INTERNAL_ERROR, cause, f"Please report it with {crash_log()}.")
-    if error.errno in _SHORTAGES:
-        what, next_step = _SHORTAGES[error.errno]
-    elif error.filename:
-        what, next_step = "A file could not be used", "Check the file and its permissions, and try again."
-    else:
-        what, next_step = "The system has refused a step", f"See {crash_log()}, and try again."
+    unknown = ("The system has refused a step", f"See {crash_log()}, and try again.")
+    what, next_step = _SHORTAGES.get(error.errno or 0, _FILE if error.filename else unknown)
     where = f" ({error.filename})" if error.filename else ""
     return LokiError(ErrorCode.OPERATION_FAILED, f"{what}: {error.strerror or error}{where}.", next_step)
 

@@ -10,7 +10,7 @@ from functools import partial
 
 from loki import providers
 from loki.contract.visits import Room
-from loki.core.task import ProviderConversation
+from loki.core.progress import ProviderConversation
 from loki.files import remove
 from loki.providers.base import Listener, Result, Steer, Turn
 from loki.repository.branch import Work

@@ -7,7 +7,7 @@ from loki import providers
 from loki.contract.errors import conflict
 from loki.contract.text import command_line
 from loki.contract.visits import Room
-from loki.core.task import ProviderConversation
+from loki.core.progress import ProviderConversation
 from loki.providers.base import Attachable
 from loki.workspace.base import Caller
 from loki.workspace.machine import Machine

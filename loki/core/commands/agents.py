@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from loki.contract.session import Cooldown, Usage
 from loki.contract.status import Provider, Role
-from loki.core.task import ProviderConversation
+from loki.core.progress import ProviderConversation
 
 
 class Agent(NamedTuple):

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from loki.core.incoming import Sync
+from loki.core.progress import NeedsTurn
 from loki.core.state import Move, Target
-from loki.core.task import NeedsTurn
 
 
 class TargetSet(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from loki.contract.session import Outcome
-from loki.core.task import Challenge, Inherited, LandedWords, NeedsTurn, Refusal
+from loki.core.progress import Challenge, Inherited, LandedWords, NeedsTurn, Refusal
 
 
 class TaskStarted(NamedTuple):

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from loki.core.commands import delivery as commands
+from loki.core.progress import Progress
 from loki.core.rules import queue, words
 from loki.core.rules.draft import Draft, IllegalMove, rule
 from loki.core.state import Testing
-from loki.core.task import Failed, Landed, Origin, Progress, Skipped, SkipReason, TaskRecord, Waiting
+from loki.core.task import Failed, Landed, Origin, Skipped, SkipReason, TaskRecord, Waiting
 
 
 @rule.register

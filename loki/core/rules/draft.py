@@ -11,8 +11,9 @@ from loki.contract.status import Phase
 from loki.contract.text import one_line
 from loki.core.effects import Effect, Event, Log
 from loki.core.life import SESSION_MOVES, Life
+from loki.core.progress import Progress
 from loki.core.state import State, WarningRecord
-from loki.core.task import TASK_MOVES, Progress, Running, TaskRecord, TaskState
+from loki.core.task import TASK_MOVES, Running, TaskRecord, TaskState
 from loki.core.task_table import TaskTable
 
 _MOST_WARNINGS = 100

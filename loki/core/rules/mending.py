@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from loki.contract import graph
 from loki.contract.plan import TaskFile, TaskSpec
+from loki.contract.status import Phase
 from loki.contract.text import one_line, some
 from loki.core import mending
 from loki.core.commands.plan import PlanMended
@@ -30,6 +31,7 @@ def _mended(command: PlanMended, draft: Draft) -> None:
     has_changed = changes != Changes()
     line = f"The planner was asked about {about}. {changes.summary() if has_changed else 'The plan stays as it was.'}"
     draft.emit_session("session:noted", line)
+    draft.change_phase(Phase.DEVELOPMENT, detail=None)  # it has shown what the planner was doing
     plan = draft.state.plan
     plan = replace(plan, mends=plan.mends + 1, changes=(*plan.changes, line))
     waiting = tuple(need for need in plan.needs if need not in command.needs)

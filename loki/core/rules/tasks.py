@@ -11,22 +11,11 @@ from loki.core import mending, queries
 from loki.core.commands import tasks as commands
 from loki.core.effects import Log, Remember
 from loki.core.life import Active
+from loki.core.progress import NeedsTurn, ReadyToLand
 from loki.core.rules import queue, undone
 from loki.core.rules.draft import Draft, IllegalMove, rule
 from loki.core.state import Need
-from loki.core.task import (
-    Asking,
-    Failed,
-    Held,
-    Landed,
-    Mending,
-    NeedsTurn,
-    Origin,
-    ReadyToLand,
-    Running,
-    SkipReason,
-    Waiting,
-)
+from loki.core.task import Asking, Failed, Held, Landed, Mending, Origin, Running, SkipReason, Waiting
 
 _DETAIL_CHARS = 2500
 _LAST_WORDS_CHARS = 220

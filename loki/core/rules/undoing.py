@@ -6,9 +6,10 @@ from loki.contract.errors import conflict
 from loki.contract.requests import UndoRequest
 from loki.contract.text import command_line, one_line, some
 from loki.core import undoing
+from loki.core.progress import Challenge, Progress
 from loki.core.rules import review, words
 from loki.core.rules.draft import Draft, rule
-from loki.core.task import Challenge, Landed, Origin, Progress, TaskRecord
+from loki.core.task import Landed, Origin, TaskRecord
 
 _JOB = (
     "Loki has reverted commit {commit} in this folder. Make the rest of the project work with that, "

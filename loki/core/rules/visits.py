@@ -6,10 +6,11 @@ from loki.contract import requests
 from loki.contract.errors import conflict
 from loki.contract.text import command_line
 from loki.core.commands.visits import VisitEnded
+from loki.core.progress import Challenge, ReadyToLand
 from loki.core.rules import queue
 from loki.core.rules.draft import Draft, rule
 from loki.core.rules.steering import then_resume
-from loki.core.task import Asking, Challenge, Failed, Held, Landed, Mending, ReadyToLand, Running, TaskRecord, Waiting
+from loki.core.task import Asking, Failed, Held, Landed, Mending, Running, TaskRecord, Waiting
 
 
 @rule.register

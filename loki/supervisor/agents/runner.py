@@ -15,7 +15,7 @@ from loki.core import models, queries
 from loki.core.commands.agents import TurnBegan, TurnEnded
 from loki.core.commands.session import Activity, Announce, Warn
 from loki.core.life import RESUME, Cause, Ending
-from loki.core.task import NeedsTurn, ProviderConversation
+from loki.core.progress import NeedsTurn, ProviderConversation
 from loki.prompts import briefs, parts
 from loki.prompts.text import join, template
 from loki.providers.base import Failure, FailureKind, Result

@@ -13,8 +13,8 @@ from loki.contract.settings import Settings
 from loki.contract.validation import explain
 from loki.core import names, queries
 from loki.core.life import Cause, Ending
+from loki.core.progress import NeedsTurn
 from loki.core.roles import RoleSpec
-from loki.core.task import NeedsTurn
 from loki.prompts.text import join, template
 from loki.store.ledger import Ledger
 from loki.store.memory import Memory

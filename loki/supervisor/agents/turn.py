@@ -11,8 +11,8 @@ from loki.contract.text import one_line
 from loki.core import queries
 from loki.core.commands import agents as commands
 from loki.core.commands.session import Activity
+from loki.core.progress import ProviderConversation
 from loki.core.roles import RoleSpec
-from loki.core.task import ProviderConversation
 from loki.prompts import parts
 from loki.providers.base import Result, Steer
 from loki.store.ledger import Ledger

@@ -7,8 +7,9 @@ from loki.contract.text import plain, some
 from loki.core.commands.delivery import SyncChecked, Synced, SyncNeedsAgent, SyncRetried
 from loki.core.commands.session import Activity, Mention, TipMoved
 from loki.core.incoming import Sync
+from loki.core.progress import NeedsTurn
 from loki.core.state import Move, Target
-from loki.core.task import Landed, NeedsTurn
+from loki.core.task import Landed
 from loki.prompts.text import block, join, template
 from loki.repository import bases
 from loki.repository.branch import Branch, Work

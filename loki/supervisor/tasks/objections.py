@@ -4,8 +4,9 @@ from itertools import chain
 
 from loki.contract.text import command_line
 from loki.core.commands.tasks import Rejection
+from loki.core.progress import Challenge, Refusal
 from loki.core.state import State
-from loki.core.task import Challenge, Refusal, TaskRecord
+from loki.core.task import TaskRecord
 from loki.prompts.text import block, bullets, join, template
 from loki.workspace.base import Snapshot
 from loki.workspace.gate.ignored import ignored_ref

@@ -13,8 +13,9 @@ from loki.contract.plan import CONTEXT
 from loki.contract.text import plain, some
 from loki.core import queries
 from loki.core.commands.tasks import Rejection
+from loki.core.progress import LandedWords
 from loki.core.state import State
-from loki.core.task import LandedWords, TaskRecord
+from loki.core.task import TaskRecord
 from loki.prompts.text import block, bullets, template
 from loki.repository.branch import Work
 from loki.repository.git import Git

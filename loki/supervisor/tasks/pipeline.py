@@ -6,7 +6,8 @@ from loki.core.commands import tasks as commands
 from loki.core.commands.review import ProofDisputed
 from loki.core.commands.session import Warn
 from loki.core.commands.tasks import Rejection
-from loki.core.task import Author, ReadyToLand, Running, TaskRecord
+from loki.core.progress import ReadyToLand
+from loki.core.task import Author, Running, TaskRecord
 from loki.prompts import briefs
 from loki.prompts.text import template
 from loki.repository.branch import Branch, Work

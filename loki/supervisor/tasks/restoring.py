@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from loki.contract.text import plain, some
+from loki.core.progress import Inherited, NeedsTurn
 from loki.core.state import State
-from loki.core.task import Held, Inherited, Landed, NeedsTurn
+from loki.core.task import Held, Landed
 from loki.prompts.text import join, template
 from loki.repository.branch import Branch, Work
 

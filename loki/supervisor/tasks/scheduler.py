@@ -6,7 +6,8 @@ from functools import partial
 from loki.core import mending, picking, queries
 from loki.core.commands.plan import NotesTakenUp
 from loki.core.commands.tasks import HeldWorkReleased, TaskStarted
-from loki.core.task import Held, Queued, ReadyToLand, SkipReason
+from loki.core.progress import ReadyToLand
+from loki.core.task import Held, Queued, SkipReason
 from loki.prompts.text import template
 from loki.store.ledger import Ledger
 from loki.supervisor.agent_slots import most_tasks
