@@ -7,13 +7,14 @@ import platform
 from pathlib import Path
 
 import loki
-from tests.bench import commands, lists, race, scale, tokens
+from tests.bench import commands, lists, race, scale, tokens, work
 
 PARTS = {
     race: ("mixed", "chains", "skewed", "instant", "large"),
     lists: ("lists",),
     tokens: ("tokens", "reuse"),
     scale: ("train", "many", "crowd", "reactions", "rest"),
+    work: ("changelog", "line", "project", "ending"),
     commands: ("commands",),
 }
 
@@ -29,6 +30,7 @@ def main():
         parser.error(f"no such benchmark: {', '.join(unknown)}")
     if arguments.install:
         race.peer_path()
+        work.project_archive()
         return
     compileall.compile_dir(Path(loki.__file__).parent, quiet=1)  # as an install does
     print(f"{os.cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}")

@@ -9,6 +9,10 @@ case "$*" in
   *job_*) prompt="$*";;
   *) prompt=$(cat);;
 esac
+case "$prompt" in
+  *job_*) ;;
+  *) echo '{"type":"result","subtype":"success","is_error":false,"result":"NO CHANGE NEEDED: no job"}'; exit;;
+esac
 job=${prompt##*job_}; job=${job%%_end*}
 [ "${job#*_}" = 0 ] || sleep "${job#*_}"
 echo "${job%_*}" > "done-${job%_*}.txt"
