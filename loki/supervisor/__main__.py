@@ -3,6 +3,7 @@
 All of its code is loaded before the order is read, so an upgrade of the package does not reach a run under way.
 """
 
+import gc
 import os
 import sys
 
@@ -13,6 +14,7 @@ def main() -> None:
     marker, temp = fork_guarded()
     guard = os.getppid()
 
+    gc.disable()  # imports leave no garbage, and looking for it delays the first agent by a seventh
     # Imported after the fork, which keeps the guard small.
     import asyncio
     from pathlib import Path
@@ -25,6 +27,8 @@ def main() -> None:
     from loki.supervisor.supervisor import supervise
     from loki.supervisor.visits.errand import host_visit
 
+    gc.freeze()
+    gc.enable()
     order = sys.stdin.buffer.readline()
     if not order:
         return
