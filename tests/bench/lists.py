@@ -5,6 +5,8 @@ A model made each graph and its estimates once, from Loki's prompt alone. A mode
 
 import json
 import statistics
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from tests.bench import race
@@ -13,24 +15,7 @@ from tests.bench.rig import Job, commit_all, header, repository, require_merged,
 SHAPES = json.loads(Path(__file__).with_name("lists.json").read_text())["lists"]
 SECONDS_FOR_A_MEAN_TASK = 1
 PLANNER_MINUTES = 3
-
-_STOCK_AGENT = Path(__file__).with_name("claude.sh").read_text()
-# As the planner it gives the stored answer. As a worker it does each job of its task, since tasks may be joined.
-AGENT = (
-    _STOCK_AGENT.partition("job=$")[0]
-    + """\
-if [ "$LOKI_ROLE" = planner ]; then
-  sleep "$(cat "$SCRATCH/seconds")"; result=$(cat "$SCRATCH/answer")
-else
-  for job in $(printf %s "${prompt##*<task>}" | grep -o 'job_t[0-9]*_[0-9.]*_end' | cut -d_ -f2,3); do
-    sleep "${job#*_}"; echo "${job%_*}" > "done-${job%_*}.txt"
-  done
-  result='"Done."'
-fi
-echo '{"type":"system","subtype":"init","session_id":"s","tools":[]}'
-printf '{"type":"result","subtype":"success","is_error":false,"result":%s}\\n' "$result"
-"""
-)
+AGENT = Path(__file__).with_name("claude_for_lists.sh").read_text()
 
 
 def seconds_per_minute(shape):
@@ -76,7 +61,10 @@ def measure(shape):
     """Seconds for Loki, for Loki in the file's order, and for the faster peer in the file's order."""
     jobs = jobs_of(shape, "file")
     in_file_order = measured(lambda project: race.loki(project, jobs), jobs)
-    peers = [measured(lambda project, peer=peer: peer(project, jobs), jobs) for peer in (race.ralphy, race.ralph_tui)]
+    peers = []
+    for peer in (race.ralphy, race.ralph_tui):
+        with suppress(AssertionError):  # a run that ends without all of its work merged has no time
+            peers.append(measured(partial(peer, jobs=jobs), jobs))
     now = measured(lambda project: ordered(project, shape), jobs, AGENT) if shape["call"] else in_file_order
     return now, in_file_order, min(peers)
 
