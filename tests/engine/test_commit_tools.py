@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.kit import clis
 
 pytestmark = pytest.mark.slow
 
+FENCES = ["seatbelt"] if sys.platform == "darwin" else ["bubblewrap", "landlock"]
 PACKAGES = ["@commitlint/cli@20.5.3", "@commitlint/config-conventional@20.5.3", "lefthook@2.3.3", "lint-staged@16.4.0"]
 FIX = """for file; do
     if grep -q forbidden "$file"; then echo "$file has a bad word"; exit 1; fi
@@ -65,9 +67,11 @@ def test_commitlint_finds_no_error(project, modules):
     assert done.stdout.count("found 0 problems") == len(titles)
 
 
+@pytest.mark.parametrize("fence", FENCES)
 @pytest.mark.parametrize("check", ["nx run-many -t test", "turbo run test"])
-def test_a_monorepo_tool_runs_and_caches_inside_the_fence(project, check):
+def test_a_monorepo_tool_runs_and_caches_inside_the_fence(project, check, fence):
     modules = clis.packages(["nx@24.2.1", "turbo@2.11.19"])
+    project.setenv(LOKI_SANDBOX_FENCE=fence)
     project.setenv(NX_NO_CLOUD="true", TURBO_TELEMETRY_DISABLED="1", TURBO_NO_UPDATE_NOTIFIER="1", DO_NOT_TRACK="1")
     project.setenv(PATH=os.pathsep.join((str(modules / ".bin"), project.env["PATH"])))
     top = {"name": "top", "private": True, "packageManager": "npm@10.0.0", "workspaces": ["packages/*"]}
