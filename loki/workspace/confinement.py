@@ -168,6 +168,7 @@ class Confinement:
             variables["JAVA_TOOL_OPTIONS"] = f'-Djava.io.tmpdir="{self.temp_for(place.name)}" {inherited}'.strip()
         if (place.path / "nx.json").exists():  # Nx does not read TMPDIR, and a worktree's path is too long for a socket
             variables["NX_SOCKET_DIR"] = str(self.temp_for(place.name) / "nx")
+            variables["NX_SKIP_NATIVE_FILE_CACHE"] = "true"  # its refused copy would pass for the cause of a failure
         uses_npm = (place.path / "package-lock.json").exists() and not (place.path / "pnpm-lock.yaml").exists()
         if self._pnpm_store and not uses_npm:  # npm would warn of the name that pnpm 10 reads
             for name in ("npm_config_store_dir", "pnpm_config_store_dir"):

@@ -4,15 +4,14 @@ import json
 import os
 import shlex
 import subprocess
-import sys
 
 import pytest
 
 from tests.kit import clis
+from tests.sandbox.rig import FENCES
 
 pytestmark = pytest.mark.slow
 
-FENCES = ["seatbelt"] if sys.platform == "darwin" else ["bubblewrap", "landlock"]
 PACKAGES = ["@commitlint/cli@20.5.3", "@commitlint/config-conventional@20.5.3", "lefthook@2.3.3", "lint-staged@16.4.0"]
 FIX = """for file; do
     if grep -q forbidden "$file"; then echo "$file has a bad word"; exit 1; fi
@@ -92,5 +91,6 @@ def test_a_monorepo_tool_runs_and_caches_inside_the_fence(project, check, fence)
     status = project.run(["a"], checks=[check], setup=setup)
     assert not status.warnings
     assert "a.txt:bad" in project.prompts("a")[1]
+    assert "EACCES" not in project.prompts("a")[1]
     assert project.show("packages/one/a.txt") == "good"
     assert not project.git("status", "--porcelain", "--ignored")
