@@ -57,3 +57,12 @@ def test_the_worktrees_of_format_1_are_saved_and_unlinked(empty):
     [ref] = [ref for ref in empty.client.clean().kept if "/found." in ref]
     assert empty.git("show", f"{ref}:mine") == "by hand"
     assert len(empty.git("worktree", "list").splitlines()) == 1
+
+
+def test_an_edit_that_the_agent_then_overwrites_stays_in_a_ref(project):
+    project.agent("echo $TURN > a")
+    project.run([{"id": "a", "check": "grep -qx 2 a"}], attempts=1)
+    edit_by_hand(project, "a")
+    assert project.resume().session.exit_code == 0
+    [ref] = project.git("for-each-ref", "--format=%(refname)", "refs/loki").splitlines()
+    assert (project.show("a"), project.git("show", f"{ref}:a")) == ("2", "1\nby hand")

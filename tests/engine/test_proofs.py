@@ -58,6 +58,7 @@ def test_a_proof_that_fails_before_and_passes_after_is_stored_and_never_shown_to
         (None, {"kind": "read", "evidence": "shout.sh"}, "has no proof"),
         (None, {"kind": "manual"}, "has no proof"),
         (None, {"proof": SHOUTS, "evidence": "shout.sh and tests/ghost.sh"}, "tests/ghost.sh"),
+        (None, {"proof": '[ "$(sh shout.sh hi)" = HELLO ]\nls shout.sh'}, "a command in its proof fails"),
         (None, {"proof": "if then"}, "no valid script"),
         (None, {"proof": "no-such-browser --headless"}, "needs a program"),
         (None, {"overruledBy": "note-1"}, "cannot overrule"),
@@ -258,3 +259,8 @@ def test_verify_runs_the_checks_and_the_proofs_on_any_commit_at_any_time_with_no
 def test_verify_does_not_pass_with_nothing_to_run(project):
     project.run(["a"])
     assert not project.client.verify().passed
+
+
+def test_verify_fails_on_a_result_with_a_known_gap(project):
+    assert build(project, WRONG, [{"proof": SHOUTS}], checks=["true"], attempts=1).exit_code == 1
+    assert [(each.name, each.passed) for each in project.client.verify().results] == [("true", True), ("R1", False)]

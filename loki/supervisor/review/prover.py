@@ -18,6 +18,19 @@ CANNOT_VERIFY = 77
 """A proof exits with this if the machine lacks something that it needs, as tests do under Automake."""
 
 _BASH = re.compile(r"#![^\n]*\bbash\b")
+_SEVERAL_COMMANDS = re.compile(r"[;\n]")
+_MINDS_ERRORS = re.compile(r"\bset +(?:[-+][a-z]*e|[-+]o +errexit)|\$\?")
+
+
+def strict(proof: str) -> str:
+    """A script's exit code is its last command's, so an earlier assertion could fail unseen.
+
+    A proof that does not see to that itself is made to stop at its first failure.
+    """
+    if _MINDS_ERRORS.search(proof) or not _SEVERAL_COMMANDS.search(proof):
+        return proof
+    first_line, _, rest = proof.partition("\n")
+    return f"{first_line}\nset -e\n{rest}" if first_line.startswith("#!") else f"set -e\n{proof}"
 
 
 def as_command(proof: str, *options: str) -> str:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from loki.contract.errors import conflict
 from loki.contract.replies import Verified
+from loki.contract.status import Standing
 from loki.contract.text import one_line
-from loki.core import queries
+from loki.core import queries, reviewing
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import CheckRun, describe
@@ -25,14 +26,20 @@ class Trial:
         return red_checks or await self._red_proofs(commit)
 
     async def verdicts(self, commit: str) -> list[Verified]:
-        """Every check and every stored proof, those of a result that has been merged too."""
+        """Every check and every stored proof, those of a result that has been merged too, and each known gap."""
+        state = self.ledger.state
+        gaps = reviewing.having(state, Standing.NOT_MET)
         verdicts = await self._checks(commit)
         async with Prover(self.ledger, self.workspaces, self.checker, commit).opened() as prover:
-            for item in self.ledger.state.requirements:
-                if item.proof:
-                    result = await prover.run(item.id, item.proof, commit)
+            for item in state.requirements:
+                proof = item.judgement.proof if item.judgement else None
+                if proof and (item.proof or item in gaps):
+                    result = await prover.run(item.id, proof, commit)
                     detail = None if result.passed else describe(result)
                     verdicts.append(Verified(name=item.id, kind="proof", passed=result.passed, detail=detail))
+                elif item in gaps:
+                    detail = "The reviewer has found it not met, and has given no proof."
+                    verdicts.append(Verified(name=item.id, kind="proof", passed=False, detail=detail))
         return verdicts
 
     async def _red_proofs(self, commit: str) -> list[str]:

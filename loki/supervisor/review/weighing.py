@@ -10,7 +10,7 @@ from loki.core.requirement import Judgement, RequirementRecord, Topic
 from loki.core.state import State
 from loki.core.task import SkipReason
 from loki.supervisor.review.files import ResultFiles
-from loki.supervisor.review.prover import CANNOT_VERIFY, Prover, as_command
+from loki.supervisor.review.prover import CANNOT_VERIFY, Prover, as_command, strict
 from loki.waiting import offload
 from loki.workspace.base import CommandResult
 
@@ -72,9 +72,12 @@ class Scales:
             raise Unusable("it is of the kind `read`, and cites no file that the work has changed")
         return replace(claim, standing=Standing.READ)
 
-    async def _proved(self, item_id: str, proof: str, before: str, claim: Judgement) -> Judgement:
+    async def _proved(self, item_id: str, given: str, before: str, claim: Judgement) -> Judgement:
         prover = self.prover
+        proof = strict(given)
         result = await prover.run(item_id, proof, prover.result)
+        if not result.passed and (await prover.run(item_id, given, prover.result, should_pass=False)).passed:
+            raise Unusable("a command in its proof fails, though the last one succeeds. Begin it with `set -e`")
         if result.code == CANNOT_VERIFY:
             return replace(claim, evidence=f"Its proof cannot run on this machine. {clip(result.output, 600)}".strip())
         if result.code in _CANNOT_START:
