@@ -19,7 +19,7 @@ _SETTINGS = """\
 # copy = [".env"]
 
 # provider = "claude"  # or codex, gemini; the first ready one, if left out
-# jobs = 4             # tasks at once
+# jobs = 4             # agents at once
 # budget = 20          # US dollars a session
 """
 _OUTLINE = """\

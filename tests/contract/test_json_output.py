@@ -16,10 +16,8 @@ def test_every_command(project, capsys, monkeypatch):
     monkeypatch.chdir(project.root)
     project.configure("review = false\nattempts = 1")
     project.agent(f"case $name.$TURN in a.1) mark a; await go;; b.1 | c.*) exit 1;; esac; {WRITE_OWN_FILE}")
-    spec, seen = (
-        project.task_file(["a", "b", "c"], checks=["true"], requirements=[{"id": "R1", "text": "Works."}]),
-        set(),
-    )
+    spec = project.task_file(["a", "b", "c"], checks=["true"], requirements=[{"id": "R1", "text": "Works."}])
+    seen = set()
 
     def check(type, *args, lines=False):
         if args[0] in OWN_PROCESS:

@@ -17,7 +17,11 @@ from tests.kit.project import until
 CHECK = "! ls bad-* 2>/dev/null && ! grep -n '^[<=>]' shared.txt"
 # It may be interrupted after any line, so it works out what is left to do from the files.
 AGENT = """
+    case $name in apply-*) echo 'NO CHANGE NEEDED: the note asks for nothing'; exit;; esac
     sed -i '/^[<=>]/d' shared.txt
+    case $name in *shared*)  # additions merge by themselves, and edits to one line need an agent
+        { grep -v '^[<=>]' line.txt; echo $name; } | xargs -n 1 | sort -u | xargs > line.new; mv line.new line.txt;;
+    esac
     echo $name > $name.txt
     sleep 0.0$(($$ % 6))
     case $name in *shared*) grep -qx $name shared.txt || echo $name >> shared.txt;; esac
@@ -47,7 +51,7 @@ def die_while_starting(project, dice, *command):
 
 def test_every_task_lands_exactly_once(project, seed):
     dice = random.Random(seed)
-    project.commit({"shared.txt": "start\n"})
+    project.commit({"shared.txt": "start\n", "line.txt": "start\n"})
     project.write({"main.py": "uncommitted\n", ".env": "untracked\n"})
     checkout = project.git("status", "--porcelain"), project.git("rev-parse", "HEAD"), project.git("diff")
     ids = [f"t{n}{dice.choice(['', '-shared'])}{dice.choice(['', '', '-red'])}" for n in range(dice.randint(5, 10))]
@@ -78,7 +82,8 @@ def test_every_task_lands_exactly_once(project, seed):
 
     assert status.session.exit_code == 0, status.session.reason
     assert sorted(project.landed()) == sorted(ids)
-    assert sorted(project.show("shared.txt").split()) == sorted(["start", *(id for id in ids if "shared" in id)])
+    for file in ("shared.txt", "line.txt"):
+        assert sorted(project.show(file).split()) == sorted(["start", *(id for id in ids if "shared" in id)])
     for commit in project.git("rev-list", project.branch, "^main").split():
         assert "bad-" not in project.git("ls-tree", commit) and "<<<" not in project.git("show", f"{commit}:shared.txt")
     assert [note.text for note in status.notes] == list(bound)

@@ -118,6 +118,7 @@ class Project:
             "GIT_CONFIG_NOSYSTEM": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # a check that runs pytest would load those of these tests
             "SCRATCH": str(self.scratch),
+            "TEST_KIT": str(Path(__file__).parent),  # the fence hides what lies in /tmp, unless a variable names it
             "KF_RULE_CACHE_DIR": str(tools / ".scanner-rules"),  # compiling them takes seconds
         }
         (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
