@@ -23,4 +23,4 @@ class Sync:
     moves_base: bool
     """`commit` becomes the session's base."""
     checks: tuple[str, ...] = ()
-    """The own checks of earlier tasks, which must still pass."""
+    """The own checks of earlier tasks and the stored proofs, which must still pass."""

@@ -10,7 +10,7 @@ from loki.core import queries, reviewing
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import CheckRun, describe
-from loki.supervisor.review.prover import CANNOT_VERIFY, Prover
+from loki.supervisor.review.prover import CANNOT_VERIFY, Prover, as_command
 from loki.workspace.base import Workspaces
 
 
@@ -73,8 +73,10 @@ class Trial:
         ]
 
     async def binding_checks(self) -> list[str]:
-        """The landed tasks' own checks, less those that a later task has overruled."""
-        return await self._passing(queries.checks_of_landed_tasks(self.ledger.state))
+        """The landed tasks' own checks and the stored proofs, less those that a later task has overruled."""
+        state = self.ledger.state
+        proofs = map(as_command, queries.unmerged_proofs(state).values())
+        return await self._passing(list(dict.fromkeys([*queries.checks_of_landed_tasks(state), *proofs])))
 
     async def _passing(self, own: list[str]) -> list[str]:
         """Those that pass on the session's own result."""
