@@ -2,7 +2,7 @@
 
 import errno
 import socket
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from loki.contract.errors import ErrorCode, LokiError
@@ -28,9 +28,14 @@ class Slot:
         self._lock.close()
 
 
-def take(preferred: Iterable[int] = ()) -> Slot:
-    """A preferred slot if one is free, and otherwise the lowest whose ports nobody listens on."""
-    for number in (*preferred, *_NUMBERS):
+def take(preferred: Iterable[int] = (), kept: Collection[int] = (), highest: bool = False) -> Slot:
+    """A preferred slot if one is free, and otherwise the lowest or highest whose ports nobody listens on.
+
+    Those in `kept` are in use, though no process holds their locks.
+    """
+    for number in (*preferred, *sorted(_NUMBERS, reverse=highest)):
+        if number in kept:
+            continue
         lock = _bind(socket.SOCK_DGRAM, _LOCK_BASE + number)
         if lock is None:
             continue
@@ -38,7 +43,8 @@ def take(preferred: Iterable[int] = ()) -> Slot:
             return Slot(number, lock)
         lock.close()
     cause = f"All {len(_NUMBERS)} worktree slots of this machine are taken."
-    raise LokiError(ErrorCode.OPERATION_FAILED, cause, "Stop another session, or lower `jobs`.")
+    next_step = "Stop another session, lower `jobs`, or delete the old deployments that `loki clean` names."
+    raise LokiError(ErrorCode.OPERATION_FAILED, cause, next_step)
 
 
 def _first_port(number: int) -> int:

@@ -16,8 +16,9 @@ from loki.sandbox import caches, credentials, fence, slots
 from loki.sandbox.rules import Access, Rules, lies_in
 from loki.sandbox.spawning import SpawnSpec
 from loki.store.home import config_file, private, state_home
-from loki.workspace import logins
+from loki.workspace import logins, slot_files
 from loki.workspace.environment import Environment
+from loki.workspace.pool import DEPLOYMENT
 
 
 class Purpose(Enum):
@@ -111,9 +112,12 @@ class Confinement:
         return hint
 
     def _slot(self, name: str, preferred: int | None = None) -> slots.Slot:
+        """A deployment takes a high one, out of the way of other users, who cannot see that it keeps its slot."""
         with self._taking_a_slot:
             if name not in self._slots:
-                self._slots[name] = slots.take([preferred] if preferred else [])
+                wishes = [preferred] if preferred else []
+                kept = slot_files.kept_by_deployments()
+                self._slots[name] = slots.take(wishes, kept, highest=name.startswith(DEPLOYMENT))
             return self._slots[name]
 
     def _rules(self, place: Place, access: Access) -> Rules:

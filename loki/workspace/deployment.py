@@ -8,6 +8,7 @@ from loki.waiting import offload
 from loki.workspace.base import CommandResult
 from loki.workspace.local import LocalWorkspace
 from loki.workspace.shell import LINE_BYTES, Excerpt
+from loki.workspace.slot_files import DEPLOYED_FILE
 from loki.workspace.tenancy import DUE_FILE
 
 # The outer shell is Loki's, so a stop ends the command. What the command leaves running is the user's: it
@@ -26,7 +27,7 @@ class LocalDeployment(LocalWorkspace):
 
     @property
     def _mark_of_use(self) -> Path:
-        return self._worktree.folder / "used"
+        return self._worktree.folder / DEPLOYED_FILE
 
     async def run_as_user(self, command: str) -> CommandResult:
         """The command gets the user's own temp folder, which outlasts the session."""

@@ -7,18 +7,17 @@ tell a later run which slot it had, and whether `teardown` is still due.
 import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 from loki.contract.errors import LokiError
 from loki.contract.status import Role
 from loki.contract.text import clip
 from loki.waiting import offload
+from loki.workspace import slot_files
 from loki.workspace.confinement import Confinement, Purpose
 from loki.workspace.shell import Shell
 from loki.workspace.worktree import Worktree
 
 DUE_FILE = "teardown-due"
-_SLOT_FILE = "slot"
 _TEARDOWN_SECONDS = 60
 
 
@@ -39,7 +38,7 @@ class Tenancies:
         if worktree.name in self._seen:
             return
         self._seen.add(worktree.name)
-        earlier = _recorded_slot(worktree.folder)
+        earlier = slot_files.recorded(worktree.folder)
         slot = self._confinement.slot(worktree.name, preferred=earlier)
         if earlier and (slot != earlier or self._teardown):
             worktree.forget_setup()
@@ -47,9 +46,7 @@ class Tenancies:
     def move_in(self, worktree: Worktree) -> None:
         """Note that a process is about to start in the worktree. This blocks."""
         self.take_over(worktree)
-        slot = self._confinement.slot(worktree.name)
-        if _recorded_slot(worktree.folder) != slot:
-            (worktree.folder / _SLOT_FILE).write_text(str(slot))
+        slot_files.record(worktree.folder, self._confinement.slot(worktree.name))
         if self._teardown:
             (worktree.folder / DUE_FILE).touch()
 
@@ -77,10 +74,3 @@ class Tenancies:
     def _report(self, problem: str) -> None:
         if problem.strip() not in self.problems:
             self.problems.append(problem.strip())
-
-
-def _recorded_slot(folder: Path) -> int | None:
-    try:
-        return int((folder / _SLOT_FILE).read_text())
-    except (FileNotFoundError, ValueError):
-        return None

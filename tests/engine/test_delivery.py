@@ -2,13 +2,17 @@
 
 import json
 import os
+import shutil
 import signal
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from loki import LokiError
+from loki.workspace import slot_files
 from tests.kit.project import WRITE_OWN_FILE, reviewer, until, wait_for
+from tests.sandbox.rig import Rig
 
 
 def test_merge_happens_only_from_a_completed_result(project):
@@ -136,6 +140,24 @@ def test_a_deployed_servers_folder_and_data_outlast_a_second_deployment_and_a_cl
     assert (place / "data.db").read_text() == "row\nrow\n" and (place / "a.txt").exists()
     assert str(place.parent.parent) in cleaned.message
     assert [folder.name for folder in place.parents[2].iterdir()] == [place.parent.parent.name]
+
+
+@pytest.mark.slow
+def test_a_deployment_keeps_its_slot_until_its_checkout_is_deleted(project):
+    def slot_for(name, preferred=None):
+        with closing(Rig(project, "auto")) as rig:
+            return rig.confinement.slot(name, preferred)
+
+    project.write({"loki.toml": """setup = 'echo $LOKI_SLOT > slot.log'\ndeploy.command = 'pwd > "$HOME/place"'"""})
+    project.commit({".gitignore": "*.log"})
+    assert project.run(["a"], deploy=True).session.exit_code == 0
+    project.client.clean()
+    place = Path((project.home / "place").read_text().strip())
+    deployed = int((place / "slot.log").read_text())
+    assert deployed > 950
+    assert deployed not in (slot_for("1", preferred=deployed), slot_for("deploy-next"))
+    shutil.rmtree(place.parent.parent)
+    assert slot_files.kept_by_deployments() == set()
 
 
 @pytest.mark.slow
