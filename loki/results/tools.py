@@ -34,6 +34,7 @@ TOOLS = (
     Tool("black", r"black", False),
     Tool("mypy", r"mypy", False, ("mypy.ini", ".mypy.ini")),
     Tool("pyright", r"(?:based)?pyright", False, ("pyrightconfig.json",)),
+    Tool("ty", r"ty check", False, ("ty.toml",)),
     Tool("eslint", r"eslint", False, ("eslint.config.*", ".eslintrc*", ".eslintignore")),
     Tool("prettier", r"prettier", False, ("prettier.config.*", ".prettierrc*", ".prettierignore")),
     Tool("tsc", r"(?:vue-)?tsc", False, ("tsconfig*.json",)),

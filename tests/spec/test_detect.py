@@ -156,6 +156,10 @@ SCRIPTS = {"test": "npm run lint && jest", "lint": "eslint .", "types": "tsc", "
         ({"setup.py": "", "ci.sh": 'SRC="a b"\nmypy $SRC', **workflow("sh ci.sh")}, ["python3 -m mypy a b"]),
         ({"pyproject.toml": "[tool.ruff]\n[tool.mypy]", "uv.lock": 'name = "mypy"'}, ["uv run mypy ."]),
         (package("", scripts=SCRIPTS) | workflow("npm run lint\nnpm run types\nnpm run format"), ["npm run types"]),
+        (
+            {"pyproject.toml": "", "uv.lock": 'name = "ty"', **workflow("uv run ty check app")},
+            ["uv run ty check app"],
+        ),
         (package("", scripts={"lint": "eslint --fix ."}), []),
         ({"Cargo.toml": "[package]", **workflow("cargo clippy ${{ matrix.flags }}")}, ["cargo clippy"]),
         ({"go.mod": "", ".github/workflows/a.yml": "a: &a [*a, {run: [1, {}]}\n", ".travis.yml": "- 1"}, []),
@@ -163,6 +167,20 @@ SCRIPTS = {"test": "npm run lint && jest", "lint": "eslint .", "types": "tsc", "
 )
 def test_lint_and_type_checks(tmp_path, files, lints):
     assert detect.find(write(tmp_path, files)).lints == lints
+
+
+def test_a_member_of_a_workspace_gets_the_linters_that_ci_runs_at_the_top(tmp_path):
+    files = {"pyproject.toml": "tool.uv.workspace.members = ['api']", "uv.lock": 'name = "pytest"\nname = "mypy"'}
+    files |= inside("api", {"pyproject.toml": "", **PYTEST}) | workflow("uv run mypy api/app")
+    assert detect.find(write(tmp_path, files), "api").lints == ["uv run mypy api/app"]
+
+
+def test_tests_get_the_mode_that_ci_sets_and_no_other_variable(tmp_path):
+    variables = {"APP_ENV": "production", "DJANGO_SETTINGS_MODULE": "shop.settings.ci", "DATABASE_URL": "test"}
+    job = {"env": variables, "steps": [{"run": "APP_ENV='test' DEPLOY_ENV=live pytest"}]}
+    files = {"setup.py": "", **PYTEST, ".github/workflows/ci.yml": json.dumps({"jobs": {"a": job}})}
+    found = detect.find(write(tmp_path, files))
+    assert found.tests == ["APP_ENV=test DJANGO_SETTINGS_MODULE=shop.settings.ci python3 -m pytest"]
 
 
 def test_what_a_linter_needs_is_installed(tmp_path):

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -23,6 +24,12 @@ _FILES = (
 )
 _COMMAND_KEYS = ("run", "script", "command", "commands", "bash")
 _FOLDER_KEYS = ("working-directory", "working_directory", "workingDirectory")
+_VARIABLE_KEYS = ("env", "variables", "environment")
+# Any other variable of CI's may be a login, or the address of a database that only CI may write to.
+_MODE = re.compile(
+    r"(?:\w+_)?(?:ENV|ENVIRONMENT|MODE|SETTINGS|SETTINGS_MODULE)="
+    r"(?:[\w.]*[._])?(?i:tests?|testing|ci|dev|development)(?:[._]settings)?"
+)
 _ON_CHANGES = re.compile(r"push|pull_request|merge_group|workflow_call")
 _HOOKS = {
     "ruff": "ruff check",
@@ -45,6 +52,8 @@ _LARGEST_FILE = 200_000
 class Step:
     folder: Folder
     command: str
+    variables: tuple[str, ...] = ()
+    """What the CI file sets for it, each as NAME=value."""
 
     def call(self, pattern: str) -> str | None:
         """The command from where `pattern` starts, if it can run outside CI as it stands."""
@@ -63,8 +72,8 @@ class CI:
             for path in top.files(pattern):
                 document = _load(top.text(path))
                 if _ON_CHANGES.search(str(table(document).get("on", "push"))):
-                    for folder, script in _scripts(document, ".", set()):
-                        self._add(folder, script)
+                    for folder, script, variables in _scripts(document, ".", (), set()):
+                        self._add(folder, script, variables)
 
     @property
     def shows_checks(self) -> bool:
@@ -74,10 +83,20 @@ class CI:
     def within(self, folder: Folder) -> list[Step]:
         return [step for step in self.steps if folder.holds(step.folder)]
 
-    def _add(self, folder: str, script: str) -> None:
+    def modes(self, folder: Folder) -> list[str]:
+        """The variables, as NAME=value, with which CI puts the tests of this folder in a test or development mode."""
+        for step in self.steps:
+            tool = tools.called_by(step.command)
+            if tool and tool.runs_tests and step.folder == folder:
+                in_front = takewhile(lambda word: "=" in word, step.command.split())
+                latest = {each.partition("=")[0]: re.sub("['\"]", "", each) for each in (*step.variables, *in_front)}
+                return list(filter(_MODE.fullmatch, latest.values()))
+        return []
+
+    def _add(self, folder: str, script: str, variables: tuple[str, ...] = ()) -> None:
         script = re.sub(r" *\$\{\{.*?\}\}[ \t]*$", "", script, flags=re.M)  # further flags, from a build matrix
         for place, command in definition.of(script, self._top.text, folder).visited:
-            step = Step(self._top.child(PurePosixPath(place)), command)
+            step = Step(self._top.child(PurePosixPath(place)), command, variables)
             if place.startswith(("..", "/")) or step in self.steps:
                 continue
             self.steps.append(step)
@@ -111,25 +130,29 @@ def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _scripts(node: Any, folder: str, seen: set[int]) -> Iterator[tuple[str, str]]:
-    """Each script in a CI file, with the folder that it runs in. `seen` keeps aliases from being read twice."""
+def _scripts(
+    node: Any, folder: str, variables: tuple[str, ...], seen: set[int]
+) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    """Each script in a CI file, between its folder and its variables. `seen` keeps aliases from being read twice."""
     if id(node) in seen:
         return
     seen.add(id(node))
     for item in _items(node):
-        yield from _scripts(item, folder, seen)
+        yield from _scripts(item, folder, variables, seen)
     node = table(node)
     for settings in (table(node, "defaults", "run"), node):
         for key in _FOLDER_KEYS:
             if isinstance(settings.get(key), str) and not settings[key].startswith("~"):
                 folder = posixpath.normpath(settings[key])
+    for key in _VARIABLE_KEYS:
+        variables += tuple(f"{name}={value}" for name, value in table(node, key).items() if isinstance(value, str))
     for key, value in node.items():
         if key == "uses" and isinstance(value, str) and value.partition("@")[0] in _ACTIONS:
-            yield folder, _ACTIONS[value.partition("@")[0]]
+            yield folder, _ACTIONS[value.partition("@")[0]], variables
         elif key in _COMMAND_KEYS and not isinstance(value, dict):
-            yield folder, "\n".join(line for line in _items(value) or [value] if isinstance(line, str))
+            yield folder, "\n".join(line for line in _items(value) or [value] if isinstance(line, str)), variables
         else:
-            yield from _scripts(value, folder, seen)
+            yield from _scripts(value, folder, variables, seen)
 
 
 def _tox_commands(folder: Folder) -> Iterator[str]:

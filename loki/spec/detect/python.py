@@ -32,6 +32,7 @@ _LINTERS = {
     "black": r"black",
     "mypy": r"mypy",
     "pyright": r"pyright",
+    "ty": r"ty check",
 }
 """By package, the words that start each."""
 
@@ -44,11 +45,11 @@ def find(folder: Folder, ci: CI) -> Commands:
     for project in (folder, *members):
         own_tests = [test for test in _tests(project) if not _in_another(project, test, members)]
         if runner := _runner(project, own_tests):
-            found.tests += environment.python(project, runner)
+            found.tests += environment.python(project, runner, ci)
         if "django" in project.text("manage.py").lower():
-            found.lints += environment.python(project, "manage.py makemigrations --check --dry-run")
+            found.lints += environment.python(project, "manage.py makemigrations --check --dry-run", ci)
     if found.tests or folder.has(*MANIFESTS):
-        for step in _lint_steps(folder, ci):
+        for step in _lint_steps(folder, workspace, ci):
             found.lints += environment.lint(step)
     found.installs = environment.installs()
     return found
@@ -64,12 +65,16 @@ class _Environment:
         self._manager = next(locked, None)
         self._needs: list[str] = []
 
-    def python(self, folder: Folder, arguments: str) -> list[str]:
+    def python(self, folder: Folder, arguments: str, ci: CI) -> list[str]:
         if not self._manager:
-            return [folder.run(f"python3 {arguments}")]
-        if arguments == "-m pytest" and not self._need("pytest"):
-            return [folder.run("uv run --with pytest python -m pytest")] if self._manager.name == "uv" else []
-        return [folder.run(f"{self._manager.name} run python {arguments}")]
+            program = "python3"
+        elif arguments != "-m pytest" or self._need("pytest"):
+            program = f"{self._manager.name} run python"
+        elif self._manager.name == "uv":
+            program = "uv run --with pytest python"
+        else:
+            return []
+        return [folder.run(" ".join([*ci.modes(folder), program, arguments]))]
 
     def lint(self, step: Step) -> list[str]:
         if not self._manager:
@@ -108,7 +113,9 @@ class _Environment:
 
 
 def _holding(package: str, groups: dict[str, Any]) -> list[str]:
-    return [name for name, needs in groups.items() if re.fullmatch(r"\w[\w.-]*", name) and package in str(needs)]
+    """A plug-in such as pytest-cov brings its package too."""
+    named = [name for name, needs in groups.items() if re.search(rf"\b{package}\b", str(needs))]
+    return [name for name in named if re.fullmatch(r"\w[\w.-]*", name)]
 
 
 def _members(folder: Folder) -> list[Folder]:
@@ -155,18 +162,24 @@ def _runner(folder: Folder, tests: list[PurePosixPath]) -> str | None:
     return None
 
 
-def _lint_steps(folder: Folder, ci: CI) -> list[Step]:
-    """One call of each linter that CI runs here. Where CI shows nothing, of each that the project has settings for."""
+def _lint_steps(folder: Folder, workspace: Folder, ci: CI) -> list[Step]:
+    """The linters that CI runs here, or else for the whole workspace. Where it shows none, those that have settings."""
+    found = _linters_among(ci.within(folder)) or _linters_among([each for each in ci.steps if each.folder == workspace])
+    if found or (ci.shows_checks and folder.is_top):
+        return found
+    return [Step(folder, call) for call in _configured_linters(folder)]
+
+
+def _linters_among(steps: list[Step]) -> list[Step]:
+    """One call of each linter for each folder."""
     calls: dict[tuple[Folder, str], str] = {}
-    for step in ci.within(folder):
+    for step in steps:
         for pattern in _LINTERS.values():
             if call := step.call(pattern):
                 start = re.match(pattern, call)
                 assert start
                 calls.setdefault((step.folder, start[0]), call)
-    if calls or (ci.shows_checks and folder.is_top):
-        return [Step(place, _only_looking(call)) for (place, _), call in calls.items()]
-    return [Step(folder, call) for call in _configured_linters(folder)]
+    return [Step(place, _only_looking(call)) for (place, _), call in calls.items()]
 
 
 def _only_looking(call: str) -> str:
