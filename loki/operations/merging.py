@@ -16,7 +16,7 @@ from loki.repository.checkout import Checkout
 from loki.repository.joining import Join
 from loki.repository.repo import Repo
 from loki.sessions.finding import session_branches
-from loki.sessions.reading import branch_deleted, read
+from loki.sessions.reading import branch_deleted, branch_of, read
 from loki.store import lock
 from loki.store.failures import as_user_error
 from loki.store.home import RepoSessions, SessionFiles
@@ -24,7 +24,7 @@ from loki.workspace import artifacts
 
 
 def merge(files: SessionFiles, repo: Repo, sandbox: bool | None) -> ActionResponse:
-    """Any clone that has the session's branch, its own or a remote's, can merge it."""
+    """Any clone that has the session's branch, its own or a remote's, can merge it, unless the user has rejected it."""
     state = read(files)
     session = state.session
     if not state.status.ended:
@@ -32,7 +32,7 @@ def merge(files: SessionFiles, repo: Repo, sandbox: bool | None) -> ActionRespon
     tip = session_branches(repo).get(session.id) if repo.git_dir.is_dir() else None
     if not tip and repo.git_dir != Path(session.git_dir):
         raise conflict(f"Session {session.id} belongs to {session.repository}.", "Run `loki merge` there.")
-    if not tip:
+    if not tip or _is_rejected(state, repo):
         raise branch_deleted(state)
     try:
         with lock.turn(RepoSessions.of(repo.git_dir).merge_lock):
@@ -40,6 +40,14 @@ def merge(files: SessionFiles, repo: Repo, sandbox: bool | None) -> ActionRespon
     except OSError as error:
         raise as_user_error(error) from error
     return ActionResponse(session_id=session.id, status=state.status, message=" ".join(filter(None, sentences)))
+
+
+def _is_rejected(state: State, repo: Repo) -> bool:
+    """Whether the branch has been deleted, here or in the session's own repository."""
+    branches = [Branch(repo, state.session.id)]
+    if Path(state.session.git_dir).is_dir():
+        branches.append(branch_of(state))
+    return any(branch.was_deleted() for branch in branches)
 
 
 def _has_passed_all(state: State) -> bool:

@@ -38,15 +38,24 @@ class Branch:
         self._ref = f"refs/heads/{self.name}"
         self._work_refs = f"refs/loki/{session_id}/"
         self._session_trailer = f"Loki-Session: {session_id}"
+        self._mark = repo.git_dir / "loki-branches" / session_id
+        """An empty file that says that this clone has had the branch. Git keeps no trace of a deleted one."""
 
     def tip(self) -> str | None:
         return self.repo.git.resolve(self._ref)
 
+    def was_deleted(self) -> bool:
+        """Tell whether the branch is gone from a clone that had it. A new clone has only a remote's copy."""
+        return self._mark.exists() and not self.tip()
+
     def point_at(self, commit: str) -> None:
         self.repo.author("update-ref", self._ref, commit)
+        self._mark.parent.mkdir(exist_ok=True)
+        self._mark.touch()
 
     def delete(self) -> None:
         self.repo.git("update-ref", "-d", self._ref)
+        self._mark.unlink(missing_ok=True)
 
     def work_ref(self, task_id: str) -> str:
         """Return the ref for a task's work. It has no dot, so `REF.something` is free for what belongs beside it."""

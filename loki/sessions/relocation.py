@@ -29,7 +29,7 @@ def _move(files: SessionFiles, repo: Repo, tip: str) -> None:
     with taken_over(files) as ledger:
         if not ledger:
             return
-        if not branch.tip():
+        if not branch.tip() and not branch.was_deleted():
             branch.point_at(tip)
         Pool(files.worktrees, branch).discard_all()  # they are tied to the old place; their work goes to refs
         ledger.apply(Relocated(str(repo.root), str(repo.git_dir), _moved_spec(ledger.state.session, repo)))

@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
 from contextlib import suppress
 
 import psutil
 import pytest
 
-from loki import LokiError
+from loki import Client, LokiError
 from loki.contract.requests import LocalOptions
 from tests.kit.project import WRITE_OWN_FILE, reviewer, until, wait_for
 
@@ -91,6 +92,18 @@ def test_the_merged_tree_must_pass_the_proofs_too(project):
     assert project.resume(merge=True).session.exit_code == 0
     assert (project.root / "a.use").read_text() == "app.py\n"
     assert proof in project.prompts("sync-1")[0]
+
+
+@pytest.mark.slow
+def test_an_agents_sync_must_pass_the_proofs_without_a_reviewer_too(project):
+    mend_late = f"[ $name$TURN = sync-11 ] && echo > no-mend.txt || {USE_MAIN}"
+    proof = 'test -e "$(cat a.use)"'
+    project.agent(f"{reviewer('true', proof)}\n{mend_late}")
+    assert project.run(["a"], review=True).session.exit_code == 0
+    rename_on_main(project)
+    assert project.resume(merge=True, review=False).session.exit_code == 0
+    assert (project.root / "a.use").read_text() == "app.py\n"
+    assert len(project.prompts("reviewer")) == 1
 
 
 def test_a_check_that_a_follow_up_has_overruled_does_not_hold_up_the_merge(project):
@@ -193,8 +206,17 @@ def test_unfinished_work_does_not_carry_a_commit_that_was_reset(project):
     assert tree(project) == ["a.txt", "b.txt", "main.py"]
 
 
-def test_deleting_the_branch_rejects_its_work(project):
+def copy_to_a_remote(project):
+    project.git("clone", "-q", "--bare", ".", str(project.folder / "remote"))
+    project.git("remote", "add", "origin", str(project.folder / "remote"))
+    project.git("fetch", "-q")
+
+
+@pytest.mark.parametrize("is_pushed", [pytest.param(False, marks=pytest.mark.slow), True])
+def test_deleting_the_branch_rejects_its_work(project, is_pushed):
     project.run(["a"], checks=["test -e main.py"])
+    if is_pushed:
+        copy_to_a_remote(project)
     project.git("branch", "-D", project.branch)
     for refused in (project.client.merge, project.client.sync, lambda: project.resume(merge=True)):
         with pytest.raises(LokiError, match="has been deleted"):
@@ -204,6 +226,30 @@ def test_deleting_the_branch_rejects_its_work(project):
     assert project.client.wait().session.exit_code == 0
     assert tree(project) == ["main.py", "prompt-1.txt"]
     assert "a.txt" not in project.prompts("prompt-1")[0] and "test -e main.py" in project.prompts("prompt-1")[0]
+
+
+@pytest.mark.slow
+def test_rejected_work_is_not_merged_from_another_clone_or_after_a_move(project):
+    session_id = project.run(["a"]).session.id
+    copy_to_a_remote(project)
+    project.git("clone", "-q", ".", str(project.folder / "clone"))
+    project.git("branch", "-D", project.branch)
+    with pytest.raises(LokiError, match="has been deleted"):
+        Client(project.folder / "clone").merge(session_id)
+    project.root = project.root.rename(project.folder / "moved")
+    with pytest.raises(LokiError, match="has been deleted"):
+        project.client.merge()
+
+
+@pytest.mark.slow
+def test_a_new_clone_in_the_same_place_has_rejected_nothing(project):
+    project.run(["a"])
+    copy_to_a_remote(project)
+    shutil.rmtree(project.root)
+    project.git("clone", "-q", "remote", str(project.root), cwd=project.folder)
+    project.client.prompt("more", options=LocalOptions(merge=True))
+    assert project.client.wait().session.exit_code == 0
+    assert tree(project) == ["a.txt", "main.py", "prompt-1.txt"]
 
 
 @pytest.mark.slow

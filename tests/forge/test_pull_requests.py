@@ -184,3 +184,16 @@ def test_a_push_between_the_look_and_the_push_is_not_overwritten(project, forge)
     project.mark("go")
     assert project.client.wait().session.exit_code == 0
     assert {"suggestion.txt", "prompt-1.txt"} <= set(forge.files())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_rejected_work_does_not_come_back_from_the_remote(project, forge, by_hand):
+    project.run(["a"], pr=not by_hand)
+    if by_hand:
+        project.git("push", "-q", "origin", project.branch)
+    project.git("branch", "-D", project.branch)
+    assert follow_up(project, "Another way", pr=True, merge=True).exit_code == 0
+    proposed = forge.git("ls-tree", "--name-only", forge.pull["label"].partition(":")[2]).split()
+    assert "prompt-1.txt" in proposed and "a.txt" not in proposed
+    assert not (project.root / "a.txt").exists()

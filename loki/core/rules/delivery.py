@@ -76,6 +76,8 @@ def _result_rejected(command: commands.ResultRejected, draft: Draft) -> None:
         draft.move(task.id, Skipped(draft.now, SkipReason.REJECTED))
     words.forget(draft)
     draft.state = replace(draft.state, testing=Testing())
+    if draft.state.proposal and not draft.state.proposal.commit:  # all that its branch holds would pass for new work
+        draft.state = replace(draft.state, proposal=None)
 
 
 @rule.register

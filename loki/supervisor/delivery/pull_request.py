@@ -15,7 +15,7 @@ from loki.core.commands.pulls import Proposed
 from loki.core.commands.session import Delivered, Mention
 from loki.core.life import Ended, Ending
 from loki.core.state import Proposal, State
-from loki.core.task import Landed, Origin
+from loki.core.task import Landed, Origin, SkipReason
 from loki.forge import route as routes
 from loki.forge import wording
 from loki.forge.pulls import Pull, Pulls
@@ -78,7 +78,8 @@ class Publisher:
         """After one that has been merged or closed, the work starts anew on the remote."""
         known = self.ledger.state.proposal
         if not known:
-            if not await to_thread(route.push.head_of, self.branch.name):
+            may_hold_rejected_work = any(task.was_skipped(SkipReason.REJECTED) for task in self.ledger.state.tasks)
+            if may_hold_rejected_work or not await to_thread(route.push.head_of, self.branch.name):
                 return None
             known = Proposal(self.branch.name)  # the session's own branch is on the remote already
         pull = await to_thread(pulls.open_for, known.branch)

@@ -52,7 +52,7 @@ def _restore_branch(ledger: Ledger, branch: Branch, launch: Launch) -> str | Non
     repo = branch.repo
     published = session_branches(repo).get(state.session.id)
     tip = repo.git.resolve(state.tip) or published
-    if published and tip:
+    if published and tip and not branch.was_deleted():
         branch.point_at(tip)
         return None
     if tip and (tip == state.base or _merged_into(state, branch)):
