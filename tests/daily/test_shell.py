@@ -123,7 +123,7 @@ def test_the_live_view_lends_its_terminal_to_a_shell_whose_ctrl_c_stops_nothing(
 def test_attach_says_why_it_cannot_open_a_conversation(project):
     project.run([NEEDS_A_FIX, "b"], attempts=1)
     assert "needs a terminal" in project.loki("attach", "a").stderr
-    for task, why in (("a", "no conversation"), ("b", "has landed"), ("c", "has no task")):
+    for task, why in (("a", "has a `custom` agent.*`loki shell a`"), ("b", "has landed"), ("c", "has no task")):
         with pytest.raises(LokiError, match=why), project.client.attach(task):
             pass
     assert project.statuses() == {"a": "failed", "b": "completed"}

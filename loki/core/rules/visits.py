@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from loki.contract import requests
 from loki.contract.errors import conflict
+from loki.contract.status import Provider
 from loki.contract.text import command_line
 from loki.core.commands.visits import VisitEnded
 from loki.core.progress import Challenge, ReadyToLand
@@ -17,9 +18,8 @@ from loki.core.task import Asking, Failed, Held, Landed, Mending, Running, TaskR
 def _began(request: requests.VisitRequest, draft: Draft) -> None:
     task = draft.state.find_task(request.task_id)
     _require_own_files(task)
-    if request.attach and not task.progress.conversation.id:
-        shell = command_line("loki", "shell", task.id)
-        raise conflict(f"Task {task.id} has no conversation to open.", f"`{shell}` opens a shell in its files.")
+    if request.attach:
+        _require_conversation(task, draft.state.run.provider)
     draft.put_progress(task.id, replace(task.progress, visited=True))
     if isinstance(task.state, Running):
         draft.move(task.id, Waiting())
@@ -77,3 +77,14 @@ def _require_own_files(task: TaskRecord) -> None:
     if isinstance(task.state, Held) or task.joined_to:
         other = task.carrier or task.joined_to or "a later task"
         raise conflict(f"The work of {task.id} passes to {other}.", "Name that task instead.")
+
+
+def _require_conversation(task: TaskRecord, usual_provider: Provider) -> None:
+    shell = command_line("loki", "shell", task.id)
+    note = command_line("loki", "inject", "--task", task.id)
+    next_step = f'`{shell}` opens a shell in its files, and `{note} "..."` sends its agent a note.'
+    if (task.agent or task.provider or usual_provider) is Provider.CUSTOM:
+        cause = f"Task {task.id} has a `custom` agent, and `attach` opens only Claude Code, Codex and Gemini CLI."
+        raise conflict(cause, next_step)
+    if not task.progress.conversation.id:
+        raise conflict(f"No agent has begun a conversation about {task.id} yet, so there is none to open.", next_step)
