@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from loki.client.base import ClientBase, request_of
 from loki.contract import requests
-from loki.operations import steering
 from loki.sessions import choosing
 
 if TYPE_CHECKING:
@@ -37,10 +36,7 @@ class Deciding(ClientBase):
     def approve(self, session_id: str | None = None, options: StartOptions | None = None) -> StartSessionResponse:
         """Approve the plan, and start the work in the background."""
         files = self._chosen(session_id, choosing.has_stopped)
-        starter = self._starter(None, options)
-        starter.refuse_another_plan()
-        steering.send(files, requests.ApproveRequest())
-        return starter.resume(files)
+        return self._starter(None, options).approve(files)
 
     def undo(
         self, task_id: str, session_id: str | None = None, dry_run: bool = False, *, sandbox: bool | None = None

@@ -146,10 +146,6 @@ class UndoTaskRequest(TaskRequest):
     dry_run: bool = Field(default=False, description="Only name what depends on it.")
 
 
-class ApproveRequest(Steering):
-    pass
-
-
 class ApprovePlanRequest(SessionRequest):
     options: StartOptions | None = None
 

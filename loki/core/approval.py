@@ -1,6 +1,6 @@
 """Whether a plan waits for the user's approval."""
 
-from loki.contract.errors import LokiError, conflict
+from loki.contract.errors import conflict
 from loki.contract.text import count
 from loki.core.life import Cause, Ending
 from loki.core.state import State
@@ -22,10 +22,12 @@ def is_awaited(state: State) -> bool:
     return state.status.ended and state.plan.needs_approval and not state.plan.wanted
 
 
-def none_awaited(state: State) -> LokiError:
-    """The error for a command that needs a plan to approve."""
+def require_awaited(state: State) -> None:
+    """Refuse a command that needs a plan to approve, if there is none."""
+    if is_awaited(state):
+        return
     session_id = state.session.id
     if not state.plan.needs_approval:
-        return conflict(f"Session {session_id} has no plan that waits for approval.", "See `loki status`.")
+        raise conflict(f"Session {session_id} has no plan that waits for approval.", "See `loki status`.")
     next_step = "Run `loki resume` to get one." if state.status.ended else "Run `loki wait` first."
-    return conflict(f"Session {session_id} has no plan yet.", next_step)
+    raise conflict(f"Session {session_id} has no plan yet.", next_step)

@@ -9,7 +9,7 @@ from loki.contract.base import Model
 from loki.contract.plan import Reading
 from loki.contract.requests import LocalOptions, UndoRequest, VisitRequest
 from loki.contract.settings import Settings
-from loki.core.commands.approval import ApprovalWanted
+from loki.core.commands.approval import ApprovalWanted, PlanApproved
 from loki.core.commands.checks import CommandsNamed
 from loki.core.commands.plan import RequestTaken, SpecTaken
 from loki.core.state import Source, Target
@@ -40,6 +40,8 @@ class Launch(Model):
     source: Source | None = None
     request: str | None = None
     undo: UndoRequest | None = None
+    approves: bool = False
+    """The user approves the plan. A run that is refused leaves it waiting."""
     plan_only: bool = False
     visit: VisitRequest | None = None
     copy_of: Copy | None = None
@@ -80,6 +82,8 @@ class Launch(Model):
             commands.append(taken)
         if self.undo:
             commands.append(self.undo)
+        if self.approves:
+            commands.append(PlanApproved())
         if self.options.approve:
             commands.append(ApprovalWanted())
         return commands

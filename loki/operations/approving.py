@@ -63,8 +63,7 @@ def edit(files: SessionFiles, text: str) -> ActionResponse:
 
 def _awaiting(files: SessionFiles) -> State:
     state = read(files)
-    if not approval.is_awaited(state):
-        raise approval.none_awaited(state)
+    approval.require_awaited(state)
     return state
 
 

@@ -11,6 +11,7 @@ from loki.contract.replies import StartSessionResponse
 from loki.contract.requests import FollowUpRequest, LiveRequest, LocalOptions, StartOptions, UndoRequest, UnpauseRequest
 from loki.contract.settings import Settings
 from loki.contract.status import Provider, SessionStatus
+from loki.core import approval
 from loki.core.launch import Goal, Launch
 from loki.core.state import Source, State
 from loki.operations import spawn, specs
@@ -74,12 +75,15 @@ class Starter:
         self.repo = repo_of(read(files))
         return self._launch(session=files.folder, undo=request)
 
-    def refuse_another_plan(self) -> None:
+    def approve(self, files: SessionFiles) -> StartSessionResponse:
         """What is approved is the plan that was shown."""
         options = self.options
         self.refuse_issues()
         if options.dry_run or options.approve or options.replan or options.mode or options.tag or options.base:
             raise invalid("`approve` takes no option about the spec, the base or a dry run.", "Leave it out.")
+        state = read(files)
+        approval.require_awaited(state)
+        return self._launch(session=files.folder, approves=True, **self._compare_spec(state))
 
     def refuse_issues(self) -> None:
         if self.options.issues or self.options.labels:

@@ -13,3 +13,7 @@ class PlanQuestioned(NamedTuple):
 
 class PlanProposed(NamedTuple):
     pass
+
+
+class PlanApproved(NamedTuple):
+    pass

@@ -32,7 +32,7 @@ def _proposed(command: commands.PlanProposed, draft: Draft) -> None:
 @rule.register
 def _edit(request: requests.EditPlanRequest, draft: Draft) -> str:
     """What the user has written is theirs from now on, so the planner may not replace it."""
-    _require_pending_plan(draft)
+    approval.require_awaited(draft.state)
     file = request.file
     before = draft.tasks
     judged = tuple(each for each in draft.state.requirements if each.judgement)
@@ -54,11 +54,9 @@ def _edit(request: requests.EditPlanRequest, draft: Draft) -> str:
 
 
 @rule.register
-def _approve(request: requests.ApproveRequest, draft: Draft) -> str:
-    _require_pending_plan(draft)
+def _approved(command: commands.PlanApproved, draft: Draft) -> None:
     draft.state = replace(draft.state, plan=replace(draft.state.plan, needs_approval=False))
     draft.emit_session("session:noted", "The plan was approved.")
-    return "Approved the plan."
 
 
 def _forget_dropped(draft: Draft) -> None:
@@ -69,8 +67,3 @@ def _forget_dropped(draft: Draft) -> None:
         if task.id not in dropped:
             kept.append(replace(task, depends_on=tuple(id for id in task.depends_on if id not in dropped)))
     draft.state = replace(draft.state, tasks=TaskTable(kept))
-
-
-def _require_pending_plan(draft: Draft) -> None:
-    if not approval.is_awaited(draft.state):
-        raise approval.none_awaited(draft.state)
