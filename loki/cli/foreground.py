@@ -104,13 +104,14 @@ class Foreground:
         return self.client.status(session_id).session.awaits_approval
 
     def _ask_for_approval(self, session_id: str) -> int:
-        from loki.cli import approval  # only a terminal comes here
+        from loki.cli.live.approval import PlanView  # see `_show_live`
 
-        launch = approval.decide(self.client, session_id, self.options)
+        launch = PlanView(self.client, session_id, self.options).run()
         if launch:
             return self.run(launch, detach=False)
-        output.tell(f"The plan waits: `loki approve -s {session_id}` starts the work.")
-        return Exit.QUESTION
+        if self.client.status(session_id).session.awaits_approval:
+            return self._conclude(session_id)
+        return self.wait(session_id)  # it was answered from another terminal
 
     def _several(self) -> list[Session]:
         """Return the sessions in play, if there is more than one."""

@@ -30,8 +30,11 @@ _KINDS = {Kind.KEEPS: "must not change", Kind.READ: "judged by reading", Kind.MA
 
 def pending_plan(found: PendingPlan) -> Document:
     title = line(bold(f"The plan of session {found.session_id}"), f": {count(len(found.tasks), 'task')}")
-    document: Document = [GAP, Paragraph(title)]
-    document += section("Requirements", _requirements(found))
+    return [GAP, Paragraph(title), *details(found)]
+
+
+def details(found: PendingPlan) -> Document:
+    document = section("Requirements", _requirements(found))
     document += section("Assumed", [Paragraph(line(text), words.QUESTION.mark, 1) for text in found.assumptions])
     document += section("Your notes", [Paragraph(line(one_line(text, 300)), Span("-"), 1) for text in found.notes])
     document += section("Tasks", [_graph(found.tasks)] if found.tasks else [])
@@ -71,9 +74,15 @@ def _facts(found: PendingPlan) -> Table:
     return facts(values | _estimate(found.estimate))
 
 
-def _estimate(estimate: Estimate) -> dict[str, Part]:
+def figures(estimate: Estimate) -> tuple[str, str]:
+    """Return the estimated time and cost, in words."""
     time = "unknown" if estimate.seconds is None else f"about {duration(max(estimate.seconds, 1))}, plus the review"
     cost = "unknown" if estimate.cost_usd is None else f"about {words.dollars(estimate.cost_usd)}, plus the review"
+    return time, cost
+
+
+def _estimate(estimate: Estimate) -> dict[str, Part]:
+    time, cost = figures(estimate)
     return {
         "Time": line(time, dim(f" ({estimate.seconds_basis})")),
         "Cost": line(cost, dim(f" ({estimate.cost_basis})")),

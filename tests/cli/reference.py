@@ -3,7 +3,9 @@
 from itertools import chain
 
 from loki.cli import manual, table
-from loki.cli.live import bindings
+from loki.cli.live.approval import PLAN_BINDINGS
+from loki.cli.live.bindings import BINDINGS
+from loki.cli.live.keymap import explanations
 from loki.views.document import LEFT, Paragraph, Table, Verbatim, code, prose
 from loki.views.markdown import markdown
 
@@ -22,6 +24,7 @@ The live view lists the tasks. Where the window has room, a lower pane shows the
 one, the first that runs. The terminal's bell rings when a task asks or fails and when the session ends, and the
 terminal's title says what waits for you.
 """
+_PLAN = "When a plan [waits for your approval](daily.md#approving-the-plan), the view shows it, with these keys:\n"
 _OTHER_KEYS = [
     ("Ctrl-C", "In `start`, `resume` and `prompt`, stop the session. Elsewhere, leave the view."),
     ("Ctrl-W, Ctrl-U, Alt-B, Alt-F", "Edit a note or an answer, as in a shell. Alt-Enter starts a new line."),
@@ -30,7 +33,7 @@ _SHARE_FLAGS_WITH_START = ("resume", "prompt")
 
 
 def commands():
-    parts = [_HEAD, _keys()]
+    parts = [_HEAD, _keys([*explanations(BINDINGS), *_OTHER_KEYS]), _PLAN, _keys(explanations(PLAN_BINDINGS))]
     group = None
     for name, entry in table.COMMANDS.items():
         if entry.group != group:
@@ -40,8 +43,8 @@ def commands():
     return "\n".join(parts)
 
 
-def _keys():
-    rows = [(code(key), prose(does)) for key, does in [*bindings.explanations(), *_OTHER_KEYS]]
+def _keys(keys):
+    rows = [(code(key), prose(does)) for key, does in keys]
     return markdown([Table([LEFT, LEFT], rows, ("Key", "Does"))])
 
 

@@ -45,6 +45,8 @@ def test_nothing_runs_until_the_plan_is_approved_and_a_note_has_it_made_again(pl
     assert ([task["id"] for task in pending_plan["tasks"]], pending_plan["assumptions"]) == (["db", "api"], [])
     assert planned.prompts("db") == []
 
+    refused = planned.loki("approve", env={**planned.env, "LOKI_CUSTOM_COMMAND": "no-such-agent"})
+    assert "no-such-agent" in refused.stderr and client.status().session.awaits_approval
     assert planned.loki("approve", "--json").json["status"] == "running"
     assert client.wait().session.exit_code == 0
     assert planned.statuses() == {"db": "completed", "api": "completed"}
@@ -63,26 +65,47 @@ def test_on_a_terminal_the_plan_is_edited_corrected_and_approved_in_place(planne
         sed -e 's/^  - db$/  - nowhere/' -e 's/Write docs/Write the manual/' -e 's/test -e api.txt/ls api.txt/' "$1"
     fi > "$1.new"; mv "$1.new" "$1"
     """)
-    with Terminal(planned, *START, size=(80, 50), EDITOR=f"sh {editor}") as terminal:
-        terminal.shows("Dates are in UTC.", "[a]pprove")
-        terminal.type("what\ne\n")
+    with Terminal(planned, *START, EDITOR=f"sh {editor}") as terminal:
+        terminal.shows("Dates are in UTC.", "a approve")
+        assert terminal.screen.title == "Loki needs you: the plan waits for approval" and terminal.bells == 1
+        terminal.type("y\rane")
         terminal.shows("nowhere", "[e]dit it again")
         terminal.type("e\n")
         terminal.shows("Write the manual", "ls api.txt")
-        terminal.type("a\n")
+        terminal.type("a")
+        terminal.shows("Start 3 tasks? Time: about 15m")
+        assert planned.client.status().session.awaits_approval
+        terminal.type("y")
         assert terminal.exit_code() == 0
     assert sorted(planned.landed()) == ["api", "db", "docs"]
     assert "Write the manual" in planned.prompts("docs")[0] and planned.client.task("api").depends_on == ["db"]
 
 
 def test_on_a_terminal_a_note_brings_a_new_plan_which_can_be_left_for_later(planned):
-    with Terminal(planned, *START, size=(80, 50)) as terminal:
-        terminal.shows("[a]pprove")
-        terminal.type("n\nNo docs, please.\n")
-        terminal.shows(": 2 tasks", "Your notes", "[a]pprove")
-        terminal.type("q\n")
-        assert terminal.exit_code() == 6 and terminal.is_restored
+    with Terminal(planned, *START, size=(80, 12)) as terminal:
+        terminal.shows("a approve")
+        terminal.type("nNo docs, please.\r")
+        terminal.shows("a plan of 2 tasks", "Your notes", "more lines")
+        terminal.type("\x1b[F")
+        terminal.shows("Cost", "lines above")
+        terminal.type("q")
+        assert terminal.exit_code() == 6 and terminal.is_restored and "loki approve" in terminal.text
     assert planned.client.status().session.awaits_approval
+
+
+@pytest.mark.slow
+def test_a_plan_on_the_screen_follows_what_is_done_from_another_terminal(planned):
+    client = planned.client
+    with Terminal(planned, *START) as terminal:
+        terminal.shows("a approve")
+        terminal.type("a")
+        terminal.shows("Start 3 tasks?")
+        client.edit_plan(client.plan_text().replace("Write docs", "Write the manual"))
+        terminal.shows("Write the manual", "have just changed")
+        terminal.type("y")
+        terminal.read_until(lambda: terminal.has_read_all)
+        client.approve()
+        assert terminal.exit_code() == 0 and "3 of 3 tasks landed" in terminal.text
 
 
 def test_an_unchanged_plan_survives_its_edit_and_a_users_list_is_not_replanned(project):

@@ -1,38 +1,20 @@
-"""The live view's keys. Each is one row, from which the footer, the help and the manual are made."""
+"""The keys of the live view while a session runs."""
 
-import os
-import signal
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 from prompt_toolkit.keys import Keys
 
+from loki.cli.live import keymap
 from loki.cli.live.controls import Controls
+from loki.cli.live.keymap import Binding
 from loki.cli.live.tabs import DIFF, FAILURE, LOG, REQUIREMENTS
 from loki.client import Client
 from loki.contract.replies import ActionResponse
 from loki.contract.status import TaskStatus
-from loki.views.live.viewer import Hint
 
 Action = Callable[[Controls], None]
 Condition = Callable[[Controls], bool]
-
-_ALL_THE_WAY = 100_000  # half windows
-
-
-@dataclass(frozen=True)
-class Binding:
-    actions: dict[str, Action]
-    """What each of its keys does, by the key's name."""
-    label: str
-    """The keys as the help spells them. The footer shows the part before the first comma."""
-    help: str
-    hint: str | Callable[[Controls], str] = ""
-    """The word for the footer, if it has one."""
-    when: Condition = lambda view: True
-    otherwise: str = ""
-    """What the user is told when the condition does not hold."""
 
 
 def on_task(operation: Callable[[Client, str, str], ActionResponse], verb: str = "", question: str = "") -> Action:
@@ -57,7 +39,7 @@ def task_is(*statuses: TaskStatus) -> Condition:
     return lambda view: view.task is not None and view.task.status in statuses
 
 
-BINDINGS = (
+BINDINGS: tuple[Binding[Controls], ...] = (
     Binding(
         {"a": Controls.write_answer},
         label="a",
@@ -139,12 +121,7 @@ BINDINGS = (
         hint=lambda view: "back" if view.is_zoomed_on(LOG) else "log",
     ),
     Binding(
-        {
-            Keys.Up: lambda view: view.step(-1),
-            Keys.Down: lambda view: view.step(1),
-            "k": lambda view: view.step(-1),
-            "j": lambda view: view.step(1),
-        },
+        keymap.arrows(Controls.step),
         label="↑↓, k j",
         help="Select a task.",
         hint="task",
@@ -184,16 +161,7 @@ BINDINGS = (
         help="The requirements, and the evidence for each.",
         hint="evidence",
     ),
-    Binding(
-        {
-            Keys.PageUp: lambda view: view.leap(-1),
-            Keys.PageDown: lambda view: view.leap(1),
-            Keys.Home: lambda view: view.leap(-_ALL_THE_WAY),
-            Keys.End: lambda view: view.leap(_ALL_THE_WAY),
-        },
-        label="PgUp PgDn",
-        help="Scroll. Home and End go all the way.",
-    ),
+    keymap.paging(Controls.leap),
     Binding(
         {Keys.Escape: Controls.go_back},
         label="Esc",
@@ -206,40 +174,3 @@ BINDINGS = (
         hint="keys",
     ),
 )
-
-_SIGNALS: dict[str, signal.Signals] = {
-    Keys.ControlC: signal.SIGINT,
-    Keys.ControlZ: signal.SIGTSTP,
-    Keys.ControlBackslash: signal.SIGQUIT,
-}
-
-
-def press(view: Controls, key_name: str) -> None:
-    for binding in BINDINGS:
-        if key_name not in binding.actions:
-            continue
-        if binding.when(view):
-            binding.actions[key_name](view)
-        else:
-            view.tell(binding.otherwise)
-
-
-def send_signal(key_name: str) -> bool:
-    """Signal the foreground job as the terminal would outside raw mode. Return whether the key has a signal."""
-    if key_name in _SIGNALS:
-        os.killpg(os.getpgrp(), _SIGNALS[key_name])
-    return key_name in _SIGNALS
-
-
-def hints(view: Controls) -> list[Hint]:
-    """Return the footer's keys, without those that would do nothing now."""
-    found = []
-    for binding in BINDINGS:
-        if binding.hint and binding.when(view):
-            word = binding.hint if isinstance(binding.hint, str) else binding.hint(view)
-            found.append(Hint(binding.label.partition(",")[0], word))
-    return found
-
-
-def explanations() -> list[Hint]:
-    return [Hint(binding.label, binding.help) for binding in BINDINGS]

@@ -1,14 +1,11 @@
 """What a key of the live view can do: to the view, and through the client to the session."""
 
-import os
-import signal
-import time
 from collections.abc import Callable
 from functools import partial
 from threading import Thread
-from typing import NamedTuple
 
 from loki.cli import visiting
+from loki.cli.live.dialog import Dialog
 from loki.cli.live.editor import Editor
 from loki.cli.live.inbox import Inbox
 from loki.cli.live.screen import Screen
@@ -23,18 +20,10 @@ from loki.views import words
 from loki.views.dashboard import URGENT
 from loki.views.names import short_ids
 
-_MESSAGE_SECONDS = 6
 
-
-class Confirmation(NamedTuple):
-    question: str
-    verb: str
-    """What a yes does, in a word."""
-    action: Callable[[], None]
-
-
-class Controls:
+class Controls(Dialog):
     def __init__(self, client: Client, session_id: str, screen: Screen, inbox: Inbox) -> None:
+        super().__init__(screen)
         self.client = client
         self.session_id = session_id
         self.overview = client.overview(session_id)
@@ -42,13 +31,7 @@ class Controls:
         self.selected: str | None = None
         self.zoomed = False
         self.helping = False
-        self.detached = False
-        self.editor: Editor | None = None
-        self.confirmation: Confirmation | None = None
-        self._screen = screen
         self._inbox = inbox
-        self._message = ""
-        self._message_until = 0.0
         self._calls: list[Thread] = []
 
     # What the view shows
@@ -72,14 +55,6 @@ class Controls:
     @property
     def is_paused(self) -> bool:
         return self.overview.status.session.status is SessionStatus.PAUSED
-
-    @property
-    def message(self) -> str:
-        return self._message if time.monotonic() < self._message_until else ""
-
-    def tell(self, message: str) -> None:
-        self._message = message
-        self._message_until = time.monotonic() + _MESSAGE_SECONDS
 
     def name_of(self, task_id: str) -> str:
         """Return a task's id, shortened to leave room for a sentence around it."""
@@ -105,17 +80,6 @@ class Controls:
         for thread in self._calls:
             thread.join()
         self._inbox.take_steps()
-
-    def confirm(self, question: str, verb: str, action: Callable[[], None]) -> None:
-        self.confirmation = Confirmation(question, verb, action)
-
-    def hand_over(self, program: Callable[[], object]) -> None:
-        """Give the terminal to a program that the user drives, and come back when it returns."""
-        try:
-            with self._screen.released():
-                program()
-        except LokiError as error:
-            self.tell(str(error))
 
     # Steering
 
@@ -182,19 +146,10 @@ class Controls:
 
         self.hand_over(stay)
 
-    # Leaving
-
-    def detach(self) -> None:
-        self.detached = True
-
-    def suspend(self) -> None:
-        self.hand_over(partial(os.kill, os.getpid(), signal.SIGSTOP))
-
     # Looking around
 
     def show_help(self) -> None:
         self.helping = True
-        self.tell("")  # the keys need every row of a small window
 
     def step(self, rows: int) -> None:
         """Move the selection up or down. With no task selected yet, it starts where the work is."""

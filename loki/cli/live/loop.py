@@ -5,10 +5,9 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from prompt_toolkit.keys import Keys
-
 from loki.cli import output
-from loki.cli.live import bindings
+from loki.cli.live import keymap
+from loki.cli.live.bindings import BINDINGS
 from loki.cli.live.controls import Controls
 from loki.cli.live.inbox import Inbox
 from loki.cli.live.keyboard import Key
@@ -19,7 +18,7 @@ from loki.contract.session import Overview, Session
 from loki.views.live import attention
 from loki.views.live.board import steps_in
 from loki.views.live.frame import frame
-from loki.views.live.viewer import Hint, Viewer
+from loki.views.live.viewer import Hint
 
 _CORE_SHARE = 0.02
 """The share of a core that drawing may take. The larger the session, the longer the view rests between pictures."""
@@ -67,22 +66,14 @@ class LiveView:
         controls = self._controls
         overview = controls.overview
         width, height = self._screen.size()
-        viewer = Viewer(
-            has_keys=self._screen.has_keys,
-            hints=self._hints(),
-            notices=self._notices,
-            selected=controls.selected,
-            pane=controls.reader.pane(overview, controls.task_in_pane, height),
-            zoomed=controls.zoomed,
-            message=controls.message,
-        )
+        viewer = controls.viewer(self._hints())
+        viewer.notices = self._notices
+        viewer.selected = controls.selected
+        viewer.pane = controls.reader.pane(overview, controls.task_in_pane, height)
+        viewer.zoomed = controls.zoomed
         if controls.helping:
             does = "Stop the session." if self._owns_session else "Leave this view."
-            viewer.help = [*bindings.explanations(), Hint("Ctrl-C", does)]
-        if controls.editor:
-            viewer.typing = controls.editor.question
-        if controls.confirmation:
-            viewer.confirming = controls.confirmation.question
+            viewer.help = [*keymap.explanations(BINDINGS), Hint("Ctrl-C", does)]
         if self._verbose:
             viewer.steps = steps_in(self._client.logs(None, self._session_id, tail=_LINES_TO_FIND_STEPS_IN), overview)
         self._screen.draw(frame(overview, viewer, width, height), attention.title(overview))
@@ -91,37 +82,18 @@ class LiveView:
         controls = self._controls
         if not self._screen.has_keys:
             return [Hint("Ctrl-C", "stop" if self._owns_session else "leave")]
-        if controls.editor:
-            return [Hint("Enter", "send"), Hint("Esc", "cancel")]
-        if controls.confirmation:
-            return [Hint("y", controls.confirmation.verb), Hint("n", "go on")]
         if controls.helping:
             return [Hint("any key", "back")]
-        return bindings.hints(controls)
+        return keymap.hints(BINDINGS, controls)
 
     def _press(self, key: Key) -> None:
         controls = self._controls
-        editor = controls.editor
-        confirmation = controls.confirmation
-        if editor and key.name in (Keys.Escape, Keys.ControlC):
-            controls.editor = None
-        elif bindings.send_signal(key.name):
+        if controls.take(key):
             return
-        elif editor and key.name in (Keys.Enter, Keys.ControlJ):
-            controls.editor = None
-            editor.submit()
-        elif editor:
-            editor.press(key)
-        elif key.name == Keys.BracketedPaste:
-            return
-        elif confirmation:
-            controls.confirmation = None
-            if key.name == "y":
-                confirmation.action()
-        elif controls.helping:
+        if controls.helping:
             controls.helping = False
         else:
-            bindings.press(controls, key.name)
+            keymap.press(BINDINGS, controls, key.name)
 
     def _watch(self) -> None:
         """Post each change of the session, and rest after it for as long as the share of a core demands."""

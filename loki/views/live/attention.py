@@ -4,6 +4,8 @@ from loki.contract.session import Overview
 from loki.contract.status import TaskStatus
 from loki.contract.text import one_line, some
 
+PLAN_WAITS = "Loki needs you: the plan waits for approval"
+
 
 def needs(overview: Overview) -> list[str]:
     """List what waits for the user, each in a few words. The bell rings when the list gains an entry."""

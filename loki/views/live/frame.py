@@ -1,5 +1,8 @@
 """One picture of the live view: as many lines as the window has, none wider than it."""
 
+from collections.abc import Callable
+from functools import partial
+
 from rich.segment import Segment
 
 from loki.contract.session import Overview
@@ -10,6 +13,9 @@ from loki.views.live.footer import footer
 from loki.views.live.pane import pane
 from loki.views.live.viewer import Hint, Viewer
 
+MARGINS = 2
+"""The columns that stay empty: one on each side."""
+
 _SMALLEST_PANE = 5
 _PANE_SHARE = 0.4
 _ROOM_TO_SHARE = 18  # with this many rows, the tasks give way to the pane of the one that is selected
@@ -17,10 +23,15 @@ _ROOM_TO_SPARE = 36  # with this many, they give way to it always
 
 
 def frame(overview: Overview, viewer: Viewer, width: int, height: int) -> list[Row]:
-    inner = max(width - 2, 1)
+    return framed(partial(_body, overview, viewer), viewer, width, height)
+
+
+def framed(draw_body: Callable[[int, int], list[Row]], viewer: Viewer, width: int, height: int) -> list[Row]:
+    """Put the footer under a body, which is drawn for the width and the number of rows that are left."""
+    inner = max(width - MARGINS, 1)
     foot = footer(viewer, inner)[-height:]
     room = height - len(foot)
-    body = at_most(_body(overview, viewer, inner, room), room)
+    body = at_most(draw_body(inner, room), room)
     blank: list[Row] = [[] for _ in range(room - len(body))]
     return [[Segment(" "), *shorten(row, inner)] if row else [] for row in body + blank + foot]
 
