@@ -55,12 +55,12 @@ def why_not_landed(task: TaskRecord) -> str | None:
 
 def waived(state: State) -> set[str | None]:
     """Skipping a repair is how the user waives a check."""
-    return {task.repairs for task in state.tasks if not task.archived and task.was_skipped(SkipReason.USER)}
+    return {task.repairs for task in state.tasks if task.binds and task.was_skipped(SkipReason.USER)}
 
 
 def checks_of_landed_tasks(state: State) -> list[str]:
     """The tasks' own checks that are not among the session's."""
-    tasks = [task for task in state.tasks.having(Landed) if not task.archived and task.origin is not Origin.REPAIR]
+    tasks = [task for task in state.tasks.having(Landed) if task.binds and task.origin is not Origin.REPAIR]
     shared = {check.command for check in state.checks.shared}
     return list(dict.fromkeys(task.check for task in tasks if task.check and task.check not in shared))
 

@@ -61,7 +61,7 @@ def _about_checks(state: State) -> list[str]:
     if unchecked and not state.checks.shared:
         found.append(f"{count(len(unchecked), 'task')} landed unchecked, with no check to run: {some(unchecked)}.")
     for task in state.tasks.having(Landed):
-        if task.check_passed_before and not task.archived:
+        if task.check_passed_before and task.binds:
             found.append(f"The check of {task.id} passed before the work too, so it proves nothing.")
     for check in state.checks.shared:
         if check.old_failures:

@@ -48,6 +48,10 @@ class RequirementRecord:
     """Why a worker holds its proof to be wrong."""
     archived: bool = False
     """It belongs to a result that was merged. Only its proof still binds."""
+    undone: bool = False
+    """The user has undone a task that built it, which overrules it."""
+    set_aside: Judgement | None = None
+    """The verdict from before the undo, which holds again if the work is brought back."""
 
     @property
     def standing(self) -> Standing | None:

@@ -302,6 +302,8 @@ class State:
     """The last of the user's entries in the conversation that this state takes account of."""
     notes: tuple[NoteRecord, ...] = ()
     requirements: tuple[RequirementRecord, ...] = ()
+    retired: tuple[RequirementRecord, ...] = ()
+    """The requirements of merged results that have no proof. They count again only when an undo concerns them."""
     tasks: TaskTable = field(default_factory=TaskTable)
 
     @property

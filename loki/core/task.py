@@ -192,7 +192,7 @@ class TaskRecord:
     """For an undo: the tasks whose commit it takes out."""
     undone_by: str | None = None
     archived: bool = False
-    """The task was undone, or belongs to a result that was merged or to a spec that has been replaced."""
+    """The task belongs to a result that was merged, or to a spec that has been replaced."""
 
     state: Annotated[TaskState, Field(discriminator="tag")] = Waiting()
     progress: Progress = field(default_factory=Progress)
@@ -222,6 +222,11 @@ class TaskRecord:
     def is_settled(self) -> bool:
         """Whether the task has landed, or was skipped for a reason of its own."""
         return isinstance(self.state, Landed | Skipped)
+
+    @property
+    def binds(self) -> bool:
+        """Whether the result is still held to this task."""
+        return not (self.archived or self.undone_by)
 
     @property
     def attempt_is_open(self) -> bool:

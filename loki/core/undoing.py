@@ -1,7 +1,12 @@
 """What an undo takes out, and what was built on that."""
 
+from dataclasses import replace
+
+from loki.contract.status import Standing
+from loki.contract.text import some
+from loki.core.requirement import Judgement, RequirementRecord
 from loki.core.state import State
-from loki.core.task import Landed, Skipped, TaskRecord
+from loki.core.task import Landed, Origin, Skipped, TaskRecord
 
 
 def landed_together(state: State, task: TaskRecord) -> list[TaskRecord]:
@@ -30,3 +35,33 @@ def dependents(state: State, task_ids: tuple[str, ...]) -> list[TaskRecord]:
 def latest_undo(state: State, task_id: str) -> TaskRecord | None:
     """The last task that was added to take this one out."""
     return next((task for task in reversed(list(state.tasks)) if task_id in task.undoes), None)
+
+
+def open_fixes(state: State, task_ids: tuple[str, ...]) -> list[TaskRecord]:
+    """The tasks that are still to close a gap in a requirement in which any of these had a part."""
+    concerned = [item for item in state.requirements if not set(item.task_ids).isdisjoint(task_ids)]
+    builders = {id for item in concerned for id in item.task_ids}
+    return [task for task in state.tasks if task.id in builders and _is_fix(task) and not task.is_settled]
+
+
+def in_line(state: State, item: RequirementRecord) -> RequirementRecord:
+    """An item is overruled for just as long as a task that built it is undone."""
+    builders = [state.tasks[id] for id in item.task_ids if id in state.tasks]
+    if undone := [task.id for task in builders if task.undone_by]:
+        return item if item.undone else _overruled(state, item, undone)
+    if not item.undone:
+        return item
+    dropped_fixes = [task.id for task in builders if _is_fix(task) and isinstance(task.state, Skipped)]
+    task_ids = tuple(id for id in item.task_ids if id not in dropped_fixes)  # or it would count as waived
+    return replace(item, task_ids=task_ids, judgement=item.set_aside, set_aside=None, undone=False, archived=False)
+
+
+def _overruled(state: State, item: RequirementRecord, undone: list[str]) -> RequirementRecord:
+    """A proof can be run again and the user's word stands. Any other verdict must be given anew."""
+    lasting = item.judgement if item.standing in (Standing.PROVED, Standing.ACCEPTED) else None
+    judgement = Judgement(Standing.OVERRULED, f"You have undone {some(undone)}.", state.tip)
+    return replace(item, judgement=judgement, set_aside=lasting, undone=True)
+
+
+def _is_fix(task: TaskRecord) -> bool:
+    return task.origin is Origin.REVIEW

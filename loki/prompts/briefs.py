@@ -51,7 +51,7 @@ def planner(memory: Memory) -> str:
     if state.plan.wanted is PlanWanted.REPLAN:
         existing = [f"{task.id} ({task.status}): {task.title}\n{task.description}" for task in state.tasks]
     else:
-        existing = [f"{task.id}: {one_line(task.title, 80)}" for task in state.tasks if not task.archived]
+        existing = [f"{task.id}: {one_line(task.title, 80)}" for task in state.tasks if task.binds]
     return join(
         parts.spec(memory, parts.READER_SPEC_CHARS),
         parts.checks(memory),
@@ -68,7 +68,7 @@ def mender(memory: Memory, task_ids: tuple[str, ...], needs: tuple[Need, ...]) -
     requirements = [f"{each.id}: {each.text}" for each in state.requirements if each.topic is Topic.PLAN]
     troubles = [_trouble_with(state.tasks[id]) for id in task_ids]
     troubles += [f"Task {each.task_id} has found work that no task covers: {each.words}" for each in needs]
-    tasks = [_as_planned(task) for task in state.tasks if not task.archived]
+    tasks = [_as_planned(task) for task in state.tasks if task.binds]
     return join(
         parts.spec(memory, parts.READER_SPEC_CHARS),
         parts.checks(memory),

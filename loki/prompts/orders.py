@@ -15,7 +15,7 @@ _ALL_TASKS_CHARS = 200_000
 def brief(memory: Memory) -> str:
     state = memory.state
     tasks = ordering.waiting(state)[: ordering.MOST_TASKS]
-    placed = [task for task in state.tasks if task.id not in state.plan.order.implied and not task.archived]
+    placed = [task for task in state.tasks if task.id not in state.plan.order.implied and task.binds]
     room = _ALL_TASKS_CHARS // (len(tasks) + len(placed))
     return join(
         parts.spec(memory, parts.READER_SPEC_CHARS),

@@ -18,7 +18,7 @@ _OTHER_ITEMS_CHARS = 20_000
 def brief(memory: Memory, items: list[RequirementRecord], changes: dict[str, str], minds_the_rest: bool) -> str:
     """Of several reviewers, only the one who `minds_the_rest` looks for what no item covers."""
     state = memory.state
-    tasks = [task for task in state.tasks if not task.archived]
+    tasks = [task for task in state.tasks if task.binds]
     # Once its result is merged, the project is the user's to change, and the spec binds no more.
     spec_binds = any(task.origin is Origin.SPEC for task in tasks)
     asked = {item.id for item in items}

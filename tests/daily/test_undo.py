@@ -1,11 +1,13 @@
 """`loki undo`."""
 
+import json
 from dataclasses import replace
 
 import pytest
 
 from loki import LokiError
 from loki.contract.requests import UndoRequest
+from loki.core import queries
 from loki.sessions.reading import read
 from loki.store.home import all_sessions
 from loki.store.ledger import imagine
@@ -49,6 +51,65 @@ def test_an_undo_lands_with_no_agent_and_the_reviewer_does_not_ask_for_the_work_
     assert later and all("a" not in items(prompt) and "no longer wants the work of a" in prompt for prompt in later)
     with pytest.raises(LokiError, match="`loki undo undo-a` brings it back"):
         client.undo("a")
+
+
+def standings(project):
+    return {each.id: each.standing for each in project.client.report().requirements}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("verdict", ["proved", "read"])
+def test_a_requirement_follows_its_task_through_merges_and_undos(project, verdict):
+    answer = {"id": "a", "met": True, "evidence": "a.txt"}
+    answer |= {"proof": "test -e a.txt"} if verdict == "proved" else {"kind": "read"}
+    project.agent(f"[ $name = reviewer ] && echo '{json.dumps({'requirements': [answer]})}' && exit; {WRITE_OWN_FILE}")
+    project.run(["a"], review=True)
+    for undone, standing in (("a", "overruled"), ("undo-a", verdict), ("a", "overruled")):
+        project.client.merge()
+        assert undo(project, undone) == 0
+        assert standings(project) == {"a": standing}
+    assert len(project.prompts("reviewer")) == (1 if verdict == "proved" else 2)
+
+
+@pytest.mark.slow
+def test_work_that_was_undone_before_the_review_is_reported_and_binds_again_when_it_is_back(project):
+    project.agent(f"{reviewer('true')}; [ $name = a ] || {{ mark up; await go; }}; {WRITE_OWN_FILE}")
+    project.start([{"id": "a", "check": "test -e a.txt"}, AFTER_A], review=True)
+    project.marked("up")
+    project.client.undo("a")
+    until(lambda: project.client.task("a").undone_by)
+    project.mark("go")
+    assert project.client.wait().session.exit_code == 0
+    assert standings(project) == {"a": "overruled", "b": "proved"}
+    assert "brings back a" in project.client.undo("undo-a", dry_run=True).message
+    assert undo(project, "undo-a") == 0
+    assert standings(project) == {"a": "proved", "b": "proved"}
+    assert queries.checks_of_landed_tasks(read(all_sessions()[0])) == ["test -e a.txt"]
+
+
+@pytest.mark.slow
+def test_an_undo_drops_the_fixes_that_would_build_the_work_again(project):
+    project.agent(f"{reviewer('false')}; [ $name = gap-1 ] && {{ mark up; await never; }}; {WRITE_OWN_FILE}")
+    project.start(["a"], review=True)
+    project.marked("up")
+    assert "are skipped: gap-1" in project.client.undo("a").message
+    assert project.client.wait().session.exit_code == 0
+    assert project.files() == ["main.py"] and standings(project) == {"a": "overruled"}
+
+    project.agent(f"{reviewer('test -e gap-2.txt')}; {WRITE_OWN_FILE}")
+    assert undo(project, "undo-a") == 0
+    assert "gap-2.txt" in project.files() and standings(project) == {"a": "proved"}
+
+
+@pytest.mark.slow
+def test_an_undo_whose_branch_is_deleted_has_undone_nothing(project):
+    project.run(["a"])
+    project.client.merge()
+    undo(project, "a")
+    project.git("branch", "-D", project.branch)
+    project.client.prompt("Add more.")
+    assert project.client.wait().session.exit_code == 0
+    assert "a.txt" in project.files() and project.client.task("a").undone_by is None
 
 
 def test_an_undo_after_a_squash_merge_builds_on_it_and_can_itself_be_undone(project):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from loki.core.commands import delivery as commands
 from loki.core.progress import Progress
-from loki.core.rules import queue, words
+from loki.core.rules import queue, undone, words
 from loki.core.rules.draft import Draft, IllegalMove, rule
 from loki.core.state import Testing
 from loki.core.task import Failed, Landed, Origin, Skipped, SkipReason, TaskRecord, Waiting
@@ -74,6 +74,7 @@ def _result_rejected(command: commands.ResultRejected, draft: Draft) -> None:
         if isinstance(task.state, Landed):
             draft.move(task.id, Waiting())
         draft.move(task.id, Skipped(draft.now, SkipReason.REJECTED))
+    undone.mark_tasks(draft)
     words.forget(draft)
     draft.state = replace(draft.state, testing=Testing())
     if draft.state.proposal and not draft.state.proposal.commit:  # all that its branch holds would pass for new work

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from loki.contract.text import some
 from loki.core.commands import session as commands
+from loki.core.requirement import Topic
 from loki.core.rules import queue
 from loki.core.rules.draft import Draft, rule
 from loki.core.rules.tasks import land
@@ -42,12 +43,12 @@ def _result_merged(command: commands.ResultMerged, draft: Draft) -> None:
     archive_settled(draft)
     state = draft.state
     if all(task.is_settled for task in state.tasks) and state.tip != state.base:
-        proved = tuple(
-            replace(each, archived=True, since=each.since or state.base) for each in state.requirements if each.proof
-        )
+        items = [replace(each, archived=True, since=each.since or state.base) for each in state.requirements]
+        proved = tuple(each for each in items if each.proof)
+        retired = [each for each in items if not each.proof and each.task_ids and each.topic is not Topic.DOUBT]
         notes = tuple(replace(note, archived=True, needs_task=False) for note in state.notes)
         plan = replace(state.plan, assumptions=(), changes=(), unmet_needs=())
-        draft.state = replace(state, requirements=proved, notes=notes, plan=plan)
+        draft.state = replace(state, requirements=proved, retired=(*state.retired, *retired), notes=notes, plan=plan)
 
 
 @rule.register

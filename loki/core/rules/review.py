@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from loki.contract.status import Standing
 from loki.contract.text import clip, count, one_line, some
-from loki.core import reviewing
+from loki.core import reviewing, undoing
 from loki.core.commands import review as commands
 from loki.core.requirement import RequirementRecord, Topic
 from loki.core.rules import queue
@@ -30,7 +30,7 @@ def _began(command: commands.ReviewBegan, draft: Draft) -> None:
         known.setdefault(item.id, item)
     for item in left_red:  # the list only ever gets shorter, so a ruling on it still holds
         known[item.id] = replace(known.get(item.id, item), text=item.text)
-    draft.state = replace(state, requirements=tuple(known.values()))
+    draft.state = replace(state, requirements=tuple(undoing.in_line(state, item) for item in known.values()))
 
 
 @rule.register
@@ -123,7 +123,7 @@ def _notes(state: State) -> Iterator[RequirementRecord]:
 
 def _flagged_changes(state: State) -> Iterator[RequirementRecord]:
     for task in state.tasks.having(Landed):
-        if task.flags and not task.archived:
+        if task.flags and task.binds:
             text = f"Task {task.id} {'; '.join(task.flags)}. Is that change called for?"
             yield RequirementRecord(f"change-{task.id}"[:100], text, (task.id,), Topic.DOUBT)
 

@@ -23,7 +23,7 @@ def _inject(request: requests.InjectInputRequest, draft: Draft) -> str:
     text = request.input
     if request.context:
         text += f"\n\nContext: {request.context}"
-    if task and isinstance(task.state, Landed) and not task.archived:
+    if task and isinstance(task.state, Landed) and task.binds:
         text = f"About the work of task {task.id} ({task.title}): {text}"
         task = task_id = None
     elif task:

@@ -7,9 +7,9 @@ from loki.contract.requests import UndoRequest
 from loki.contract.text import command_line, one_line, some
 from loki.core import undoing
 from loki.core.progress import Challenge, Progress
-from loki.core.rules import review, words
+from loki.core.rules import queue, review, words
 from loki.core.rules.draft import Draft, rule
-from loki.core.task import Landed, Origin, TaskRecord
+from loki.core.task import Landed, Origin, SkipReason, TaskRecord
 
 _JOB = (
     "Loki has reverted commit {commit} in this folder. Make the rest of the project work with that, "
@@ -31,21 +31,41 @@ def _undo(request: UndoRequest, draft: Draft) -> str:
         title=title,
         description=f"{wish} {_JOB.format(commit=commit[:12])}",
         priority=min(each.priority for each in draft.tasks) - 1,
-        check=_check_of_dependents(draft, ids),
+        check=_check_of(draft, _must_work(draft, task, ids)),
         origin=Origin.UNDO,
         undoes=ids,
         progress=Progress(challenges=(Challenge.WEAKENED,)),  # the task's own tests go with it
     )
     draft.put(added)
-    return " ".join([f"Task {undo_id} takes out {some(list(ids))} ({commit[:7]}).", *_about_dependents(draft, ids)])
+    if task.undoes:
+        return f"Task {undo_id} brings back {some(list(task.undoes))}."
+    sentences = [f"Task {undo_id} takes out {some(list(ids))} ({commit[:7]})."]
+    if fixes := _drop_fixes(draft, ids):
+        sentences.append(f"These were to complete that work, and are skipped: {some(fixes, 20)}.")
+    return " ".join([*sentences, *_about_dependents(draft, ids)])
 
 
-def _check_of_dependents(draft: Draft, ids: tuple[str, ...]) -> str | None:
-    """What was built on the task must go on working. A check that later wishes may have overruled does not count."""
+def _drop_fixes(draft: Draft, ids: tuple[str, ...]) -> list[str]:
+    """A fix that the reviewer has asked for would build the work again."""
+    fixes = [task.id for task in undoing.open_fixes(draft.state, ids)]
+    for task_id in fixes:
+        queue.skip(draft, task_id, SkipReason.USER)
+    queue.refresh_all(draft)
+    return fixes
+
+
+def _must_work(draft: Draft, task: TaskRecord, ids: tuple[str, ...]) -> list[TaskRecord]:
+    """What was built on the task must go on working, and what is brought back must work again."""
+    brought_back = [draft.tasks[id] for id in task.undoes]
+    return [*brought_back, *undoing.dependents(draft.state, ids)]
+
+
+def _check_of(draft: Draft, tasks: list[TaskRecord]) -> str | None:
+    """Join the checks of the landed tasks. One that later wishes may have overruled does not count."""
     landed = {task.id: task.state.at for task in draft.tasks if isinstance(task.state, Landed)}
     wishes = [landed[id] for id in landed if draft.tasks[id].origin in (Origin.REQUEST, Origin.NOTE)]
     checks = []
-    for task in undoing.dependents(draft.state, ids):
+    for task in tasks:
         if task.id in landed and task.check and all(wish <= landed[task.id] for wish in wishes):
             checks.append(task.check)
     if len(set(checks)) > 1:

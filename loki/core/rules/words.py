@@ -27,7 +27,7 @@ def forget(draft: Draft) -> None:
     """Clear the conversation, and all that came from it. Tasks and commits stay."""
     draft.effects.append(Forget())
     plan = replace(draft.state.plan, wanted=None, questions=())
-    draft.state = replace(draft.state, entries_seen=0, notes=(), requirements=(), plan=plan)
+    draft.state = replace(draft.state, entries_seen=0, notes=(), requirements=(), retired=(), plan=plan)
     archive_settled(draft)
     for task in list(draft.tasks):
         if task.progress.conversation.id:
@@ -70,7 +70,7 @@ def _notes_taken_up(command: NotesTakenUp, draft: Draft) -> None:
 
 def _take_note(draft: Draft, text: str, task_id: str | None, at: datetime) -> None:
     state = draft.state
-    has_landed_work = any(not task.archived for task in state.tasks.having(Landed))
+    has_landed_work = any(task.binds for task in state.tasks.having(Landed))
     needs_task = task_id is None and has_landed_work and not state.plan.questions
     note = NoteRecord(f"note-{len(state.notes) + 1}", clip(text, _NOTE_CHARS), task_id, at, needs_task=needs_task)
     plan = state.plan if task_id else replace(state.plan, questions=())

@@ -11,7 +11,7 @@ from loki.workspace.base import CommandResult
 
 def asked_of(memory: Memory) -> list[str]:
     """The words of the spec and of the finished tasks. A repair or a gap only quotes a check or the reviewer."""
-    tasks = [task for task in memory.state.tasks if not task.archived]
+    tasks = [task for task in memory.state.tasks if task.binds]
     texts = [
         f"{task.title}\n{task.description.partition(CONTEXT)[0]}"
         for task in tasks
@@ -27,7 +27,7 @@ def asked_of(memory: Memory) -> list[str]:
 def unmet(run: CheckRun, memory: Memory) -> list[CommandResult]:
     """A fault for each check in which such a test is still red, or was skipped or deleted."""
     texts = asked_of(memory)
-    tests_were_edited = any(task.flags for task in memory.state.tasks if not task.archived)
+    tests_were_edited = any(task.flags for task in memory.state.tasks if task.binds)
     faults: list[CommandResult] = []
     for result in run.results:
         now = result.results

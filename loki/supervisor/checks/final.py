@@ -130,7 +130,7 @@ def _own_checks(state: State) -> list[str]:
     """The checks of the tasks that have landed since the last result was tested."""
     commands = []
     for task in state.tasks:
-        is_new = isinstance(task.state, Landed) and not task.state.tested and not task.archived
+        is_new = isinstance(task.state, Landed) and not task.state.tested and task.binds
         if is_new and task.check and task.origin is not Origin.REPAIR:
             commands.append(task.check)
     shared = {check.command for check in state.checks.shared}

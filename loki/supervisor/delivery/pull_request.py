@@ -202,7 +202,7 @@ class Publisher:
 
     def _title(self) -> str:
         ledger = self.ledger
-        spec_binds = any(task.origin is Origin.SPEC and not task.archived for task in ledger.state.tasks.having(Landed))
+        spec_binds = any(task.origin is Origin.SPEC and task.binds for task in ledger.state.tasks.having(Landed))
         spec = ledger.files.spec.read_text(errors="replace") if spec_binds and ledger.files.spec.exists() else ""
         return inert(wording.title(spec, self._subjects()))
 
