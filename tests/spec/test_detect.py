@@ -157,7 +157,7 @@ SCRIPTS = {"test": "npm run lint && jest", "lint": "eslint .", "types": "tsc", "
         ({"pyproject.toml": "[tool.ruff]\n[tool.mypy]", "uv.lock": 'name = "mypy"'}, ["uv run mypy ."]),
         (package("", scripts=SCRIPTS) | workflow("npm run lint\nnpm run types\nnpm run format"), ["npm run types"]),
         (
-            {"pyproject.toml": "", "uv.lock": 'name = "ty"', **workflow("uv run ty check app")},
+            {"pyproject.toml": "[project]", "uv.lock": 'name = "ty"', **workflow("uv run ty check app")},
             ["uv run ty check app"],
         ),
         (package("", scripts={"lint": "eslint --fix ."}), []),
