@@ -1,37 +1,120 @@
 """Each command through each interface, on a small session and on a large one."""
 
+import itertools
 import json
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.request import Request, urlopen
 
 from loki.contract.requests import LocalOptions
 from loki.store.events import EventLog
 from tests.bench.race import independent
-from tests.bench.rig import Job, header, median_of, repository, row, seconds_of, task_file, timed
+from tests.bench.rig import Job, header, repository, row, seconds_of, timed
 
 BARE_TYPER = "import typer\napp = typer.Typer()\n@app.command()\ndef main(n: int = 1): print(n)\napp()"
 SESSION = "/api/sessions/{id}"
+TOKEN = "a-token-for-the-benchmark"
+REPEATS_OF_A_CHANGE = 3
+"""The small session has enough tasks to undo this many through each interface."""
 
-# The command, the Python call, and the route with its body.
-COMMANDS = {
-    "status --json": (lambda client: client.status(), SESSION),
-    "inject go": (lambda client: client.inject("go"), f"{SESSION}/input", {"input": "go"}),
-    "--complete logs t": (None, None),
-    "status": (lambda client: client.overview(), f"{SESSION}/overview"),
-    "tasks --json": (lambda client: client.tasks(), f"{SESSION}/tasks"),
-    "tasks t5": (lambda client: client.task("t5"), f"{SESSION}/tasks/t5"),
-    "logs -n 200": (lambda client: list(client.logs(tail=200)), f"{SESSION}/logs"),
-    "events -n 200": (lambda client: list(client.events(tail=200)), "/api/session"),
-    "list": (lambda client: client.sessions(), "/api/sessions"),
-    "context": (lambda client: client.context(), f"{SESSION}/context"),
-    "diff": (lambda client: client.diff(), f"{SESSION}/diff"),
-    "report": (lambda client: client.report(), f"{SESSION}/report"),
-    "start ../tasks.json --dry-run": (lambda client: client.preview("../tasks.json"), None),
-    "health": (lambda client: client.health(), "/health"),
-}
-ONCE = ("pause", "resume", "stop", "skip prompt-1", "resume --no-review", "merge", "reset", "clean")
+
+@dataclass
+class Command:
+    """In the line, the route and the body, `{id}` is the session's id and `{n}` a number that no other run gets."""
+
+    line: str
+    call: Callable | None = None
+    """It is given the client, the id and the number."""
+    route: str | None = None
+    body: dict | None = None
+    prepare: Callable | None = None
+    """It is given the project and the number before each run, and is not timed."""
+
+
+class Times(NamedTuple):
+    cli: float
+    times_bare_typer: float
+    python: float | None
+    http: float | None
+
+
+def open_a_shell(client, id, n):
+    with client.shell() as visit:
+        subprocess.run(["true"], cwd=visit.path, env=visit.env, check=True)
+
+
+def await_the_end(project, n):
+    project.client.wait()
+
+
+def commit_on_main(project, n):
+    project.client.wait()
+    project.commit({f"later-{n}.txt": "new\n"})
+
+
+def await_approval(project, n):
+    """Start the same tasks once more, as far as their plan."""
+    client = project.client
+    if not client.sessions()[0].status.ended:
+        client.stop(client.sessions()[0].id)
+    started = client.start(project.folder / "tasks.json", options=LocalOptions(review=False, approve=True, new=True))
+    client.wait(started.session_id)
+
+
+WHILE_IT_RUNS = (
+    Command("status --json", lambda client, id, n: client.status(), SESSION),
+    Command("inject go", lambda client, id, n: client.inject("go"), f"{SESSION}/input", {"input": "go"}),
+    Command("--complete logs t"),
+    Command("status", lambda client, id, n: client.overview(), f"{SESSION}/overview"),
+    Command("tasks --json", lambda client, id, n: client.tasks(), f"{SESSION}/tasks"),
+    Command("tasks t5", lambda client, id, n: client.task("t5"), f"{SESSION}/tasks/t5"),
+    Command("logs -n 200", lambda client, id, n: list(client.logs(tail=200)), f"{SESSION}/logs"),
+    Command("events -n 200", lambda client, id, n: list(client.events(tail=200)), "/api/session"),
+    Command("list", lambda client, id, n: client.sessions(), "/api/sessions"),
+    Command("context", lambda client, id, n: client.context(), f"{SESSION}/context"),
+    Command("diff", lambda client, id, n: client.diff(), f"{SESSION}/diff"),
+    Command("diff t5", lambda client, id, n: client.diff(task_id="t5"), f"{SESSION}/diff?taskId=t5"),
+    Command("report", lambda client, id, n: client.report(), f"{SESSION}/report"),
+    Command(
+        "undo t5 --dry-run",
+        lambda client, id, n: client.undo("t5", dry_run=True),
+        f"{SESSION}/undo",
+        {"taskId": "t5", "dryRun": True},
+    ),
+    Command("start ../tasks.json --dry-run", lambda client, id, n: client.preview("../tasks.json")),
+    Command("health", lambda client, id, n: client.health(), "/health"),
+)
+TO_END_IT = ("pause", "resume", "stop", "skip prompt-1", "resume --no-review")
+ONCE_IT_HAS_ENDED = (
+    Command("verify", lambda client, id, n: client.verify(), f"{SESSION}/verify", {}),
+    Command("shell -- true", open_a_shell),
+    Command("accept R{n}", lambda client, id, n: client.accept(f"R{n}"), f"{SESSION}/accept", {"id": "R{n}"}),
+    Command(
+        "undo t{n} --detach",
+        lambda client, id, n: client.undo(f"t{n}"),
+        f"{SESSION}/undo",
+        {"taskId": "t{n}"},
+        prepare=await_the_end,
+    ),
+    Command("sync", lambda client, id, n: client.sync(), f"{SESSION}/sync", {}, prepare=commit_on_main),
+)
+TO_TIDY_IT = ("merge", "reset", "clean")
+BEFORE_IT_BEGINS = (
+    Command(
+        "approve --dry-run -s {id}",
+        lambda client, id, n: client.pending_plan(id),
+        f"{SESSION}/plan",
+        prepare=await_approval,
+    ),
+    Command(
+        "approve -s {id}", lambda client, id, n: client.approve(id), f"{SESSION}/approve", {}, prepare=await_approval
+    ),
+)
 
 
 def inflate(folder, megabytes):
@@ -43,45 +126,95 @@ def inflate(folder, megabytes):
         events.add("agent:output", {"message": "x" * 320, "role": "worker", "provider": "claude", "taskId": "t5"})
 
 
-def measure(tasks, megabytes, runs):
-    """By command: seconds through the CLI, that as a multiple of bare Typer, and seconds through Python and HTTP."""
-    with repository() as project:
-        project.setenv(LOKI_API_TOKEN="a-token-for-the-benchmark")
-        client, results = project.client, {}
-        client.start(task_file(project, independent([0] * tasks)), options=LocalOptions(review=False))
-        id = client.wait().session.id
-        inflate(next((project.home / "loki").glob(f"repos/*/{id}")), megabytes)
-        client.prompt(Job("live", 600).title)
-        server = project.popen("serve", "--port", "0", "--json", stdout=subprocess.PIPE)
-        url = json.loads(server.stdout.readline())["url"]
+def start_session(project, tasks, megabytes):
+    """Land the tasks, and leave the session running with a follow-up and the check `true`."""
+    client = project.client
+    listed = [{"id": job.id, "title": job.title} for job in independent([0] * tasks)]
+    requirements = [{"id": f"R{n}", "text": f"Do t{n}.", "tasks": [f"t{n}"]} for n in range(10)]
+    client.start(project.task_file(listed, requirements=requirements), options=LocalOptions(review=False))
+    id = client.wait().session.id
+    inflate(next((project.home / "loki").glob(f"repos/*/{id}")), megabytes)
+    client.prompt(Job("live", 600).title, options=LocalOptions(checks=["true"]))
 
-        def fetch(route, body=None):
-            headers = {"Authorization": f"Bearer {project.env['LOKI_API_TOKEN']}", "Content-Type": "application/json"}
-            urlopen(Request(url + route.format(id=id), body and json.dumps(body).encode(), headers)).read()
 
-        for command, (call, *route) in COMMANDS.items():
-            both = (["loki", *command.split()], [sys.executable, "-c", BARE_TYPER])
-            pairs = [[timed(project, argv) for argv in both] for _ in range(runs)]
-            results[command] = (
-                statistics.median(own for own, _ in pairs),
-                statistics.median(own / bare for own, bare in pairs),
-                call and median_of(runs, lambda call=call: seconds_of(lambda: call(client))),
-                route[0] and median_of(runs, lambda route=route: seconds_of(lambda: fetch(*route))),
-            )
-        for command in ONCE:
-            results[command] = (timed(project, ["loki", *command.split()]), None, None, None)
+@contextmanager
+def served(project):
+    project.setenv(LOKI_API_TOKEN=TOKEN)
+    with project.popen("serve", "--port", "0", "--json", stdout=subprocess.PIPE) as server:
+        yield json.loads(server.stdout.readline())["url"]
         server.terminate()
-        server.communicate()
+
+
+def time_command(project, url, command, runs):
+    client = project.client
+    numbers = itertools.count()
+
+    def median(measure):
+        results = []
+        for n in itertools.islice(numbers, runs):
+            if command.prepare:
+                command.prepare(project, n)
+            results.append(measure(client.sessions()[0].id, n))
+        return statistics.median(results)
+
+    ratios = []
+
+    def through_cli(id, n):
+        bare = timed(project, [sys.executable, "-c", BARE_TYPER])
+        seconds = timed(project, ["loki", *command.line.format(id=id, n=n).split()])
+        ratios.append(seconds / bare)
+        return seconds
+
+    def through_python(id, n):
+        return seconds_of(lambda: command.call(client, id, n))
+
+    def through_http(id, n):
+        body = None if command.body is None else json.dumps(command.body).replace("{n}", str(n)).encode()
+        headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
+        request = Request(url + command.route.format(id=id), body, headers)
+        return seconds_of(lambda: urlopen(request).read())
+
+    return Times(
+        cli=median(through_cli),
+        times_bare_typer=statistics.median(ratios),
+        python=median(through_python) if command.call else None,
+        http=median(through_http) if command.route else None,
+    )
+
+
+def measure(tasks, megabytes, runs):
+    stages = (
+        (WHILE_IT_RUNS, runs),
+        (map(Command, TO_END_IT), 1),
+        (ONCE_IT_HAS_ENDED, REPEATS_OF_A_CHANGE),
+        (map(Command, TO_TIDY_IT), 1),
+        (BEFORE_IT_BEGINS, REPEATS_OF_A_CHANGE),
+    )
+    results = {}
+    with repository() as project, served(project) as url:
+        start_session(project, tasks, megabytes)
+        for commands, repeats in stages:
+            for command in commands:
+                results[command.line] = time_command(project, url, command, repeats)
     return results
 
 
+def cell(small, large, scale=1000, digits=0):
+    if small is None:
+        return ""
+    return f"{small * scale:.{digits}f} / {large * scale:.{digits}f}"
+
+
 def run(wanted, runs):
-    small, large = measure(10, 0, runs * 3), measure(1000, 100, runs * 3)
+    on_small = measure(10, 0, runs * 3)
+    on_large = measure(1000, 100, runs * 3)
     header("Command", "CLI, ms", "Times bare Typer", "Python, ms", "HTTP, ms")
-    for command in small:
-        formats = ((1000, ".0f"), (1, ".2f"), (1000, ".0f"), (1000, ".0f"))
-        cells = [
-            f"{first * scale:{style}} / {second * scale:{style}}" if first else ""
-            for first, second, (scale, style) in zip(small[command], large[command], formats, strict=True)
-        ]
-        row(f"`{command}`", *cells)
+    for line, small in on_small.items():
+        large = on_large[line]
+        row(
+            f"`{line.replace(' -s {id}', '').format(n=1)}`",
+            cell(small.cli, large.cli),
+            cell(small.times_bare_typer, large.times_bare_typer, scale=1, digits=2),
+            cell(small.python, large.python),
+            cell(small.http, large.http),
+        )
