@@ -1,5 +1,6 @@
 """The `loki` command's entry point, which does what must happen before the rest of Loki is imported."""
 
+import gc
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ _LAUNCHING_COMMANDS = ("start", "resume", "prompt")
 _FLAGS_THAT_LAUNCH_NOTHING = ("--dry-run", "--help", "-h")
 _STANDARD_STREAMS = {"stdin": "r", "stdout": "w", "stderr": "w"}
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # imports leave no garbage, and looking for it takes a tenth of their time
 
 
 def main() -> None:
@@ -17,6 +19,7 @@ def main() -> None:
         print("Loki does not run on native Windows: run `wsl --install`, then use it inside WSL.", file=sys.stderr)
         sys.exit(2)
     _open_closed_streams()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         code = _run(sys.argv[1:])
     except KeyboardInterrupt:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -42,7 +43,7 @@ async def undisturbed(work: Awaitable[T]) -> T:
 
 async def offload(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run git work in a thread. It is never left half done: a cancellation waits for it."""
-    return await undisturbed(asyncio.to_thread(call, *args, **kwargs))
+    return await undisturbed(asyncio.get_running_loop().run_in_executor(None, partial(call, *args, **kwargs)))
 
 
 async def cancel(*tasks: "asyncio.Future[T]") -> None:

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 from loki.contract.replies import InitResponse
-from loki.spec import detect
 
 _SETTINGS = """\
 # Loki's settings for this repository. Flags and LOKI_* variables go before them.
@@ -60,6 +59,8 @@ def is_outline(data: bytes) -> bool:
 
 
 def write(root: Path) -> InitResponse:
+    from loki.spec import detect  # `start` uses the rest of this module, and need not load it
+
     setup, checks = detect.commands(root)
     settings = _SETTINGS.format(
         checks=f"checks = {_toml(checks)}" if checks else '# checks = ["make test"]',

@@ -18,7 +18,7 @@ from loki.operations import spawn, specs
 from loki.repository import bases
 from loki.repository.repo import Repo
 from loki.sessions.reading import read, repo_of
-from loki.store import channel
+from loki.store import channel, state_file
 from loki.store.conversation import Conversation
 from loki.store.events import last_id
 from loki.store.failures import as_user_error
@@ -182,6 +182,7 @@ def replies_to(launch: Launch) -> Generator[Any, None, None]:
     assert process.stdin and process.stdout and process.stderr
     with suppress(BrokenPipeError), process.stdin:
         process.stdin.write(launch.model_dump_json().encode() + b"\n")
+    state_file.prepare()  # the supervisor is still loading
     with process.stdout, process.stderr:
         while (reply := channel.decode_reply(process.stdout.readline())) is not None:
             yield reply

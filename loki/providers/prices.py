@@ -1,13 +1,26 @@
 """Estimates what tokens cost, from the list prices that come with the `genai-prices` package. Nothing is fetched."""
 
-import genai_prices
+import threading
+from functools import cache
 
 from loki.contract.session import Usage
 from loki.providers.base import Failed, Failure, FailureKind, Turn
 
+_SECONDS_FOR_AGENTS_TO_START = 0.3
+
+
+@cache
+def load_soon() -> None:
+    """Load the prices in a thread, while the first agents wait for their models. That takes a tenth of a second."""
+    timer = threading.Timer(_SECONDS_FOR_AGENTS_TO_START, priced, ("", Usage()))
+    timer.daemon = True
+    timer.start()
+
 
 def priced(model: str, tokens: Usage, cache_writes: int = 0) -> Usage:
     """The tokens of one reply, with their cost if the model is known. `cache_writes` are part of the input."""
+    import genai_prices  # see `load_soon`
+
     counts = genai_prices.Usage(
         input_tokens=tokens.input_tokens + tokens.cached_tokens,
         cache_read_tokens=tokens.cached_tokens,
@@ -25,6 +38,7 @@ class Estimate:
     """Adds up a turn of a CLI that reports tokens but no cost, and holds it to its budget."""
 
     def __init__(self, turn: Turn) -> None:
+        load_soon()
         self._turn = turn
         self._total = Usage()
         self._unknown_model: str | None = None

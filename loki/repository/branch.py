@@ -166,6 +166,8 @@ class Branch:
         git = self.repo.git
         if git.contains(head, tip):
             return True
+        if head == base:  # it has nothing new, so only work that undoes itself is in it
+            return git.tree_of(tip) == git.tree_of(base)
         squashed = self.wrap(git.tree_of(tip), base)
         tree, conflicts = self.rebase(squashed, head)
         if tree == git.tree_of(head) and not conflicts:

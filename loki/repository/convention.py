@@ -77,8 +77,11 @@ class Convention:
 
 
 def _has_commitlint(git: Git, base: str) -> bool:
-    if any(map(_COMMITLINT.fullmatch, git.paths("ls-tree", "-z", "--name-only", base))):
+    names = git.paths("ls-tree", "-z", "--name-only", base)
+    if any(map(_COMMITLINT.fullmatch, names)):
         return True
+    if "package.json" not in names:
+        return False
     try:
         package = json.loads(git.content(base, "package.json"))
     except ValueError:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 
 from loki.sandbox.rules import Access
@@ -81,6 +82,7 @@ def package_access(named_by_settings: Sequence[str]) -> Access:
     return Access(variables=[*_FOR_PACKAGES, *forge_tokens], readable=_paths(_PACKAGE_FILES, _PACKAGE_FILE_VARIABLES))
 
 
+@lru_cache(maxsize=1024)  # every process that is started asks about the same variables
 def _is_credential(name: str, value: str) -> bool:
     if _GIT_SETTING.fullmatch(name):  # without it git refuses to run
         return False

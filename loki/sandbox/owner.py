@@ -17,6 +17,7 @@ import psutil
 MARKER = "LOKI_OWNER"
 """A variable whose name ends in this is a marker, so that an adapter can copy it past a CLI's filter."""
 
+_KERNEL_SESSION = 0  # its threads are often most of the process table, and none can be ours
 _TRUST_SECONDS = 2.0  # far less than pids take to come round again
 _CLOCK_SLACK_SECONDS = 2.0  # a process's creation time is only as exact as the time of boot
 _FIRST_POLL_SECONDS = 0.001
@@ -41,6 +42,8 @@ class Census:
         others_by_parent: dict[int, list[psutil.Process]] = defaultdict(list)
         for pid in self._candidates(prefix, roots):
             with suppress(psutil.Error, OSError):
+                if os.getsid(pid) == _KERNEL_SESSION and pid not in roots:
+                    continue
                 process = psutil.Process(pid)
                 with process.oneshot():
                     if process.status() == psutil.STATUS_ZOMBIE:

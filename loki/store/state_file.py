@@ -35,6 +35,11 @@ def dump(state: State) -> bytes:
     return _adapter().dump_json(state)
 
 
+def prepare() -> None:
+    """Do now what makes the first `load` or `dump` slow. It is for a process that has to wait anyway."""
+    _adapter()
+
+
 def unreadable(path: Path, why: str) -> LokiError:
     return LokiError(
         ErrorCode.STATE_UNREADABLE,

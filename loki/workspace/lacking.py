@@ -5,8 +5,6 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from loki.contract.text import some
 from loki.repository.git import Git
 from loki.workspace import included
@@ -41,6 +39,8 @@ def _env_files(git: Git) -> list[str]:
 
 
 def _values_in(file: Path) -> dict[str, str | None]:
+    from dotenv import dotenv_values  # slow to import, and needed only after a failure
+
     with file.open(encoding="utf-8-sig", errors="replace") as stream:
         return dotenv_values(stream=stream, interpolate=False)
 

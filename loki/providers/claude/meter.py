@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from loki.contract.session import Usage
-from loki.providers.prices import priced
+from loki.providers.prices import load_soon, priced
 from loki.providers.wire import Json, amount, count, pick
 
 # Fresh input, input written to the cache, input read from it, and output.
@@ -22,6 +22,7 @@ class Meter:
     """Tokens come with each reply, but their cost only with a result. Until then the cost is an estimate."""
 
     def __init__(self, resumed: bool) -> None:
+        load_soon()
         self._settled = Usage()
         self._since_result = Usage()
         self._replies: dict[str, _Reply] = {}

@@ -8,8 +8,6 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Any
 
-import yaml
-
 from loki.results import definition, tools
 from loki.spec.detect.folder import Folder, table
 
@@ -120,6 +118,8 @@ class CI:
 
 def _load(text: str) -> Any:
     """Every value stays text, so that the key `on` is not read as true."""
+    import yaml  # slow to import, and needed only where there is a workflow to read
+
     try:
         return yaml.load(text, yaml.BaseLoader) if len(text) <= _LARGEST_FILE else None
     except (yaml.YAMLError, RecursionError):

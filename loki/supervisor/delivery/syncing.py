@@ -65,6 +65,8 @@ class Syncer:
             if task.sync and not task.is_settled:
                 await self._see_through(task.id, incoming)
                 return
+        if incoming.commit == ledger.state.base and not incoming.since:  # it has nothing new
+            return
         while not await self._try(incoming):
             ledger.apply(TipMoved(await offload(self.branch.follow, ledger.state.tip)))
 

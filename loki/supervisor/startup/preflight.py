@@ -13,7 +13,7 @@ from loki.repository import bases
 from loki.repository.repo import Repo
 from loki.sandbox.tree import ProcessTree
 from loki.sessions.reading import read
-from loki.store import config, lock
+from loki.store import config, lock, state_file
 from loki.store.home import RepoSessions, SessionFiles
 from loki.supervisor.startup.provider_choice import choose_providers
 from loki.supervisor.startup.run_config import RunConfig
@@ -49,6 +49,7 @@ def _inspect(launch: Launch, run: RunConfig, sessions: RepoSessions, repo: Repo)
         notices += _require_forge(launch, run, repo)
     if run.delivery.deploy:
         delivery.require_deploy_commands(run.settings)
+    state_file.prepare()  # the providers and the fence take longer to answer
     return notices
 
 
