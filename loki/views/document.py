@@ -149,6 +149,8 @@ class Table(NamedTuple):
     """Whether the table is a picture, which needs letters of one width."""
     remarks: Sequence[Part] = ()
     """A remark for each row, shown on a line under it. A table with remarks must have no column that wraps."""
+    whole_remarks: bool = False
+    """Whether a long remark goes on over further lines. Otherwise it is cut."""
 
     def cells(self) -> Cells:
         rows = [list(map(line, row)) for row in self.rows]

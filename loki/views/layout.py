@@ -77,18 +77,19 @@ def _block(block: Block, width: int) -> list[Row]:
     if isinstance(block, Heading):
         return [styled(line(bold(block.text)))]
     if isinstance(block, Paragraph):
-        return _paragraph(block, width)
+        return _hanging(block.lead, block.text, width)
     if isinstance(block, Table):
         lead = styled(indent(block.depth))
         inner = max(width - Segment.get_line_length(lead), 1)
-        return [lead + row for row in _table(block.cells(), inner)]
+        return [lead + row for row in _table(block, inner)]
     return [styled(each) for each in block.lines]
 
 
-def _paragraph(paragraph: Paragraph, width: int) -> list[Row]:
-    lead = styled(paragraph.lead)
+def _hanging(start: Line, text: Line, width: int) -> list[Row]:
+    """Wrap the text beside its start."""
+    lead = styled(start)
     taken = Segment.get_line_length(lead)
-    wrapped = _render(Text.assemble(*paragraph.text), max(width - taken, _NARROWEST_TEXT))
+    wrapped = _render(Text.assemble(*text), max(width - taken, _NARROWEST_TEXT))
     if not wrapped:
         return [lead]
     rows = [lead + wrapped[0]]
@@ -97,7 +98,8 @@ def _paragraph(paragraph: Paragraph, width: int) -> list[Row]:
     return rows
 
 
-def _table(cells: Cells, width: int) -> Iterator[Row]:
+def _table(table: Table, width: int) -> Iterator[Row]:
+    cells = table.cells()
     if not cells.columns:
         return
     rows = _render(_grid(cells), width)
@@ -110,8 +112,11 @@ def _table(cells: Cells, width: int) -> Iterator[Row]:
         margin += first_column
     for row, remark in zip(rows, cells.remarks, strict=True):
         yield row
-        if remark:
-            yield shorten(styled(line(" " * margin, dim("└ "), remark)), width)
+        lead = line(" " * margin, dim("└ "))
+        if remark and table.whole_remarks:
+            yield from _hanging(lead, remark, width)
+        elif remark:
+            yield shorten(styled(line(lead, remark)), width)
 
 
 def _grid(cells: Cells) -> rich_table.Table:

@@ -61,8 +61,10 @@ def _graph(tasks: list[Task]) -> Table:
         step = bold(str(steps[task.id])) if steps[task.id] != previous else None
         previous = steps[task.id]
         rows.append([step, task.id, one_line(task.title), some(task.depends_on, 4)])
-        checks.append(line(dim("check: "), code(one_line(task.check, 1000))) if task.check else None)
-    return Table([RIGHT, LEFT, CUT, CUT], rows, ("STEP", "TASK", "TITLE", "AFTER"), depth=1, remarks=checks)
+        checks.append(line(dim("check: "), code(one_line(task.check, len(task.check)))) if task.check else None)
+    return Table(
+        [RIGHT, LEFT, CUT, CUT], rows, ("STEP", "TASK", "TITLE", "AFTER"), depth=1, remarks=checks, whole_remarks=True
+    )
 
 
 def _facts(found: PendingPlan) -> Table:

@@ -59,6 +59,13 @@ def test_nothing_runs_until_the_plan_is_approved_and_a_note_has_it_made_again(pl
     assert estimate.cost_usd is None
 
 
+def test_a_narrow_terminal_shows_the_whole_of_a_check_that_is_to_be_approved(project):
+    project.run([{"id": "a", "check": f"{'true && ' * 20}echo the-end"}], approve=True)
+    with Terminal(project, "approve", "--dry-run") as terminal:
+        terminal.shows("the-end")
+        assert terminal.text.count("true") == 20
+
+
 def test_on_a_terminal_the_plan_is_edited_corrected_and_approved_in_place(planned):
     editor = planned.folder / "editor.sh"
     editor.write_text("""if grep -q nowhere "$1"; then sed 's/nowhere/db/' "$1"; else
