@@ -60,16 +60,18 @@ class ClientBase:
     def _sessions(self) -> RepoSessions:
         return sessions_of(self._repo())
 
-    def _files(self, session_id: str | None) -> SessionFiles:
-        """The session to look at."""
+    def _files(self, session_id: str | None, naming: str | None = None) -> SessionFiles:
+        """The session to look at. `naming` is the task or requirement that the command is about."""
         if session_id is None:
-            return choosing.in_play(self._sessions())[0]
+            return choosing.having(self._sessions(), naming)[0]
         return self._sessions().find(session_id)
 
-    def _chosen(self, session_id: str | None, fits: choosing.Fits = choosing.any_status) -> SessionFiles:
+    def _chosen(
+        self, session_id: str | None, fits: choosing.Fits = choosing.any_status, naming: str | None = None
+    ) -> SessionFiles:
         """The session to change. Where it could be one of several, that is an error and never a guess."""
         if session_id is None:
-            return choosing.the_one(self._sessions(), fits)
+            return choosing.the_one(self._sessions(), fits, naming)
         return self._sessions().find(session_id)
 
     def _starter(self, provider: Provider | None, options: StartOptions | None) -> Starter:
@@ -79,7 +81,8 @@ class ClientBase:
         return Starter(self.cwd, self._repo(), provider, options)
 
     def _steer(self, session_id: str | None, kind: type[requests.Steering], **fields: Any) -> ActionResponse:
-        files = self._chosen(session_id, _FITS.get(kind, choosing.any_status))
+        naming = fields.get("task_id") or fields.get("id")
+        files = self._chosen(session_id, _FITS.get(kind, choosing.any_status), naming)
         return ActionResponse.model_validate(steering.send(files, request_of(kind, **fields)))
 
 

@@ -45,4 +45,5 @@ class Deciding(ClientBase):
         from loki.operations.undoing import undo
 
         starter = self._starter(None, requests.LocalOptions(sandbox=sandbox))
-        return undo(starter, self._chosen(session_id), request_of(requests.UndoRequest, task_id=task_id), dry_run)
+        files = self._chosen(session_id, naming=task_id)
+        return undo(starter, files, request_of(requests.UndoRequest, task_id=task_id), dry_run)

@@ -23,7 +23,7 @@ class Results(ClientBase):
         """What the session's branch changes, or one task. With `stat_only`, the patch is left empty."""
         from loki.operations import results
 
-        return results.diff(self._files(session_id), task_id, stat_only)
+        return results.diff(self._files(session_id, task_id), task_id, stat_only)
 
     def patch(self, session_id: str | None = None, task_id: str | None = None) -> bytes:
         """The same for `git apply`: byte for byte, with binary files."""
@@ -33,7 +33,7 @@ class Results(ClientBase):
         """The same as a stream, for changes too large to hold."""
         from loki.operations import results
 
-        return results.changes(self._files(session_id), task_id)
+        return results.changes(self._files(session_id, task_id), task_id)
 
     def verify(
         self, session_id: str | None = None, ref: str | None = None, *, sandbox: bool | None = None

@@ -22,7 +22,7 @@ class Steering(ClientBase):
         """Store a note and hand it to the agents. With `task_id` it is for that task, and answers its question."""
         text = words(input)
         context = words(context) if context and context.strip() else None
-        files = self._chosen(session_id, choosing.is_unfinished)
+        files = self._chosen(session_id, choosing.is_unfinished, task_id)
         fields = {"session_id": files.id, "input": text, "context": context, "task_id": task_id, "wait": wait}
         return InjectInputResponse.model_validate(
             steering.send(files, request_of(requests.InjectInputRequest, **fields))

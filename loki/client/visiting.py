@@ -18,7 +18,7 @@ class Visiting(ClientBase):
         """Borrow a copy of the result, or a task's own files, with setup done. Run what you like in `.path`."""
         from loki.operations.visiting import visit
 
-        files = self._files(session_id) if task_id is None else self._chosen(session_id)
+        files = self._files(session_id) if task_id is None else self._chosen(session_id, naming=task_id)
         return visit(files, task_id, attach=False, sandbox=sandbox)
 
     def attach(
@@ -27,4 +27,4 @@ class Visiting(ClientBase):
         """Borrow a task's files together with its conversation, which `.argv` opens."""
         from loki.operations.visiting import visit
 
-        return visit(self._chosen(session_id), task_id, attach=True, sandbox=sandbox)
+        return visit(self._chosen(session_id, naming=task_id), task_id, attach=True, sandbox=sandbox)

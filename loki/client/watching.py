@@ -52,7 +52,7 @@ class Watching(ClientBase):
 
     def task(self, task_id: str, session_id: str | None = None) -> Task:
         """One task, with its attempts."""
-        state = read(self._files(session_id))
+        state = read(self._files(session_id, task_id))
         return public.task(state.find_task(task_id), state.session.id)
 
     def logs(
@@ -65,7 +65,8 @@ class Watching(ClientBase):
         """Lines of output: of a task, `planner`, `reviewer` or `checks`, or of all. `tail` starts near the end."""
         from loki.operations import follow as following
 
-        return following.logs(self._files(session_id), task_id, follow, tail)
+        naming = None if task_id in following.ROLE_LOGS else task_id
+        return following.logs(self._files(session_id, naming), task_id, follow, tail)
 
     def events(
         self,

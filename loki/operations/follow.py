@@ -19,6 +19,8 @@ from loki.store.events import offset_after
 from loki.store.home import SessionFiles
 from loki.store.logs import log_file
 
+ROLE_LOGS = {"planner": names.PLANNER, "reviewer": names.REVIEWER, "checks": names.CHECKS}
+
 _INTERVAL = 0.05
 
 
@@ -46,9 +48,8 @@ def events(files: SessionFiles, follow: bool, types: Collection[str], after: int
 def _log_name(files: SessionFiles, given: str) -> str:
     """A task's id goes before a role of the same name."""
     state = read(files)
-    role = f"({given})"
-    if role in (names.PLANNER, names.REVIEWER, names.CHECKS) and given not in state.tasks:
-        return role
+    if given in ROLE_LOGS and given not in state.tasks:
+        return ROLE_LOGS[given]
     return state.find_task(given).id
 
 

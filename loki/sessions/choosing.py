@@ -10,7 +10,7 @@ from loki.contract.errors import ErrorCode, LokiError
 from loki.contract.session import Session
 from loki.contract.status import SessionStatus
 from loki.contract.text import some
-from loki.core import public
+from loki.core import public, reviewing
 from loki.core.life import Ended
 from loki.core.state import State
 from loki.sessions.reading import branch_of, read
@@ -18,6 +18,9 @@ from loki.store import lock
 from loki.store.home import RepoSessions, SessionFiles
 
 Fits = Callable[[SessionStatus], bool]
+
+_LOOK_BACK = 10
+"""How many sessions are searched for a name that none in play has."""
 
 
 def any_status(status: SessionStatus) -> bool:
@@ -61,9 +64,23 @@ def in_play(sessions: RepoSessions) -> list[SessionFiles]:
     return [files for files in (latest, *beside) if not _is_merged(files)] or [latest]
 
 
-def the_one(sessions: RepoSessions, fits: Fits) -> SessionFiles:
-    """Return the only session in play that a command can apply to, or raise `WhichSession`."""
+def having(sessions: RepoSessions, name: str | None) -> list[SessionFiles]:
+    """Return the sessions in play that have a task or a requirement of that name, or all of them if none has."""
     candidates = in_play(sessions)
+    if name is None:
+        return candidates
+    if found := [files for files in candidates if _has(files, name)]:
+        return found
+    for files in sessions.sessions()[:_LOOK_BACK]:
+        if files not in candidates and _has(files, name):
+            cause = f"Session {candidates[0].id} has no `{name}`, but the earlier session {files.id} has."
+            raise LokiError(ErrorCode.TASK_NOT_FOUND, cause, f"Add `-s {files.id}` if you mean that one.")
+    return candidates
+
+
+def the_one(sessions: RepoSessions, fits: Fits, name: str | None = None) -> SessionFiles:
+    """Return the only session in play that a command can apply to, or raise `WhichSession`."""
+    candidates = having(sessions, name)
     if len(candidates) == 1:
         return candidates[0]
     described = {files: public.session(read(files)) for files in candidates}
@@ -71,6 +88,13 @@ def the_one(sessions: RepoSessions, fits: Fits) -> SessionFiles:
     if len(fitting) == 1:
         return fitting[0]
     raise WhichSession([described[files] for files in fitting])
+
+
+def _has(files: SessionFiles, name: str) -> bool:
+    with suppress(LokiError):
+        state = read(files)
+        return not state.plan.only and (name in state.tasks or reviewing.find(state, name) is not None)
+    return False
 
 
 def _has_run_since(files: SessionFiles, since: float) -> bool:

@@ -58,6 +58,26 @@ def test_a_quick_fix_runs_and_is_merged_beside_a_long_job(project):
     assert (project.root / "fix.txt").exists() and (project.root / "long.txt").exists()
 
 
+def test_a_command_that_names_a_task_goes_to_the_session_that_has_it(project):
+    project.agent(f"[ $name = done ] || await never; {WRITE_OWN_FILE}")
+    client = project.client
+    earlier = start(project, "done")
+    client.wait()
+    long = start(project, "long")
+    with pytest.raises(LokiError, match=f"`-s {earlier}`"):
+        client.undo("done")
+    start(project, "fix")
+    assert client.task("long").session_id == long
+    assert client.diff(task_id="long").session_id == long
+    assert until(lambda: "Do long" in "".join(client.logs("long")))
+    assert client.inject("Be brief.", task_id="long").session_id == long
+    with pytest.raises(LokiError, match="long has a `custom` agent"), client.attach("long"):
+        pass
+    with pytest.raises(LokiError, match="long has not landed"):
+        client.undo("long", dry_run=True)
+    assert client.skip("long").session_id == long
+
+
 @pytest.mark.slow
 def test_merges_take_turns_and_each_is_checked_on_top_of_the_one_before(project):
     client = project.client
