@@ -60,7 +60,8 @@ def any_priced(tasks: Sequence[Task]) -> bool:
 
 def figures(task: Task, with_cost: bool, max_attempts: int | None = None) -> Figures:
     cost = None
-    if task.attempts and with_cost:
+    has_spent = task.agent or task.usage.tokens or task.usage.cost_usd  # an undo may need no agent
+    if has_spent and with_cost:
         text = words.cost(task.usage)
         cost = dim(text) if text == words.UNKNOWN_COST else Span(text)
     return Figures(words.task_state(task), _tries(task, max_attempts), words.worked(task.spans), cost)

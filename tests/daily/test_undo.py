@@ -84,6 +84,7 @@ def test_work_that_was_undone_before_the_review_is_reported_and_binds_again_when
     assert "brings back a" in project.client.undo("undo-a", dry_run=True).message
     assert undo(project, "undo-a") == 0
     assert standings(project) == {"a": "proved", "b": "proved"}
+    assert project.git("log", "-1", "--format=%s", project.branch) == "Bring back a: Do a"
     assert queries.checks_of_landed_tasks(read(all_sessions()[0])) == ["test -e a.txt"]
 
 

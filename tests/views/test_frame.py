@@ -154,6 +154,12 @@ def test_a_table_keeps_ids_whole_where_it_can_and_has_costs_only_if_one_is_known
     assert "COST" in text(listing([*tasks, task("b", "completed", (0, 9), usage=Usage(cost_usd=1))], None))
 
 
+@pytest.mark.parametrize("agent", ["custom", None])
+def test_only_a_task_that_an_agent_has_worked_on_has_an_unknown_cost(agent):
+    tasks = [task("a", "completed", (0, 9), usage=Usage(cost_usd=1)), task("b", "completed", (0, 9), agent=agent)]
+    assert ("?" in text(listing(tasks, None))) == bool(agent)
+
+
 def test_a_narrow_window_keeps_ids_apart_and_says_what_it_cuts():
     tasks = [task(f"implement-the-storage-part-{number}-of-it", "running") for number in range(2)]
     tasks[0].question = "Which one? " * 30

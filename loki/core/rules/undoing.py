@@ -23,7 +23,7 @@ def _undo(request: UndoRequest, draft: Draft) -> str:
     commit = _commit_to_undo(draft, task)
     ids = tuple(each.id for each in undoing.landed_together(draft.state, task))
     undo_id = review.unused_id(f"undo-{task.id}"[:90], (each.id for each in draft.tasks))
-    title = one_line(f"Undo {task.id}: {task.title}", 100)
+    title = one_line(_title(draft, task), 100)
     wish = _wish(task, ids)
     words.hear(draft, "request", f"{title}\n{wish}", undo_id)
     added = replace(
@@ -93,6 +93,13 @@ def _commit_to_undo(draft: Draft, task: TaskRecord) -> str:
         see = command_line("loki", "tasks", earlier.id)
         raise conflict(f"Task {earlier.id} is to undo {task.id} already, and is {earlier.status}.", f"See `{see}`.")
     return task.state.commit
+
+
+def _title(draft: Draft, task: TaskRecord) -> str:
+    if task.undoes:
+        wanted = draft.tasks[task.undoes[-1]]
+        return f"Bring back {wanted.id}: {wanted.title}"
+    return f"Undo {task.id}: {task.title}"
 
 
 def _wish(task: TaskRecord, ids: tuple[str, ...]) -> str:
