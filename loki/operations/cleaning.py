@@ -7,6 +7,7 @@ from loki.contract.replies import CleanResponse
 from loki.contract.text import count, some
 from loki.core.state import State
 from loki.files import remove
+from loki.repository.branch import holds_hand_edits
 from loki.sessions.reading import branch_of
 from loki.sessions.writing import taken_over
 from loki.store import visits
@@ -36,8 +37,10 @@ def clean(sessions: list[SessionFiles], named: bool) -> CleanResponse:
     sentences = [
         f"Removed the worktrees and logs of {count(len(cleaned), 'session')}." if cleaned else "Removed nothing."
     ]
-    if kept:
-        sentences.append(f"Unmerged work stays in {some(kept)}.")
+    if unmerged := [ref for ref in kept if not holds_hand_edits(ref)]:
+        sentences.append(f"Unmerged work stays in {some(unmerged)}.")
+    if copies := [ref for ref in kept if holds_hand_edits(ref)]:
+        sentences.append(f"A copy of what you edited by hand stays in {some(copies)}.")
     if deployments:
         sentences.append(f"A deployed server or its data may be in {some(deployments)}: delete that yourself.")
     return CleanResponse(cleaned=cleaned, kept=kept, message=" ".join([*sentences, *problems]))

@@ -11,6 +11,7 @@ from loki.repository.git import GitError
 from loki.repository.repo import Repo
 
 _UNFINISHED = "Unfinished work"
+_BY_HAND = ".by-hand-"
 _TASK_TRAILER = "Loki-Task: "
 
 
@@ -21,6 +22,10 @@ class Work:
     commit: str
     tree: str
     base: str
+
+
+def holds_hand_edits(ref: str) -> bool:
+    return _BY_HAND in ref
 
 
 class Branch:
@@ -87,6 +92,10 @@ class Branch:
         ref = f"{self._work_refs}found.{work.tree[:8]}"
         self.keep(ref, work)
         return ref
+
+    def keep_hand_edits(self, task_id: str, work: Work) -> None:
+        """Save the user's version of a task's files in a ref of its own, since the agent may overwrite it."""
+        self.keep(f"{self.work_ref(task_id)}{_BY_HAND}{work.tree[:8]}", work)
 
     def forget(self, ref: str) -> None:
         self.repo.author("update-ref", "-d", ref)

@@ -66,3 +66,6 @@ def test_an_edit_that_the_agent_then_overwrites_stays_in_a_ref(project):
     assert project.resume().session.exit_code == 0
     [ref] = project.git("for-each-ref", "--format=%(refname)", "refs/loki").splitlines()
     assert (project.show("a"), project.git("show", f"{ref}:a")) == ("2", "1\nby hand")
+    project.client.merge()
+    message = project.client.clean().message
+    assert f"edited by hand stays in {ref}" in message and "Unmerged" not in message

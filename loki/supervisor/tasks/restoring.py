@@ -21,8 +21,7 @@ class Restored(NamedTuple):
 def restore(state: State, branch: Branch, task_id: str, edited_by_hand: list[str]) -> Restored:
     restored = _own_work(state, branch, task_id)
     if edited_by_hand and restored.work:
-        # The agent goes on from the user's version and may overwrite it, so that version gets a ref of its own.
-        branch.keep(f"{branch.work_ref(task_id)}.by-hand-{restored.work.tree[:8]}", restored.work)
+        branch.keep_hand_edits(task_id, restored.work)
         turn = restored.turn or state.tasks[task_id].progress.turn
         feedback = join(turn.feedback, template("hand_edits", paths=some(edited_by_hand, 50)))
         restored = restored._replace(turn=replace(turn, feedback=feedback))
