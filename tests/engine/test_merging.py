@@ -1,17 +1,10 @@
 """What is merged is the session's work alone, and exactly that tree has been checked."""
 
-import json
-import os
-import shutil
-import signal
-from contextlib import suppress
-
-import psutil
 import pytest
 
-from loki import Client, LokiError
-from loki.contract.requests import LocalOptions
-from tests.kit.project import WRITE_OWN_FILE, reviewer, until, wait_for
+from loki import LokiError
+from tests.engine.checkout import state_of_checkout, tree
+from tests.kit.project import WRITE_OWN_FILE, reviewer
 
 # Each file that ends in `.use` names a file that must exist.
 USES_EXIST = 'for use in $(cat *.use 2>/dev/null); do test -e "$use" || exit 1; done'
@@ -21,14 +14,6 @@ USE_MAIN = "case $name in sync-*) echo app.py > a.use;; *) echo main.py > a.use;
 def rename_on_main(project):
     project.git("mv", "main.py", "app.py")
     project.git("commit", "-qm", "Rename")
-
-
-def tree(project, commit="HEAD"):
-    return project.git("ls-tree", "-r", "--name-only", commit).split()
-
-
-def state_of_checkout(project):
-    return project.git("rev-parse", "HEAD"), project.git("status", "--porcelain")
 
 
 def test_a_rename_on_main_is_mended_before_the_merge(project):
@@ -206,62 +191,6 @@ def test_unfinished_work_does_not_carry_a_commit_that_was_reset(project):
     assert tree(project) == ["a.txt", "b.txt", "main.py"]
 
 
-def copy_to_a_remote(project):
-    project.git("clone", "-q", "--bare", ".", str(project.folder / "remote"))
-    project.git("remote", "add", "origin", str(project.folder / "remote"))
-    project.git("fetch", "-q")
-
-
-@pytest.mark.parametrize("is_pushed", [pytest.param(False, marks=pytest.mark.slow), True])
-def test_deleting_the_branch_rejects_its_work(project, is_pushed):
-    project.run(["a"], checks=["test -e main.py"])
-    if is_pushed:
-        copy_to_a_remote(project)
-    project.git("branch", "-D", project.branch)
-    for refused in (project.client.merge, project.client.sync, lambda: project.resume(merge=True)):
-        with pytest.raises(LokiError, match="has been deleted"):
-            refused()
-    started = project.client.prompt("do it another way", options=LocalOptions(merge=True))
-    assert any("without that work" in notice for notice in started.notices)
-    assert project.client.wait().session.exit_code == 0
-    assert tree(project) == ["main.py", "prompt-1.txt"]
-    assert "a.txt" not in project.prompts("prompt-1")[0] and "test -e main.py" in project.prompts("prompt-1")[0]
-
-
-@pytest.mark.slow
-def test_rejected_work_is_not_merged_from_another_clone_or_after_a_move(project):
-    session_id = project.run(["a"]).session.id
-    copy_to_a_remote(project)
-    project.git("clone", "-q", ".", str(project.folder / "clone"))
-    project.git("branch", "-D", project.branch)
-    with pytest.raises(LokiError, match="has been deleted"):
-        Client(project.folder / "clone").merge(session_id)
-    project.root = project.root.rename(project.folder / "moved")
-    with pytest.raises(LokiError, match="has been deleted"):
-        project.client.merge()
-
-
-@pytest.mark.slow
-def test_a_new_clone_in_the_same_place_has_rejected_nothing(project):
-    project.run(["a"])
-    copy_to_a_remote(project)
-    shutil.rmtree(project.root)
-    project.git("clone", "-q", "remote", str(project.root), cwd=project.folder)
-    project.client.prompt("more", options=LocalOptions(merge=True))
-    assert project.client.wait().session.exit_code == 0
-    assert tree(project) == ["a.txt", "main.py", "prompt-1.txt"]
-
-
-@pytest.mark.slow
-def test_deleting_a_merged_branch_only_tidies_up(project):
-    project.run(["a"], merge=True)
-    project.git("branch", "-d", project.branch)
-    project.client.prompt("more")
-    project.client.wait()
-    assert project.statuses() == {"a": "completed", "prompt-1": "completed"}
-    assert "Wrote a.txt" in project.prompts("prompt-1")[0]
-
-
 @pytest.mark.slow
 def test_base_names_what_to_build_on_and_a_merge_takes_only_the_work(project):
     project.git("switch", "-qc", "release")
@@ -290,92 +219,6 @@ def test_a_base_that_is_behind_its_upstream_is_named(project):
 
 
 @pytest.mark.slow
-def test_ctrl_c_during_the_checks_of_a_merge_ends_them(project):
-    project.run(["a"], checks=[f'test ! -e later.txt || {{ touch "$SCRATCH/up"; {wait_for("never")}; }}'])
-    project.commit({"later.txt": ""})
-    before = state_of_checkout(project)
-    with project.popen("merge") as merging:
-        project.marked("up")
-        merging.send_signal(signal.SIGINT)
-        assert merging.wait() == 130
-    until(lambda: not project.processes())
-    assert state_of_checkout(project) == before
-
-
-@pytest.fixture
-def halfway(project):
-    """A result of which git writes `main.py` and `new/a.txt`, and then runs `smudge.sh` for `z.slow`."""
-    project.commit({"gone.txt": "old\n", "mine.txt": "old\n"})
-    project.agent("rm gone.txt; mkdir new; echo new | tee main.py new/a.txt > z.slow")
-    project.run(["a"])
-    project.write({"mine.txt": "my edit\n", ".git/info/attributes": "*.slow filter=slow\n"})
-    project.git("config", "filter.slow.smudge", f"sh {project.scratch}/smudge.sh")
-    project.git("config", "filter.slow.clean", "cat")
-    project.git("config", "filter.slow.required", "true")
-    (project.scratch / "smudge.sh").write_text(f'echo $PPID > "$SCRATCH/up"; {wait_for("go")}; cat')
-    return project
-
-
-def is_wholly_merged(project):
-    has_moved = project.git("rev-parse", "HEAD") == project.git("rev-parse", project.branch)
-    return has_moved and project.git("status", "--porcelain") == "M mine.txt"
-
-
-def test_a_write_that_fails_half_way_is_taken_back(halfway):
-    before = state_of_checkout(halfway)
-    (halfway.scratch / "smudge.sh").write_text("echo No space left on device >&2; exit 1")
-    with pytest.raises(LokiError, match=r"as it was.*No space left"):
-        halfway.client.merge()
-    assert state_of_checkout(halfway) == before
-    assert not (halfway.root / "new").exists()
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-@pytest.mark.slow
-def test_a_merge_that_has_begun_to_write_outlives_loki(halfway, number):
-    with halfway.popen("merge") as merging:
-        halfway.marked("up")
-        merging.send_signal(number)
-        halfway.mark("go")
-    until(lambda: is_wholly_merged(halfway))
-    assert "Nothing to merge" in halfway.client.merge().message
-
-
-@pytest.mark.parametrize("edited_since", [False, True])
-@pytest.mark.slow
-def test_a_merge_whose_git_was_killed_is_cleared_up_by_the_next(halfway, edited_since):
-    with halfway.popen("merge") as merging:
-        halfway.marked("up")
-        for process in [merging, *psutil.Process(merging.pid).children(recursive=True)]:
-            with suppress(ProcessLookupError):  # a `sleep` of the filter's
-                os.kill(process.pid, signal.SIGKILL)
-    halfway.mark("go")
-    assert (halfway.root / ".git/index.lock").exists()
-    halfway.write({"new/a.txt": "ne"})  # cut short
-    if edited_since:
-        halfway.write({"main.py": "mine now\n"})
-        with pytest.raises(LokiError, match=r"changes to main\.py overlap"):
-            halfway.client.merge()
-        assert halfway.git("status", "--porcelain").split() == ["M", "main.py", "M", "mine.txt"]
-    else:
-        assert "taken back" in halfway.client.merge().message
-        assert is_wholly_merged(halfway)
-
-
-@pytest.mark.slow
-def test_a_kill_just_after_a_sync_has_moved_the_branch_does_not_lose_the_base(project):
-    project.run(["a"])
-    project.commit({"later.txt": ""})
-    (file,) = project.home.glob("loki/repos/*/*/state.json")
-    before = json.loads(file.read_text())
-    project.client.sync()
-    move = {"base": project.git("rev-parse", "main"), "tip": project.git("rev-parse", project.branch)}
-    file.write_text(json.dumps({**before, "move": move}))
-    project.resume(jobs=1)
-    assert "later.txt" not in project.client.diff().stat
-
-
-@pytest.mark.slow
 def test_two_sessions_merge_into_one_branch(project):
     project.agent(f"mark $name; await go; {WRITE_OWN_FILE}")
     started = [project.start([name], merge=True, new=True, checks=["true"]) for name in ("a", "b")]
@@ -384,25 +227,3 @@ def test_two_sessions_merge_into_one_branch(project):
     assert [project.client.wait(each.session_id).session.exit_code for each in started] == [0, 0]
     assert tree(project) == ["a.txt", "b.txt", "main.py"]
     assert project.git("status", "--porcelain") == ""
-
-
-@pytest.mark.slow
-def test_a_run_that_was_killed_in_its_merge_finishes_it_on_resume(halfway):
-    halfway.client.resume(options=LocalOptions(merge=True))
-    halfway.marked("up")
-    os.kill(halfway.client.status().session.pid, signal.SIGKILL)
-    until(lambda: not halfway.processes())
-    halfway.mark("go")
-    assert halfway.resume().session.exit_code == 0
-    assert is_wholly_merged(halfway)
-
-
-@pytest.mark.slow
-def test_a_merge_that_cannot_move_the_branch_is_taken_back(halfway):
-    halfway.write({"mine.txt": "staged\n"})
-    halfway.git("add", "mine.txt")
-    before = state_of_checkout(halfway)
-    (halfway.scratch / "smudge.sh").write_text("touch .git/refs/heads/main.lock; cat")
-    with pytest.raises(LokiError, match="as it was"):
-        halfway.client.merge()
-    assert state_of_checkout(halfway) == before
