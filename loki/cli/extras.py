@@ -1,6 +1,7 @@
 """Commands that need one of the package's optional extras."""
 
 import json
+import sys
 from importlib.metadata import distributions
 from importlib.util import find_spec
 from urllib.parse import unquote
@@ -15,8 +16,15 @@ def require(extra: str, *modules: str) -> None:
     """Refuse the command that is named like `extra`, and say how to install it, if one of its modules is missing."""
     if all(find_spec(module) for module in modules):
         return
-    install = command_line("pip", "install", _requirement(extra))
+    install = command_line(*_installer(), _requirement(extra))
     raise invalid(f"`loki {extra}` needs the extra `{extra}`.", f"Add it with `{install}`.")
+
+
+def _installer() -> list[str]:
+    """Name Loki's own Python: after pipx or `uv tool`, the `pip` on the PATH installs somewhere else."""
+    if find_spec("pip"):
+        return [sys.executable, "-m", "pip", "install"]
+    return ["uv", "pip", "install", "--python", sys.executable]
 
 
 def _requirement(extra: str) -> str:
@@ -25,7 +33,8 @@ def _requirement(extra: str) -> str:
         origin = json.loads(found.read_text("direct_url.json") or "{}")
         if "vcs_info" in origin:
             checkout = origin["vcs_info"]
-            return f"{_PACKAGE}[{extra}] @ {checkout['vcs']}+{origin['url']}@{checkout['commit_id']}"
+            url = origin["url"].replace("file:///", "file://localhost/")  # an older pip insists on a host here
+            return f"{_PACKAGE}[{extra}] @ {checkout['vcs']}+{url}@{checkout['commit_id']}"
         if origin.get("url", "").startswith("file://"):
             path = unquote(origin["url"].removeprefix("file://"))
             return f"{path}[{extra}]"

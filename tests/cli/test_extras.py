@@ -27,4 +27,4 @@ def test_the_hint_names_the_origin(tmp_path, monkeypatch, origin, requirement):
     monkeypatch.setattr("sys.path", [str(tmp_path)])
     with pytest.raises(LokiError) as error:
         extras.require("serve", "no_such_module")
-    assert shlex.split(error.value.next_step.split("`")[1]) == ["pip", "install", requirement]
+    assert shlex.split(error.value.next_step.split("`")[1])[-1] == requirement

@@ -110,6 +110,7 @@ class Project:
         self.root, self.home, self.scratch, self.bin = (folder / name for name in ("app", "home", "scratch", "bin"))
         for each in (self.root, self.home / "loki", self.scratch / "prompts", self.bin):
             each.mkdir(parents=True)
+        self.program = [sys.executable, "-m", "loki"]
         self.env = {
             "HOME": str(self.home),
             "LOKI_HOME": str(self.home / "loki"),
@@ -200,7 +201,7 @@ class Project:
 
     def popen(self, *args, **how):
         how = {"cwd": self.root, "env": self.env, "stdin": subprocess.DEVNULL, "text": True, **how}
-        return Command([sys.executable, "-m", "loki", *args], **how)
+        return Command([*self.program, *args], **how)
 
     def loki(self, *args, input="", **how):
         """Run the real command to its end."""

@@ -50,8 +50,8 @@ def talk(target, conversation):
 
 
 def command(project, *flags):
-    arguments = ["-m", "loki", "mcp", *flags]
-    return mcp.StdioServerParameters(command=sys.executable, args=arguments, env=project.env, cwd=project.root)
+    program, *arguments = [*project.program, "mcp", *flags]
+    return mcp.StdioServerParameters(command=program, args=arguments, env=project.env, cwd=project.root)
 
 
 def write_spec(project, *ids):
