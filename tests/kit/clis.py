@@ -67,6 +67,7 @@ def packages(pinned):
     with open(root / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not node.exists():
+            shutil.rmtree(root / "node_modules", ignore_errors=True)  # npm takes half a package for a whole one
             subprocess.run([_NPM, "install", "--prefix", root, *_NPM_FLAGS, *pinned], cwd=root, env=_ENV, check=True)
             node.symlink_to(_NODE)  # last: it marks success
     return root / "node_modules"
