@@ -64,10 +64,32 @@ def test_a_check_that_collects_no_test_cannot_run(project, files, check):
     assert not project.prompts("a")
 
 
-def test_a_suite_that_passes_nothing_without_its_database_cannot_run(project):
-    project.commit({"test_db.py": "def test_db():\n    raise OSError(111, 'Connection refused')\n"})
-    assert "a service that is not running" in project.run(["a"], checks=[PYTEST]).session.reason
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [
+        ("raise OSError(111, 'Connection refused by localhost:5432')", "a service at localhost:5432 is not running"),
+        ("sqlite3.connect(':memory:').execute('select * from item')", "not set up (no such table: item)"),
+    ],
+)
+def test_a_suite_that_passes_nothing_without_its_database_cannot_run(project, line, why):
+    project.commit({"test_db.py": f"import sqlite3\ndef test_db():\n    {line}\n"})
+    assert why in project.run(["a"], checks=[PYTEST]).session.reason
     assert not project.prompts("a")
+
+
+@pytest.mark.parametrize("is_setup", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_registry_that_is_out_of_reach_is_named_before_any_work(project, is_setup):
+    project.commit({"fetch.sh": "echo '[6] Could not resolve host: crates.example'; exit 101"})
+    commands = {"setup": "sh fetch.sh", "checks": []} if is_setup else {"checks": ["sh fetch.sh"]}
+    assert "cannot reach crates.example, so it" in project.run(["a"], **commands).session.reason
+    assert not project.prompts("a")
+
+
+@pytest.mark.slow
+def test_a_task_may_be_to_do_without_a_host_that_is_gone(project):
+    project.commit({"fetch.sh": "echo 'Could not resolve host: crates.example'; exit 101"})
+    project.agent("echo true > fetch.sh")
+    assert project.run([{"id": "a", "title": "Drop crates.example"}], checks=["sh fetch.sh"]).session.exit_code == 0
 
 
 def test_tests_that_wait_for_the_planned_code_must_pass_by_the_end(project):

@@ -93,7 +93,7 @@ class Baseline:
             works = not installed or installed.passed
             if installed and not works and not is_empty:
                 await _require_nothing_lacking(installed, workspace)
-                raise _CannotRun(setup, installed, workspace, "Setup does not work")
+                raise _CannotRun(setup, installed, workspace, obstacles.to_setup(installed))
             self.ledger.apply(CheckTried(CheckRecord(setup.command, "gating" if works else "not-yet")))
         untried = [check for check in state.checks.shared if self._is_untried(check)]
         commands = [check.command for check in untried]

@@ -2,7 +2,7 @@
 
 import re
 
-from loki.results import naming, tools
+from loki.results import naming, network, tools
 from loki.store.memory import Memory
 from loki.workspace.base import CommandResult
 
@@ -13,19 +13,46 @@ _NO_SUCH_COMMAND = re.compile(
 )
 _MISSING_NAME = re.compile(r"(?:No module named|cannot import name|Cannot find (?:module|package)) '([^']+)'")
 _SOURCE_LINE = re.compile(r"([\w./-]+\.\w+)(?::\d+|\", line \d+)")
-_NO_SERVICE = re.compile(r"Connection refused|ECONNREFUSED|Cannot connect to the Docker daemon", re.I)
+_NO_DATABASE = re.compile(
+    r"(?:relation|database|role) \"[\w.-]+\" does not exist|no such table: \w+|Table '[\w.]+' doesn't exist"
+    r"|Unknown database '[\w-]+'|password authentication failed|Access denied for user"
+)
 _NO_TESTS_EXIT = 5  # of pytest, and of unittest since Python 3.12
 
 
 def to_running(result: CommandResult, memory: Memory) -> str | None:
     """What is wrong, as the start of a sentence, if the check cannot run."""
     found = result.results
+    if host := _needed_host(result, memory):
+        return f"A check cannot reach {host}, so it cannot run"
     if not result.passed and not found.failed and _does_not_start(result):
         return "A check cannot run"
     if found.collected_nothing and _should_collect(result, memory):
         return "A check cannot run, for it collects no test"
-    if found.failed_tests and not found.passed and _NO_SERVICE.search(result.output) and _is_unplanned(result, memory):
-        return "A check cannot run, for no test passes without a service that is not running"
+    if found.failed_tests and not found.passed and (why := _unfit_service(result)) and _is_unplanned(result, memory):
+        return f"No test passes, since {why}. So a check cannot run"
+    return None
+
+
+def to_setup(result: CommandResult) -> str:
+    """What is wrong with a setup that has failed, as the start of a sentence."""
+    host = network.out_of_reach(result.output)
+    return f"Setup cannot reach {host}, so it does not work" if host else "Setup does not work"
+
+
+def _needed_host(result: CommandResult, memory: Memory) -> str | None:
+    """Cargo, Go and Maven fetch what they need within the check. The plan may be to do without that host."""
+    if result.passed or result.results.passed:
+        return None
+    host = network.out_of_reach(result.output)
+    return host if host and host not in " ".join(_plan(memory)) else None
+
+
+def _unfit_service(result: CommandResult) -> str | None:
+    if service := network.refusing_service(result.output):
+        return f"{service} is not running"
+    if complaint := _NO_DATABASE.search(result.output):
+        return f"their database is not set up ({complaint[0]})"
     return None
 
 
