@@ -220,6 +220,29 @@ class CargoTest(Reader):
             self._tally.add(status, self._target, re.sub(r" \(line \d+\)", "", result[1] or result[3]))
 
 
+class CTest(Reader):
+    """CMake's runner, for which a test is a whole program."""
+
+    _RESULT = re.compile(r" *\d+/\d+ Test +#\d+: (.+?) \.*[ *]{3}(\w.*?) +[\d.]+ sec$")
+    _SUMMARY = re.compile(r"\d+% tests passed")
+
+    def __init__(self, tally: Tally) -> None:
+        super().__init__(tally)
+        self._began = False
+
+    @property
+    def midway(self) -> bool:
+        return self._began
+
+    def read(self, line: str) -> None:
+        if result := self._RESULT.match(line):
+            words = {"Passed": Status.PASSED, "Skipped": Status.SKIPPED, "Not Run (Disabled)": Status.SKIPPED}
+            self._tally.add(words.get(result[2], Status.FAILED), result[1])
+            self._began = True
+        elif self._SUMMARY.match(line):
+            self._began = False
+
+
 class BreakOffs(Reader):
     """Notices when pytest or pytest-timeout gives up. The report that they then write looks complete."""
 
@@ -233,4 +256,4 @@ class BreakOffs(Reader):
             self._tally.broke_off = True
 
 
-READERS: tuple[type[Reader], ...] = (Unittest, NodeTest, GoTest, CargoTest, BreakOffs)
+READERS: tuple[type[Reader], ...] = (Unittest, NodeTest, GoTest, CargoTest, CTest, BreakOffs)

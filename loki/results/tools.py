@@ -26,6 +26,7 @@ TOOLS = (
     Tool("cargo", r"cargo(?: \+\S+)? (?:test|nextest)", True),
     Tool("maven", r"mvnw?(?: \S+)*? (?:test|verify)", True),
     Tool("gradle", r"gradlew?(?: \S+)*? (?:test|check)", True),
+    Tool("ctest", r"ctest", True),
     Tool("phpunit", r"phpunit", True, ("phpunit.xml*",)),
     Tool("rspec", r"rspec", True, (".rspec",)),
     Tool("ruff", r"ruff", False, ("ruff.toml", ".ruff.toml")),

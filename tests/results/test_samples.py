@@ -1,7 +1,7 @@
 """What real tools printed for small projects, with the project's folder renamed to /project and stacks shortened.
 
 Node 20.20, Python 3.11, Go 1.26, Cargo and Clippy 1.95, Jest 30.5, Vitest 4.1, Ruff 0.17, Flake8 7.5, mypy 2.5,
-Pyright 1.1.414, ESLint 10.17, TypeScript 7.1 and Prettier 3.
+Pyright 1.1.414, ESLint 10.17, TypeScript 7.1, CMake 3.25 and Prettier 3.
 """
 
 import re
@@ -45,6 +45,15 @@ def test_jest_and_vitest_name_a_suite_that_cannot_load(sample):
     assert results.passed == {"a.test.js::adds", "a.test.js::cart::is empty"}
     assert results.failed == {"a.test.js::breaks", "b.test.js"}
     assert results.skipped == {"a.test.js::later"}
+
+
+def test_ctest(replay):
+    results = replay("ctest", "cmake --build b && ctest --test-dir b")
+    assert results.passed == {"adds"}
+    assert results.failed == {"breaks", "crashes", "missing"}
+    assert results.skipped == {"later", "off"}
+    assert results.whole
+    assert not replay("ctest", "ctest", edit=lambda text: text.partition("%")[0]).whole
 
 
 def test_unittest(replay):

@@ -6,6 +6,10 @@ from loki.spec import detect
 
 PLAIN_TEST, UNIT_TEST = "def test_it(): ...", "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): ..."
 PYTEST = {"tests/test_it.py": PLAIN_TEST}
+CMAKE = (
+    "cmake -S . -B .cache/cmake{} && cmake --build .cache/cmake --parallel 4"
+    " && ctest --test-dir .cache/cmake --output-on-failure --no-tests=error"
+)
 
 
 def package(test, lock=None, **more):
@@ -56,6 +60,19 @@ def locked(tool, table, lock='name = "pytest"'):
         (locked("poetry", "[tool.poetry.group.t.dependencies]"), "poetry install", "poetry run python -m pytest"),
         (locked("pdm", 'dependency-groups.t = ["pytest"]'), "pdm install -G t", "pdm run python -m pytest"),
         ({"Cargo.toml": "[package]", "Makefile": "test:"}, None, "cargo test"),
+        ({"CMakeLists.txt": "project(a)"}, None, None),
+        ({"CMakeLists.txt": "include(CTest)"}, None, CMAKE.format("")),
+        ({"CMakeLists.txt": "enable_testing()", "Makefile": "test:"}, None, "make test"),
+        (
+            {"CMakeLists.txt": "enable_testing()", "Makefile": "test:"} | workflow("cmake .. -DA=ON -DA_TESTS=ON"),
+            None,
+            CMAKE.format(" -DA_TESTS=ON"),
+        ),
+        (
+            {"CMakeLists.txt": "enable_testing()", "Makefile": "test:\n\tctest"} | workflow("make test"),
+            None,
+            "make test",
+        ),
         ({"Cargo.toml": "[workspace]"}, None, "cargo test --workspace"),
         ({"go.mod": "module x"}, None, "go test ./..."),
         ({"pom.xml": "", "build.gradle": ""}, None, "mvn -B test"),

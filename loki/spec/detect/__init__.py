@@ -76,7 +76,7 @@ def _in_folder(folder: Folder, ci: CI) -> Commands:
     for look in _TOOL_CHAINS:
         found.add(look(folder, ci))
     if not found.tests:  # a Makefile's target usually runs the same tests
-        found.tests = others.make(folder)
+        found.tests = others.make(folder, ci)
     return found
 
 

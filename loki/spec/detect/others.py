@@ -1,4 +1,4 @@
-"""Rust, Go, Java, .NET, Ruby and PHP projects, and Makefiles."""
+"""Rust, Go, Java, .NET, Ruby and PHP projects, CMake projects and Makefiles."""
 
 import re
 import shlex
@@ -8,6 +8,8 @@ from loki.spec.detect.folder import Commands, Folder, table
 
 GRADLE_FILES = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 DOTNET_FILES = ("*.sln", "*.slnx", "*.csproj", "*.fsproj")
+_CMAKE_BUILD = ".cache/cmake"
+"""Nothing in a `.cache` lands, whatever the project ignores."""
 
 
 def cargo(folder: Folder, ci: CI) -> Commands:
@@ -79,10 +81,28 @@ def php(folder: Folder, ci: CI) -> Commands:
     return _commands(folder, "composer install --no-interaction", test, lints)
 
 
-def make(folder: Folder) -> list[str]:
+def make(folder: Folder, ci: CI) -> list[str]:
+    """A Makefile's tests, or CMake's. A project that has both may run few of its tests in one, so CI decides."""
     text = folder.text("GNUmakefile") or folder.text("makefile") or folder.text("Makefile")
     targets = " ".join(re.findall(r"^(\w[\w .-]*+):(?!:*=)", text, re.M)).split()
-    return [folder.run(f"make {name}") for name in ("test", "check") if name in targets][:1]
+    by_make = [f"make {name}" for name in ("test", "check") if name in targets]
+    in_ci = " ".join(step.command for step in ci.within(folder) if re.match(r"cmake |ctest\b", step.command))
+    by_cmake = _cmake(folder, in_ci)
+    prefers_cmake = in_ci and not re.search(r"\b(?:cmake|ctest)\b", text, re.I)
+    found = [*by_cmake, *by_make] if prefers_cmake else [*by_make, *by_cmake]
+    return [folder.run(command) for command in found[:1]]
+
+
+def _cmake(folder: Folder, in_ci: str) -> list[str]:
+    if not re.search(r"^\s*(?:enable_testing\s*\(|include\s*\(\s*CTest)", folder.text("CMakeLists.txt"), re.I | re.M):
+        return []
+    options = dict.fromkeys(re.findall(r" -D\w*TEST\w*(?::BOOL)?=(?:ON|TRUE|YES|1)\b", in_ci, re.I))
+    steps = (
+        f"cmake -S . -B {_CMAKE_BUILD}{''.join(options)}",
+        f"cmake --build {_CMAKE_BUILD} --parallel 4",
+        f"ctest --test-dir {_CMAKE_BUILD} --output-on-failure --no-tests=error",
+    )
+    return [" && ".join(steps)]
 
 
 def _commands(folder: Folder, install: str | None, test: str, lints: list[str]) -> Commands:
