@@ -84,7 +84,7 @@ class CommitSettings(Table):
     template: Annotated[Command, AfterValidator(_commit_template)] | None = Field(
         default=None, description="A commit's subject. `{title}`, `{type}`, `{task}` and `{session}` are filled in."
     )
-    hooks: bool = Field(default=True, description="Run the repository's pre-commit hooks on each task's files.")
+    hooks: bool = Field(default=True, description="Run the repository's pre-commit and commit-msg hooks on each task.")
 
 
 class PullRequestSettings(Table):

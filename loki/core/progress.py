@@ -41,6 +41,8 @@ class ReadyToLand:
     """Work that the agent has found, and that no task covers."""
     dispute: str | None = None
     """Why the agent holds a check to be wrong."""
+    message: str | None = None
+    """The commit's message, if commit-msg hooks have seen it."""
     tag: Literal["ready-to-land"] = "ready-to-land"
 
 

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loki.contract.errors import conflict
+from loki.contract.text import one_line
 from loki.files import safe_name
 from loki.repository.convention import Convention
 from loki.repository.git import GitError
+from loki.repository.message import inert
 from loki.repository.repo import Repo
 
 _UNFINISHED = "Unfinished work"
 _BY_HAND = ".by-hand-"
 _TASK_TRAILER = "Loki-Task: "
+_SESSION_TRAILER = "Loki-Session: "
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Branch:
         self._session_id = session_id
         self._ref = f"refs/heads/{self.name}"
         self._work_refs = f"refs/loki/{session_id}/"
-        self._session_trailer = f"Loki-Session: {session_id}"
+        self._session_trailer = _SESSION_TRAILER + session_id
         self._mark = repo.git_dir / "loki-branches" / session_id
         """An empty file that says that this clone has had the branch. Git keeps no trace of a deleted one."""
 
@@ -126,10 +129,24 @@ class Branch:
             conflicts += further
         return self.wrap(tree, onto), conflicts
 
-    def candidate(self, tree: str, parent: str, title: str, body: str, task_ids: list[str]) -> Work:
-        """Make the commit that would land."""
+    def message(self, title: str, body: str, task_ids: list[str], subject: str | None = None) -> str:
+        """Word the message for the work of these tasks. A `subject` takes the place of its first line."""
         names = {"task": ", ".join(task_ids), "session": self._session_id}
-        message = self.convention.message(title, body, self.trailers(task_ids), names)
+        message = self.convention.message(one_line(title, 100), body, self.trailers(task_ids), names)
+        return inert(one_line(subject, 100)) + message[message.index("\n") :] if subject else message
+
+    def with_trailers(self, message: str, task_ids: list[str]) -> str:
+        """Return a message that a hook may have rewritten, with just the trailers by which `landed` knows the tasks."""
+        lines = message.splitlines()
+        ours = [line for line in lines if line.startswith((_TASK_TRAILER, _SESSION_TRAILER))]
+        trailers = self.trailers(task_ids)
+        if ours == trailers and lines[0] not in ours:
+            return message
+        rest = "\n".join(line for line in lines if line not in ours).strip() or ", ".join(task_ids)
+        return "\n".join([rest, "", *trailers, ""])
+
+    def candidate(self, tree: str, parent: str, message: str) -> Work:
+        """Make the commit that would land."""
         commit = self.commit(tree, [parent], message)
         self._parents[commit] = parent
         return Work(commit, tree, parent)

@@ -15,8 +15,8 @@ echo stray >> old.txt
 """
 
 
-def install_plain(project, script):
-    hook = project.root / ".git/hooks/pre-commit"
+def install_plain(project, script, kind="pre-commit"):
+    hook = project.root / ".git/hooks" / kind
     hook.parent.mkdir(exist_ok=True)
     hook.write_text(script)
     hook.chmod(0o755)
@@ -70,9 +70,48 @@ def test_what_a_hook_adds_is_taken_and_passes_the_gate(project):
     assert "link" in project.client.tasks()[0].error
 
 
+def test_what_a_message_hook_adds_is_taken_and_it_runs_inside_the_fence(project):
+    install_plain(project, f"#!/bin/sh\ntouch {project.root}/escaped\necho 'Change-Id: I1' >> $1\n", "commit-msg")
+    project.agent("""echo > a.txt; echo "It's for #12: "'$(touch $SCRATCH/ran) %s {x}'; seq -s ' é' 900""")
+    project.run(["a"], checks=[])
+    message = project.git("log", "-1", "--format=%B", project.branch)
+    assert "It's for #\u200b12: $(touch $SCRATCH/ran) %s {x}" in message
+    assert "\nLoki-Task: a\n" in message and message.endswith("\nChange-Id: I1")
+    assert not (project.root / "escaped").exists() and not (project.scratch / "ran").exists()
+
+
+def test_a_message_hook_cannot_take_the_trailers_away(project):
+    project.commit({".husky/commit-msg": "echo Other words > $1"})
+    project.run(["a"], checks=[])
+    assert project.git("log", "-1", "--format=%s", project.branch) == "Other words"
+    assert project.landed() == ["a"]
+
+
+def test_the_agent_rewords_a_refused_subject_at_no_cost_and_cannot_edit_the_hook_away(project):
+    project.commit({".husky/commit-msg": "head -1 $1 | grep -q '^cart: ' || { echo Name the area.; exit 1; }"})
+    project.agent("echo true > .husky/commit-msg; [ $TURN = 1 ] && echo Done. || echo 'SUBJECT: cart: fix #3'")
+    status = project.run(["a"], checks=[], attempts=1)
+    assert "Name the area." in project.prompts("a")[1]
+    message = project.git("log", "-1", "--format=%B", project.branch)
+    assert message.startswith("cart: fix #\u200b3\n\nDone.\n\nLoki-Task: a")
+    assert "commit-msg" not in warnings(status)
+
+
+@pytest.mark.parametrize(
+    ("script", "turns", "warning"),
+    [("echo Sign it off.; exit 1", 2, "It says: Sign it off."), ("no-such-linter", 1, "cannot run")],
+)
+def test_a_message_hook_that_no_agent_can_satisfy_costs_no_work(project, script, turns, warning):
+    project.commit({".husky/commit-msg": script})
+    status = project.run(["a", {"id": "b", "dependsOn": ["a"]}], checks=[], attempts=1)
+    assert project.statuses() == {"a": "completed", "b": "completed"}
+    assert (len(project.prompts("a")), len(project.prompts("b"))) == (turns, 1)
+    assert warnings(status).count(warning) == 1
+
+
 def test_hooks_can_be_switched_off_and_a_template_words_the_commit(project):
     settings = '[commit]\nhooks = false\ntemplate = "#7 {title} ({task})\\n\\nSigned-off-by: T <t@example.com>"\n'
-    project.commit({".husky/pre-commit": SHOUT, "loki.toml": settings})
+    project.commit({".husky/pre-commit": SHOUT, ".husky/commit-msg": "echo other > $1", "loki.toml": settings})
     project.run(["a"], checks=[])
     assert project.show("a.txt") == "a"
     assert project.git("log", "-1", "--format=%s", project.branch) == "#7 Do a (a)"

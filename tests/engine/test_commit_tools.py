@@ -46,6 +46,25 @@ def test_a_real_manager_refuses_and_rewrites(project, modules, manager):
     assert project.show("old.txt") == "old"
 
 
+LINT = "commitlint --edit"
+MESSAGE_HOOKS = {
+    ".husky/commit-msg": f"{LINT} $1",
+    "lefthook.yml": f"commit-msg:\n  commands:\n    lint:\n      run: {LINT} {{1}}\n",
+    ".pre-commit-config.yaml": "repos:\n- repo: local\n  hooks:\n"
+    f"  - {{id: lint, name: lint, entry: {LINT}, language: system, stages: [commit-msg]}}\n",
+}
+
+
+@pytest.mark.parametrize("file", MESSAGE_HOOKS)
+def test_a_real_manager_holds_messages_to_the_repositorys_own_rules(project, modules, file):
+    rules = json.dumps({"rules": {"scope-empty": [2, "never"]}})
+    project.commit({".commitlintrc.json": rules, file: MESSAGE_HOOKS[file]})
+    project.agent("echo > a.txt; [ $TURN = 1 ] || echo 'SUBJECT: feat(cart): do a'")
+    assert not project.run(["a"], checks=[]).warnings
+    assert "scope may not be empty" in project.prompts("a")[1]
+    assert project.git("log", "-1", "--format=%s", project.branch) == "feat(cart): do a"
+
+
 def test_commitlint_finds_no_error(project, modules):
     project.commit({".commitlintrc.json": json.dumps({"extends": ["@commitlint/config-conventional"]})})
     titles = [

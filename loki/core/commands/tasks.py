@@ -62,6 +62,7 @@ class WorkFinished(NamedTuple):
     tree: str
     needs: tuple[str, ...] = ()
     dispute: str | None = None
+    message: str | None = None
 
 
 class Rejection(NamedTuple):

@@ -87,7 +87,7 @@ def _flagged(command: commands.WorkFlagged, draft: Draft) -> None:
 @rule.register
 def _finished(command: commands.WorkFinished, draft: Draft) -> None:
     task = draft.running(command.task_id)
-    step = ReadyToLand(command.tree, command.needs, command.dispute)
+    step = ReadyToLand(command.tree, command.needs, command.dispute, command.message)
     draft.put_progress(task.id, replace(task.progress, step=step, refusal=None))
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-_WORDS = "NO CHANGE NEEDED|QUESTION|NOT DONE|NEEDS|CHECK IS WRONG"
+_WORDS = "NO CHANGE NEEDED|QUESTION|NOT DONE|NEEDS|CHECK IS WRONG|SUBJECT"
 _CLOSING_LINE = re.compile(rf"[\s*_`>-]*({_WORDS})[*_]*:[*_]*\s*(.*?)[\s*]*")
 _CONTINUATION = re.compile(r"\s*$|\s+\S|[-*•] |\d+[.)] ")
 _MOST_NEEDS = 10
@@ -18,6 +18,8 @@ class Closing:
     dispute: str | None = None
     """Why the agent holds a check to be wrong."""
     needs: tuple[str, ...] = ()
+    subject: str | None = None
+    """The first line for its commit, where a hook has refused Loki's."""
 
 
 def read(message: str) -> Closing:
@@ -41,6 +43,7 @@ def read(message: str) -> Closing:
         not_done=last.get("NOT DONE"),
         dispute=last.get("CHECK IS WRONG"),
         needs=tuple(needs[:_MOST_NEEDS]),
+        subject=last.get("SUBJECT") if ("SUBJECT", "") not in said else None,
     )
 
 

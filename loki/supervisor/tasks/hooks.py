@@ -1,6 +1,5 @@
 """Runs the repository's pre-commit hooks on a task's finished work, as they are on the session's base."""
 
-import re
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -14,10 +13,11 @@ from loki.repository.branch import Branch, Work
 from loki.repository.hooks import Hook
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.checker import Checker
+from loki.supervisor.tasks.hook_runs import cannot_run, with_own_files
+from loki.supervisor.tasks.message_hooks import MessageHooks
 from loki.waiting import offload
 from loki.workspace.base import CommandResult, Workspace
 
-_NO_PROGRAM = re.compile(r"Executable `.*` not found|: (?:command )?not found$|\bspawn \S+ ENOENT|\[ENOENT\]", re.M)
 _HARMLESS_FILE = "loki-hook-trial"
 
 
@@ -32,6 +32,7 @@ class Hooks:
         self._enabled = settings.hooks
         self._base = ledger.state.base
         self._left_out: set[Hook] = set()
+        self.messages = MessageHooks(ledger, branch, checker, settings)
 
     async def run(self, workspace: Workspace, work: Work, task_id: str) -> tuple[Work, Rejection | None]:
         """Return the work with the hooks' rewrites, saved to its ref, and the rejection if a hook has refused it."""
@@ -54,16 +55,16 @@ class Hooks:
 
     @cached_property
     def _found(self) -> list[Hook]:
-        return hooks.find(self._branch.repo, self._base)
+        return hooks.find(self._branch.repo, self._base, "pre-commit")
 
     async def _run_on(self, hook: Hook, workspace: Workspace, work: Work, task_id: str) -> tuple[CommandResult, Work]:
-        staged = await offload(self._with_files, work, self._base, hook)
+        staged = await offload(with_own_files, self._branch, work, self._base, hook)
         result = await self._execute(hook, workspace, staged, task_id)
         tree = await workspace.with_rewrites(staged)
         if tree == staged.tree:
             return result, work
         rewritten = await offload(self._branch.wrap, tree, work.base)
-        return result, await offload(self._with_files, rewritten, work.commit, hook)
+        return result, await offload(with_own_files, self._branch, rewritten, work.commit, hook)
 
     async def _execute(self, hook: Hook, workspace: Workspace, staged: Work, task_id: str) -> CommandResult:
         async with self._checker.slots.take():
@@ -77,21 +78,16 @@ class Hooks:
         """Tell whether the hook would fail without this work too. If so, it is left out from now on."""
         on_base = await self._execute(hook, workspace, await offload(self._harmless_change), task_id)
         if on_base.passed:
-            if not _cannot_run(result):
+            if not cannot_run(result):
                 return False
             on_base = await self._execute(hook, workspace, await offload(self._old_files_like, work), task_id)
-            if not _cannot_run(on_base):
+            if not cannot_run(on_base):
                 return False
         if hook not in self._left_out:
             self._left_out.add(hook)
             why = one_line(on_base.output[-300:] or on_base.verdict, 300)
             self._ledger.apply(Warn(f"The commit hook `{hook.name}` does not work on the base and is left out: {why}"))
         return True
-
-    def _with_files(self, work: Work, source: str, hook: Hook) -> Work:
-        """The work, with the hook's own files as `source` has them."""
-        tree = trees.with_files_of(self._git, source, hook.files, work.tree)
-        return work if tree == work.tree else self._branch.wrap(tree, work.base)
 
     def _harmless_change(self) -> Work:
         """The base with one more file, which is empty. With nothing staged, some managers run nothing."""
@@ -108,12 +104,6 @@ class Hooks:
             samples.append(path if path in old else by_suffix.get(PurePosixPath(path).suffix, path))
         without = trees.with_files_of(git, trees.empty(git), samples, git.tree_of(self._base))
         return Work(self._base, git.tree_of(self._base), self._branch.wrap(without, self._base).commit)
-
-
-def _cannot_run(result: CommandResult) -> bool:
-    if result.passed:
-        return False
-    return result.timed_out or result.fenced_off or result.code in (126, 127) or bool(_NO_PROGRAM.search(result.output))
 
 
 def _refusal(hook: Hook, result: CommandResult) -> Rejection:

@@ -1,9 +1,10 @@
 """One task's part in the merge train."""
 
-from loki.contract.text import count, one_line, some
+from loki.contract.text import count, some
 from loki.core import queries
 from loki.core.commands.session import Activity
 from loki.core.commands.tasks import Rejection, WorkFlagged
+from loki.core.progress import ReadyToLand
 from loki.core.task import TaskRecord
 from loki.prompts.text import join, template
 from loki.repository.additions import trees
@@ -61,7 +62,12 @@ class Landing:
             commit = Join(self._branch, own.sync.base, own.sync.commit).commit(tree, parent, own.commit_body, own.id)
             return Work(commit, tree, parent), []
         ids = [task.id for task in tasks]
-        return self._branch.candidate(tree, parent, one_line(own.title, 100), own.commit_body, ids), []
+        step = own.progress.step
+        if isinstance(step, ReadyToLand) and step.message:
+            message = self._branch.with_trailers(step.message, ids)
+        else:
+            message = self._branch.message(own.title, own.commit_body, ids)
+        return self._branch.candidate(tree, parent, message), []
 
     async def for_a_turn(self, work: Work | None) -> Work | None:
         """The work as an agent is to get it."""

@@ -131,11 +131,14 @@ class Pipeline:
         found = await self._workspace.inspect(self._work, snapshot.work)
         if rejection := objections.to_files(found, self._ledger.state, self._id) or refusal:
             return rejection
+        message, refusal = await self._hooks.messages.run(self._workspace, self._work, self._id, said.subject)
+        if refusal:
+            return refusal
         if trouble := self._answer.trouble:
             self._ledger.apply(
                 Warn(f"{task.id}: its agent did not end well, and its work is checked as it is. {trouble}")
             )
-        self._ledger.apply(commands.WorkFinished(self._id, self._work.tree, said.needs, dispute))
+        self._ledger.apply(commands.WorkFinished(self._id, self._work.tree, said.needs, dispute, message))
         return None
 
     async def _hand_over_files(self) -> None:
