@@ -7,7 +7,7 @@ import sys
 
 from loki.operations.spawn import warm_up
 
-_LAUNCHING_COMMANDS = ("start", "resume", "prompt")
+_LAUNCHING_COMMANDS = ("start", "resume", "prompt", "plan", "approve", "undo", "sync", "pr", "verify")
 _FLAGS_THAT_LAUNCH_NOTHING = ("--dry-run", "--help", "-h")
 _STANDARD_STREAMS = {"stdin": "r", "stdout": "w", "stderr": "w"}
 _INTERRUPTED = 130
