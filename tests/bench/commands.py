@@ -2,23 +2,26 @@
 
 import itertools
 import json
+import shutil
 import statistics
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
-from urllib.request import Request, urlopen
+from urllib.request import ProxyHandler, Request, build_opener
 
 from loki.contract.requests import LocalOptions
 from loki.store.events import EventLog
 from tests.bench.race import independent
 from tests.bench.rig import Job, header, repository, row, seconds_of, timed
+from tests.kit.pulls import Forge
 
 BARE_TYPER = "import typer\napp = typer.Typer()\n@app.command()\ndef main(n: int = 1): print(n)\napp()"
 SESSION = "/api/sessions/{id}"
 TOKEN = "a-token-for-the-benchmark"
+DIRECT = build_opener(ProxyHandler({}))  # the proxy in the environment is for `gh`
 REPEATS_OF_A_CHANGE = 3
 """The small session has enough tasks to undo this many through each interface."""
 
@@ -55,6 +58,11 @@ def await_the_end(project, n):
 def commit_on_main(project, n):
     project.client.wait()
     project.commit({f"later-{n}.txt": "new\n"})
+
+
+def land_another(project, n):
+    project.client.prompt(Job(f"more{n}", 0).title)
+    project.client.wait()
 
 
 def await_approval(project, n):
@@ -103,6 +111,8 @@ ONCE_IT_HAS_ENDED = (
     ),
     Command("sync", lambda client, id, n: client.sync(), f"{SESSION}/sync", {}, prepare=commit_on_main),
 )
+WITH_GH = (Command("pr", lambda client, id, n: client.pr(), f"{SESSION}/pr", {}, prepare=land_another),)
+"""The real `gh` talks to a stand-in for GitHub, on loopback."""
 TO_TIDY_IT = ("merge", "reset", "clean")
 BEFORE_IT_BEGINS = (
     Command(
@@ -172,7 +182,7 @@ def time_command(project, url, command, runs):
         body = None if command.body is None else json.dumps(command.body).replace("{n}", str(n)).encode()
         headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
         request = Request(url + command.route.format(id=id), body, headers)
-        return seconds_of(lambda: urlopen(request).read())
+        return seconds_of(lambda: DIRECT.open(request).read())
 
     return Times(
         cli=median(through_cli),
@@ -183,15 +193,17 @@ def time_command(project, url, command, runs):
 
 
 def measure(tasks, megabytes, runs):
+    has_gh = shutil.which("gh")
     stages = (
         (WHILE_IT_RUNS, runs),
         (map(Command, TO_END_IT), 1),
         (ONCE_IT_HAS_ENDED, REPEATS_OF_A_CHANGE),
+        (WITH_GH if has_gh else (), REPEATS_OF_A_CHANGE),
         (map(Command, TO_TIDY_IT), 1),
         (BEFORE_IT_BEGINS, REPEATS_OF_A_CHANGE),
     )
     results = {}
-    with repository() as project, served(project) as url:
+    with repository() as project, Forge(project) if has_gh else nullcontext(), served(project) as url:
         start_session(project, tasks, megabytes)
         for commands, repeats in stages:
             for command in commands:

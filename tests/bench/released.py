@@ -1,5 +1,6 @@
 """The released Loki, from this repository's history, for measuring beside the present one."""
 
+import compileall
 import subprocess
 import tempfile
 from functools import cache
@@ -15,4 +16,5 @@ def environment():
     """The variables with which `loki` is the released one."""
     archive = subprocess.run(["git", "archive", COMMIT, "loki"], cwd=ROOT, capture_output=True, check=True).stdout
     subprocess.run(["tar", "x", "-C", _FOLDER.name], input=archive, check=True)
+    compileall.compile_dir(_FOLDER.name, quiet=1)  # as an install does
     return {"PYTHONPATH": _FOLDER.name}

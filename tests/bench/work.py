@@ -4,38 +4,24 @@ The agent is a script, as the `custom` provider. No agent CLI is on the PATH.
 """
 
 import ast
-import io
 import subprocess
 import sys
 import tarfile
-import tempfile
 import time
 from functools import cache
-from pathlib import Path
 
 import platformdirs
 
+from tests.bench import released
 from tests.bench.rig import commit_all, header, median_of, repository, row, timed
 from tests.kit.project import WRITE_OWN_FILE, reviewer
 
-RELEASE = "270daad"
 PROJECT = "more-itertools==10.5.0"
 SETUP = 'python -m venv .venv && .venv/bin/pip install -q -e . pytest==8.3.3 && echo install >> "$SCRATCH/log"'
 SUITE = ".venv/bin/python -m pytest -q tests"
 AGENT_SECONDS = 5
 
 _CACHE = platformdirs.user_cache_path("loki-tests")
-_RELEASED = tempfile.TemporaryDirectory(prefix="loki-bench-")
-
-
-@cache
-def released():
-    """The variables that make `loki` the release, which is taken from this repository's history."""
-    archive = subprocess.check_output(["git", "archive", RELEASE, "loki"], cwd=Path(__file__).parents[2])
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(_RELEASED.name, filter="data")
-    subprocess.run([sys.executable, "-m", "compileall", "-q", _RELEASED.name], check=True)
-    return {"PYTHONPATH": _RELEASED.name}
 
 
 @cache
@@ -118,15 +104,16 @@ def ending():
 
 
 def run(wanted, runs):
+    both = ({}, released.environment())
     header("Work", "Loki", "0.1.0")
     if wanted("changelog"):
-        counts = [median_of(runs, lambda env=env: changelog(env)) for env in ({}, released())]
+        counts = [median_of(runs, lambda env=env: changelog(env)) for env in both]
         row("8 tasks that each add a changelog line", *(f"{count:g} turns" for count in counts))
     if wanted("line"):
         for count in (5, 20):
-            row(f"{count} tasks that edit one line", *(f"{one_line(count, env)} turns" for env in ({}, released())))
+            row(f"{count} tasks that edit one line", *(f"{one_line(count, env)} turns" for env in both))
     if wanted("project"):
-        results = [real_project(env) for env in ({}, released())]
+        results = [real_project(env) for env in both]
         row(f"16 tasks on {PROJECT}", *(f"{seconds:.0f} s, installs: {installs}" for seconds, installs in results))
     if wanted("ending"):
         seconds, reviews, rounds = ending()
