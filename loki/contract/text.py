@@ -11,6 +11,9 @@ _ESCAPES = re.compile(
 )
 TELLING = re.compile(r"FAIL|ERROR|Error|error\b|panic|not ok|✗|✕|denied|refused")
 """Finds the lines of a tool's output that speak of a failure."""
+_SECRET_NAME = re.compile(
+    r"secret|credential|passw|token|^id_|\.(?:env|pem|key|p12|pfx|jks|kdbx|tfvars|tfstate)$", re.I
+)
 
 
 def plain(text: str) -> str:
@@ -65,3 +68,9 @@ def duration(seconds: float) -> str:
     if minutes:
         return f"{minutes}m{rest:02}s"
     return f"{rest}s"
+
+
+def may_hold_secrets(relative_path: str) -> bool:
+    """Whether a file is hidden, or named like a key or a password."""
+    names = relative_path.split("/")
+    return any(name.startswith(".") for name in names) or bool(_SECRET_NAME.search(names[-1]))

@@ -39,6 +39,7 @@ class Plan(Answer):
     checks: list[Words] = Field(default_factory=list)
     start_check: str | None = None
     map: str | None = None
+    common_files: list[Words] = Field(default_factory=list)
     assumptions: list[Words] = Field(default_factory=list, max_length=100)
     questions: list[Words] = Field(default_factory=list, max_length=20)
 
@@ -61,6 +62,7 @@ class OrderedTask(Answer):
 class Order(Answer):
     tasks: list[OrderedTask] = Field(max_length=MAX_TASKS)
     map: str | None = None
+    common_files: list[Words] = Field(default_factory=list)
 
 
 class Verdict(Answer):

@@ -1,6 +1,6 @@
 """One session, whole. It is stored as `state.json`, so a change here needs a new version and a migration."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -19,6 +19,7 @@ from loki.core.task import TaskRecord
 from loki.core.task_table import TaskTable
 
 _MAP_CHARS = 6000
+_MOST_COMMON_FILES = 40
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,14 @@ class OpenOrder:
 
 
 @dataclass(frozen=True)
+class CommonFiles:
+    """The files that the planner expects nearly every worker to read, and the tip when it said so."""
+
+    commit: str = ""
+    paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Planning:
     source: Source | None = None
     wanted: PlanWanted | None = None
@@ -130,9 +139,12 @@ class Planning:
     order: OpenOrder = OpenOrder()
     map: str = ""
     """What the planner has learned of the repository, for every agent."""
+    common: CommonFiles = CommonFiles()
 
-    def with_map(self, map: str | None) -> "Planning":
-        return replace(self, map=clip(map.strip(), _MAP_CHARS)) if map and map.strip() else self
+    def with_findings(self, map: str | None, common_files: Sequence[str], tip: str) -> "Planning":
+        """An answer with no map keeps the last one. The common files are those of the tasks at hand."""
+        paths = tuple(dict.fromkeys(path.removeprefix("./") for path in common_files))[:_MOST_COMMON_FILES]
+        return replace(self, map=clip((map or "").strip(), _MAP_CHARS) or self.map, common=CommonFiles(tip, paths))
 
 
 CheckOrigin = Literal["named", "planned", "found", "lint"]

@@ -4,7 +4,7 @@ from loki.contract.conversation import ContextResponse
 from loki.core import roles
 from loki.core.state import State
 from loki.core.task import Running, TaskRecord
-from loki.prompts import briefs
+from loki.prompts import briefs, common_files
 from loki.prompts.text import join, template
 from loki.sessions.reading import read
 from loki.store.conversation import CHARS_PER_TOKEN, Conversation
@@ -19,12 +19,12 @@ def context(files: SessionFiles) -> ContextResponse:
     task = None if state.plan.wanted else _next_task(state)
     if state.plan.wanted:
         prompt = join(template(roles.PLANNER.prompt), briefs.planner(memory))
-    elif task:
-        prompt = join(
-            briefs.shared(roles.WORKER, memory), briefs.worker(memory, task.id), briefs.feedback(task.progress.turn)
-        )
     else:
-        prompt = join(briefs.shared(roles.WORKER, memory), briefs.worker(memory, None))
+        prompt = join(
+            briefs.shared(roles.WORKER, memory, common_files.text(state)),
+            briefs.worker(memory, task.id if task else None),
+            briefs.feedback(task.progress.turn) if task else None,
+        )
     return ContextResponse(
         session_id=files.id,
         task_id=task.id if task else None,

@@ -18,7 +18,7 @@ _MOST_FILES = 40
 _PLAN_TEXTS = {PlanWanted.REQUEST: "plan_request", PlanWanted.REPLAN: "replan"}
 
 
-def shared(role: roles.RoleSpec[object], memory: Memory) -> str:
+def shared(role: roles.RoleSpec[object], memory: Memory, common_files: str) -> str:
     """The role's prompt and all else that stays the same from agent to agent. Empty for a role that few agents have."""
     if role is not roles.WORKER:
         return ""
@@ -27,6 +27,7 @@ def shared(role: roles.RoleSpec[object], memory: Memory) -> str:
         parts.spec_text(memory, parts.WORKER_SPEC_CHARS),
         block("planner_assumptions", bullets(list(memory.state.plan.assumptions))),
         parts.repository_map(memory),
+        common_files,
     )
 
 
@@ -53,6 +54,7 @@ def planner(memory: Memory) -> str:
     else:
         existing = [f"{task.id}: {one_line(task.title, 80)}" for task in state.tasks if task.binds]
     return join(
+        parts.team(memory),
         parts.spec(memory, parts.READER_SPEC_CHARS),
         parts.checks(memory),
         parts.requests(memory),

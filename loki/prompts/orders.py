@@ -18,6 +18,7 @@ def brief(memory: Memory) -> str:
     placed = [task for task in state.tasks if task.id not in state.plan.order.implied and task.binds]
     room = _ALL_TASKS_CHARS // (len(tasks) + len(placed))
     return join(
+        parts.team(memory),
         parts.spec(memory, parts.READER_SPEC_CHARS),
         parts.checks(memory),
         parts.guidance(memory, queries.notes_for(state, names.PLANNER)),

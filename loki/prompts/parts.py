@@ -2,6 +2,7 @@
 
 from loki.contract.text import clip, plain
 from loki.core.state import NoteRecord
+from loki.prompts import common_files
 from loki.prompts.text import block, bullets, join, template
 from loki.store.memory import Memory
 
@@ -43,6 +44,11 @@ def checks(memory: Memory) -> str:
             "so the work is about that folder, and the user's paths may be relative to it."
         )
     return block("checks", memory.secrets.reveal(bullets(lines)))
+
+
+def team(memory: Memory) -> str:
+    """For whoever decides what waits for what."""
+    return template("team", jobs=str(memory.state.run.jobs), common_kb=str(common_files.MOST_BYTES // 1000))
 
 
 def repository_map(memory: Memory) -> str:

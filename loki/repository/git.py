@@ -13,6 +13,9 @@ from typing import NamedTuple
 from loki.contract.errors import ErrorCode, LokiError
 from loki.contract.text import one_line
 
+LFS_POINTER = b"version https://git-lfs"
+"""How a commit's stand-in for a large file begins."""
+
 # Git sets these when Loki is started from a hook or an alias. They would point every call at the user's checkout.
 _REPOSITORY_VARIABLES = frozenset(
     (

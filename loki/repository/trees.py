@@ -32,3 +32,9 @@ def with_one_empty_file(git: Git, name: str) -> str:
 
 def differing(git: Git, one: str, other: str) -> list[str]:
     return git.paths("diff-tree", "-r", "-z", "--name-only", one, other)
+
+
+def sizes_of_plain_files(git: Git, commit: str) -> dict[str, int]:
+    """By path, without links and submodules."""
+    entries = (entry.split("\t", 1) for entry in git.paths("ls-tree", "-r", "-l", "-z", commit))
+    return {path: int(facts.split()[-1]) for facts, path in entries if facts.startswith("100")}

@@ -25,6 +25,8 @@ def arrange(listing: Listing) -> Imported:
     items = _sequence(listing.items)
     todo = [item for item in items if item.open]
     needs = _stated(items)
+    if listing.scheduled:
+        _keep_order([item for item in todo if item.beside is not None], needs)
     groups = test_first.groups(items, listing.ordered)
     binding = {id: dict(each) for id, each in needs.items()}
     test_first.link(todo, groups, binding)
@@ -41,7 +43,7 @@ def arrange(listing: Listing) -> Imported:
         notices=[*listing.notices, *_oddities(listing, flagged)],
         tagged=listing.tagged,
     )
-    if listing.ordered and not listing.scheduled:
+    if listing.ordered:
         imported.closers = closers
         for item in todo:
             imported.implied[item.id] = [id for id in needs[item.id] if id not in binding[item.id]]

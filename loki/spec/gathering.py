@@ -10,7 +10,7 @@ from typing import Protocol
 
 from loki.contract.errors import invalid
 from loki.contract.plan import MAX_FILE_BYTES
-from loki.contract.text import one_line
+from loki.contract.text import may_hold_secrets, one_line
 from loki.spec import parts, pictures, pointers
 from loki.spec.items import named
 from loki.spec.parts import DOCUMENT_SUFFIXES, MARKDOWN_SUFFIXES, Part
@@ -34,9 +34,6 @@ _COMPANIONS = (
     "quickstart",
 )
 _PROJECT_DOCUMENT = re.compile(r"(?:README|CHANGELOG|CONTRIBUTING|LICENSE|AGENTS|CLAUDE|GEMINI)\b|.*\.txt$", re.I)
-_SECRET_NAME = re.compile(
-    r"secret|credential|passw|token|^id_|\.(?:env|pem|key|p12|pfx|jks|kdbx|tfvars|tfstate)$", re.I
-)
 
 
 class Checkout(Protocol):
@@ -189,7 +186,7 @@ class Gathering:
             return True
         # A hidden folder that holds the spec too, such as `.kiro`, hides nothing.
         shared = max((os.path.commonpath([path, home]) for home in self._homes), key=len)
-        if any(name.startswith(".") for name in path.relative_to(shared).parts) or _SECRET_NAME.search(path.name):
+        if may_hold_secrets(path.relative_to(shared).as_posix()):
             return False
         if suffix in DOCUMENT_SUFFIXES or not self._checkout.ignores(path):
             return True

@@ -56,7 +56,7 @@ class Listing:
     notices: list[str]
     tagged: bool = False
     scheduled: bool = False
-    """The author has put the items into numbered groups or waves, so their order is stated and not just implied."""
+    """The author has numbered the groups or waves, so their order is stated. An item in none only implies its place."""
 
 
 @dataclass

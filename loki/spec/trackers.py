@@ -39,6 +39,8 @@ def read(document: Document, located: Located, kind: str, forced: bool) -> Listi
         items = list(rows)
     else:
         items = sorted(rows, key=ranks.__getitem__)
+        for item in items:  # the priorities are now its sequence, and must not hold back the longest chain of another
+            item.priority = 0
     if located.tag is not None:
         kind += f" (tag `{one_line(located.tag, 60)}`)"
     ordered = has_groups or not has_dependencies

@@ -16,7 +16,7 @@ _NAMES = frozenset(
         *("commit", "commits", "tip", "since", "files", "tree", "ref", "refs", "merge_into", "digest", "marker"),
         *("base", "branch", "ids"),
         *("repository", "git_dir", "prd_path", "keys", "settles", "more_paths", "attachments"),
-        *("implied", "closers", "join_to", "model"),
+        *("implied", "closers", "join_to", "model", "common_files"),
     }
 )
 

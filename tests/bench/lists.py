@@ -4,16 +4,22 @@ A model made each graph and its estimates once, from Loki's prompt alone. A mode
 """
 
 import json
+import math
+import multiprocessing
 import statistics
-from contextlib import suppress
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
+from datetime import UTC, datetime
 from pathlib import Path
 
+from loki.core.ranking import Ranking
+from loki.core.task import TaskRecord
 from tests.bench import race
 from tests.bench.rig import Job, commit_all, header, repository, require_merged, row, timed
 
 SHAPES = json.loads(Path(__file__).with_name("lists.json").read_text())["lists"]
-SECONDS_FOR_A_MEAN_TASK = 1
+SECONDS_FOR_A_MEAN_TASK = 2
+RUNS_AT_ONCE = 4
+PEERS = (race.ralphy, race.ralph_tui)
 PLANNER_MINUTES = 3
 AGENT = Path(__file__).with_name("claude_for_lists.sh").read_text()
 
@@ -50,23 +56,39 @@ def ordered(project, shape):
     return seconds
 
 
-def measured(contender, jobs, agent=None):
-    with repository(agent=agent) as project:
-        seconds = contender(project)
-        require_merged(project, jobs)
+def measured(shape, contender):
+    """Seconds until all work is merged. A peer's run that ends without that has no time."""
+    jobs = jobs_of(shape, "file")
+    try:
+        with repository(agent=AGENT if contender is ordered else None) as project:
+            seconds = contender(project, shape if contender is ordered else jobs)
+            require_merged(project, jobs)
+    except AssertionError:
+        if contender not in PEERS:
+            raise
+        return math.inf
     return seconds
 
 
-def measure(shape):
-    """Seconds for Loki, for Loki in the file's order, and for the faster peer in the file's order."""
+def start_runs(pool, shape):
+    """Of Loki, of Loki in the file's order, and of each peer in the file's order."""
+    in_file_order, *peers = [pool.submit(measured, shape, contender) for contender in (race.loki, *PEERS)]
+    return [pool.submit(measured, shape, ordered) if shape["call"] else in_file_order, in_file_order, *peers]
+
+
+def longest_chain_first(jobs):
+    """In the order in which Loki's scheduler prefers them."""
+    made = datetime.now(UTC)
+    tasks = [TaskRecord(job.id, job.id, made, depends_on=tuple(job.needs), estimate=job.seconds) for job in jobs]
+    rank = Ranking(tasks).rank
+    return sorted(jobs, key=lambda job: rank[job.id])
+
+
+def ceiling(shape):
+    """Times the file's order that no schedule can pass, even with no dependencies and no call."""
     jobs = jobs_of(shape, "file")
-    in_file_order = measured(lambda project: race.loki(project, jobs), jobs)
-    peers = []
-    for peer in (race.ralphy, race.ralph_tui):
-        with suppress(AssertionError):  # a run that ends without all of its work merged has no time
-            peers.append(measured(partial(peer, jobs=jobs), jobs))
-    now = measured(lambda project: ordered(project, shape), jobs, AGENT) if shape["call"] else in_file_order
-    return now, in_file_order, min(peers)
+    seconds = [job.seconds for job in jobs]
+    return race.no_overhead(jobs) / max(sum(seconds) / race.WORKERS, *seconds)
 
 
 def ideal_gain(shape):
@@ -83,18 +105,25 @@ def ideal_gain(shape):
         group.needs += [holders[needed].id for needed in shape["ordered"][place] if holders[needed].id != group.id]
         if shape["call"] == "plan" or shape["file"][place]:
             group.needs.append(call.id)
-    return race.no_overhead(jobs_of(shape, "file")) / race.no_overhead([call, *groups.values()])
+    schedule = longest_chain_first([call, *groups.values()])
+    return race.no_overhead(jobs_of(shape, "file")) / race.no_overhead(schedule)
 
 
 def run(wanted, runs):
-    """Each list runs once, since its time is nearly all sleep."""
-    seconds = ("Loki", "File order", "Faster peer")
-    header("List", "Tasks", "Call", *seconds, "Times the peer", "Times file order", "With no overhead")
+    """Each list runs once, and several runs go at once, since their time is nearly all sleep."""
+    race.peer_path()
+    with repository():  # the first one makes what all share
+        pass
+    times = ("Loki", "File order", "Faster peer")
+    header("List", "Tasks", "Call", *times, "Times the peer", "Times file order", "With no overhead", "Ceiling")
     gains = []
-    for shape in SHAPES:
-        now, in_file_order, peer = measure(shape)
-        gains.append((peer / now, in_file_order / now, ideal_gain(shape)))
-        times = [f"{seconds:.1f} s" for seconds in (now, in_file_order, peer)]
-        ratios = [f"{gain:.2f}" for gain in gains[-1]]
-        row(shape["repository"], len(shape["minutes"]), shape["call"] or "none", *times, *ratios)
+    with ProcessPoolExecutor(RUNS_AT_ONCE, multiprocessing.get_context("fork")) as pool:
+        for shape, its_runs in [(shape, start_runs(pool, shape)) for shape in SHAPES]:
+            now, in_file_order, *peers = [each.result() for each in its_runs]
+            peer = min(peers)
+            assert peer < math.inf, f"no peer has merged all of {shape['repository']}"
+            gains.append((peer / now, in_file_order / now, ideal_gain(shape), ceiling(shape)))
+            seconds = [f"{each:.1f} s" for each in (now, in_file_order, peer)]
+            ratios = [f"{gain:.2f}" for gain in gains[-1]]
+            row(shape["repository"], len(shape["minutes"]), shape["call"] or "none", *seconds, *ratios)
     row("median", *[""] * 5, *(f"{statistics.median(column):.2f}" for column in zip(*gains, strict=True)))

@@ -19,21 +19,39 @@ WORK = [WRITE, shell("true"), say("Done.")]
 LONG_WORK = [*[shell("seq 10000 10330")] * 15, *WORK]
 """Fifteen more steps, each with 2 KB of output."""
 HABITS = {
-    "writes at once (2 requests)": [WRITE, say("Done.")],
-    "reads 48 KB, writes and tests (6 requests)": [*map(read, SOURCES), *WORK],
+    "writes at once": ([], [WRITE, say("Done.")]),
+    "needs 48 KB, writes and tests": (list(SOURCES), WORK),
+    "the same, with 15 more steps": (list(SOURCES), LONG_WORK),
 }
+"""The files that a worker needs, and what it does then."""
 
 
-def session(replies, **env):
-    cache = PromptCache(steps(*replies))
-    with repository() as project, StandIn(cache) as model:
+def worker(needed, work, heeds):
+    """Under either version it reads each file that it needs, unless it `heeds` that it was given the whole text."""
+
+    def script(request):
+        given = json.dumps([request.body["system"], request.body["messages"][0]])
+        unseen = [path for path in needed if not (heeds and json.dumps(SOURCES[path].strip())[1:-1] in given)]
+        return steps(*map(read, unseen), *work)(request)
+
+    return script
+
+
+def session(needed, work, named=(), heeds=True, **env):
+    """The workers' weighted input, where the planner has `named` these as common files."""
+    cache = PromptCache(worker(needed, work, heeds))
+    plan = answer({"tasks": [{"id": id, "title": f"Do {id}"} for id in TASKS], "commonFiles": list(named)})
+
+    def script(request):
+        return plan if "StructuredOutput" in request.tools else cache(request)
+
+    with repository() as project, StandIn(script) as model:
         (project.bin / "claude").unlink()
         project.use(model, "claude")
         project.write({"prd.md": SPEC, **SOURCES})
         commit_all(project)
-        tasks = project.task_file(TASKS, spec=str(project.root / "prd.md"), checks=[])
-        timed(project, ["loki", "start", tasks, "--no-review", "--provider", "claude"], **env)
-        assert len(model.requests) == len(TASKS) * len(replies)
+        timed(project, ["loki", "start", "prd.md", "--no-review", "--provider", "claude", "--jobs", "4"], **env)
+        assert len({request.conversation for request in model.requests}) == len(TASKS) + 1
     return cache.weighted
 
 
@@ -87,11 +105,13 @@ def experiment(way, work, read_again):
 
 def run(wanted, runs):
     if wanted("tokens"):
-        header("Each worker", "Loki", released.COMMIT, "Ratio")
-        for habit, replies in HABITS.items():
-            now = session(replies)
-            before = session(replies, **released.environment())
-            row(habit, f"{now:,.0f}", f"{before:,.0f}", f"{now / before:.2f}")
+        header("Each worker", released.COMMIT, "Loki, no files named", "The 48 KB named", "Named, and read anyway")
+        for name, habit in HABITS.items():
+            before = session(*habit, named=SOURCES, **released.environment())
+            costs = [session(*habit), session(*habit, named=SOURCES)]
+            if habit[0]:
+                costs.append(session(*habit, named=SOURCES, heeds=False))
+            row(name, f"{before:,.0f}", *(f"{cost:,.0f} ({cost / before:.2f})" for cost in costs))
     if wanted("reuse"):
         header(
             "Conversation", "Requests a task", "Reads nothing again", "Reads one file again", "Reads all three again"

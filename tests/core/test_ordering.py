@@ -1,5 +1,6 @@
 """What the planner's answer does to an imported list, and which task starts next."""
 
+import json
 import random
 from dataclasses import replace
 
@@ -98,6 +99,21 @@ def test_an_answer_that_cannot_run_is_sent_back(entries, problem):
 def test_groups_and_waves_state_an_order():
     rows = [f"  - {{title: Do {n}, completed: false, parallel_group: {n // 2 + 1}}}\n" for n in range(4)]
     assert not begun(reading_of("tasks:\n" + "".join(rows))).plan.order.implied
+
+
+def test_beside_numbered_groups_only_the_other_tasks_may_move():
+    groups = {"a": 0, "b": 1, "c": 0, "d": 2, "e": 0}
+    rows = [f"  - {{id: {id}, title: Do, completed: false, parallel_group: {n}}}\n" for id, n in groups.items()]
+    state = after(begun(reading_of("tasks:\n" + "".join(rows))), answer(*({"id": id} for id in "bcde")))
+    assert {task.id: task.depends_on for task in state.tasks if task.depends_on} == {"d": ("b",)}
+
+
+def test_priorities_that_only_gave_the_sequence_do_not_hold_back_the_longest_chain():
+    stories = [{"id": f"S{n}", "title": "Do", "priority": n, "passes": False} for n in (3, 2, 1)]
+    state = begun(reading_of(json.dumps({"userStories": stories})))
+    assert queued(state) == ["S1"]
+    state = after(state, tasks.TaskStarted("S1"), answer({"id": "S2", "estimate": 5}, {"id": "S3", "estimate": 30}))
+    assert picking.next_task(state).id == "S3"
 
 
 def test_red_work_stays_within_its_test_first_run():

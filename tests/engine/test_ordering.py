@@ -83,6 +83,50 @@ def test_the_map_and_the_files_of_a_whole_plan_reach_the_workers(project):
     assert "lib/a.py" in project.prompts("a")[0].partition("<task>")[2]
 
 
+@pytest.mark.parametrize("text", [FIVE, "Build a library."], ids=["list", "prose"])
+def test_the_planner_is_told_how_many_agents_there_are(project, text):
+    project.agent(planner({"id": "2", "title": "Do it"}) + WRITE_OWN_FILE)
+    start(project, text, jobs=7)
+    assert project.client.wait().session.exit_code == 0
+    assert "up to 7." in project.prompts("planner")[0]
+
+
+def test_workers_get_the_text_of_common_files_until_one_changes(project):
+    project.commit({"types.py": "TYPES = 1\n", "helpers.py": "HELPERS = 1\n"})
+    tasks = [{"id": "a", "title": "Do a"}, {"id": "b", "title": "Do b", "dependsOn": ["a"]}]
+    edit = "[ $name = a ] && echo 'HELPERS = 2' > helpers.py\n"
+    project.agent(planner(*tasks, commonFiles=["./types.py", "helpers.py"]) + edit + WRITE_OWN_FILE)
+    start(project, "Build a library.")
+    assert project.client.wait().session.exit_code == 0
+    first, second = project.prompts("a")[0], project.prompts("b")[0]
+    assert first.index("TYPES = 1") < first.index("HELPERS = 1") < first.index("<other_tasks>\n")
+    assert "TYPES = 1" in second
+    assert "HELPERS" not in second
+    assert "TYPES = 1" in project.client.context().prompt
+
+
+def test_only_harmless_committed_text_is_a_common_file(project):
+    unfit = {
+        ".npmrc": "WITHHELD",
+        "deploy.pem": "WITHHELD",
+        "large.py": "WITHHELD" * 8000,
+        "data.bin": "WITHHELD\0",
+        "model.txt": "version https://git-lfs.github.com/spec/v1 WITHHELD",
+        "edited.py": "WITHHELD",
+    }
+    project.commit({**unfit, "lib/types.py": "TYPES = 1\n"})
+    (project.root / "link").symlink_to("WITHHELD")
+    project.git("add", "link")
+    (project.folder / "outside").write_text("WITHHELD")
+    named = [*unfit, "link", "../outside", str(project.folder / "outside"), "lib", "missing", "lib/types.py"]
+    answer = [{"id": "2"}, {"id": "3", "files": ["edited.py"]}]
+    project.agent(planner(*answer, commonFiles=named) + WRITE_OWN_FILE)
+    start(project)
+    assert project.client.wait().session.exit_code == 0
+    assert "TYPES = 1" in project.prompts("2")[0]
+    assert "WITHHELD" not in project.prompts("2")[0]
+
+
 @pytest.mark.parametrize(
     "answering",
     [

@@ -91,7 +91,7 @@ def test_waves_order_the_subtasks_and_a_checkpoint_waits_for_all_above_it():
                    {"id": 2, "tasks": ["1.3"]}, {"id": 3, "tasks": ["4.1", "9.9"]}]}
         ```
         """
-    assert graph(text) == {"1.2": "", "2.1": "", "2.2": "1.2", "1.3": "1.2 2.1 2.2", "3": "1.3", "4.1": "3"}
+    assert graph(text) == {"1.2": "", "2.1": "", "2.2": "1.2", "1.3": "1.2 2.1 2.2", "3": "1.3", "4.1": "1.3 3"}
     assert tasks(text)["1.2"].description.endswith("Implementation Plan > 1. Loans")
 
 

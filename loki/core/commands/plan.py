@@ -32,6 +32,7 @@ class Planned(NamedTuple):
     file: TaskFile
     assumptions: tuple[str, ...] = ()
     map: str | None = None
+    common_files: tuple[str, ...] = ()
 
 
 class ListOrdered(NamedTuple):

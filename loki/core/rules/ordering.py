@@ -49,7 +49,8 @@ def _ordered(command: ListOrdered, draft: Draft) -> None:
     for first, *others in schedule.groups:
         draft.put(replace(draft.tasks[first], lands_with_next=schedule.passes_on[first]))
         draft.put(*(draft.tasks[id].joined(first) for id in others))
-    draft.state = replace(draft.state, plan=draft.state.plan.with_map(command.order.map))
+    plan = draft.state.plan.with_findings(command.order.map, command.order.common_files, draft.state.tip)
+    draft.state = replace(draft.state, plan=plan)
     _set_order(draft, OpenOrder())
     queue.refresh_all(draft)
 

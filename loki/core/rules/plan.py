@@ -50,7 +50,7 @@ def _planned(command: commands.Planned, draft: Draft) -> None:
         draft.warn(changes.summary())
     else:
         _adopt(draft, command.file, Author.PLANNER)
-    plan = draft.state.plan.with_map(command.map)
+    plan = draft.state.plan.with_findings(command.map, command.common_files, draft.state.tip)
     own_commands = (*plan.commands, *(each.command for each in draft.state.checks.shared if each not in known))
     plan = replace(plan, wanted=None, assumptions=(*plan.assumptions, *command.assumptions), commands=own_commands)
     draft.state = replace(draft.state, plan=plan)

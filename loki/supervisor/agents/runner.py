@@ -16,7 +16,7 @@ from loki.core.commands.agents import TurnBegan, TurnEnded
 from loki.core.commands.session import Activity, Announce, Warn
 from loki.core.life import RESUME, Cause, Ending
 from loki.core.progress import NeedsTurn, ProviderConversation
-from loki.prompts import briefs, parts
+from loki.prompts import briefs, common_files, parts
 from loki.prompts.text import join, template
 from loki.providers.base import Failure, FailureKind, Result
 from loki.store.ledger import Ledger
@@ -26,6 +26,7 @@ from loki.supervisor.agents.turn import Job, LiveTurn
 from loki.supervisor.agents.warming import Warming
 from loki.supervisor.halt import Halt
 from loki.supervisor.pace import Pace
+from loki.waiting import offload
 from loki.workspace.base import Caller, TurnRequest
 
 _RETRY_WAITS = (1, 2, 4, 8, 15, 30, 60, 60)
@@ -141,10 +142,11 @@ class AgentRunner:
 
     async def _turn(self, job: Job, provider: Provider, why: NeedsTurn) -> tuple[Result, LiveTurn]:
         result = None
-        cache_is_warm = await self._warm_cache(job, provider)
+        common = await self._common_files(job)
+        cache_is_warm = await self._warm_cache(job, provider, common)
         async with self._spend.share(job.name, job.role.role) as budget:
             # From here to `live` nothing waits, so a note is either in the prompt or in the inbox.
-            request = self._request(job, provider, why, budget)
+            request = self._request(job, provider, why, budget, common)
             turn = LiveTurn(self._ledger, job, provider, self._verbose, self._enforce_limits)
             turn.on_reply = cache_is_warm.set
             new_chars = len(request.prompt if request.conversation else join(request.shared, request.prompt))
@@ -164,19 +166,27 @@ class AgentRunner:
             raise self._spend.over() or self._interrupted_by or AssertionError("only a limit interrupts a turn")
         return result, turn
 
-    async def _warm_cache(self, job: Job, provider: Provider) -> asyncio.Event:
+    async def _common_files(self, job: Job) -> str:
+        state = self._ledger.state
+        if not job.task_id or not state.plan.common.paths:
+            return ""
+        text = await offload(common_files.text, state)
+        await self._pace.clock.ticking.wait()
+        return text
+
+    async def _warm_cache(self, job: Job, provider: Provider, common: str) -> asyncio.Event:
         if not providers.load(provider, self._settings).caches_shared_text:
             return asyncio.Event()
         choice = models.choose(self._settings, self._ledger.state, job.role, job.task_id, provider)
-        is_warm = await self._warming.wait_for(briefs.shared(job.role, self._ledger.memory), provider, choice)
+        is_warm = await self._warming.wait_for(briefs.shared(job.role, self._ledger.memory, common), provider, choice)
         await self._pace.clock.ticking.wait()
         return is_warm
 
-    def _request(self, job: Job, provider: Provider, why: NeedsTurn, budget: float | None) -> TurnRequest:
+    def _request(self, job: Job, provider: Provider, why: NeedsTurn, budget: float | None, common: str) -> TurnRequest:
         state = self._ledger.state
         attempt = len(state.tasks[job.task_id].attempts) if job.task_id else 0
         choice = models.choose(self._settings, state, job.role, job.task_id, provider)
-        shared = briefs.shared(job.role, self._ledger.memory)
+        shared = briefs.shared(job.role, self._ledger.memory, common)
         return TurnRequest(
             caller=Caller(job.role.role, job.task_id, attempt),
             name=job.name,

@@ -29,7 +29,8 @@ class Planner:
             answer = await self.consultant.ask(roles.PLANNER, briefs.planner, self._objection)
             if answer.tasks:
                 open_points = [f"No answer is needed to: {question}" for question in answer.questions]
-                self.ledger.apply(Planned(task_file(answer), (*answer.assumptions, *open_points), answer.map))
+                assumptions = (*answer.assumptions, *open_points)
+                self.ledger.apply(Planned(task_file(answer), assumptions, answer.map, tuple(answer.common_files)))
             else:
                 self.ledger.apply(PlannerAsked(tuple(answer.questions)))
             await self.saver.save_now()  # it was paid for

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from loki.repository.branch import Work
-from loki.repository.git import Git
+from loki.repository.git import LFS_POINTER, Git
 from loki.workspace.content import mapped
 
-_LFS_POINTER = b"version https://git-lfs"
 _LARGEST_READ = 20_000_000
 
 
@@ -45,6 +44,6 @@ def _as_stored(git: Git, work: Work, path: str, present: list[bytes]) -> list[by
     if (git.cwd / path).stat().st_size > _LARGEST_READ:
         return present
     stored = git.content(work.commit, path)
-    if stored.startswith(_LFS_POINTER):
+    if stored.startswith(LFS_POINTER):
         return present
     return [spelling for spelling in present if spelling in stored]
