@@ -13,7 +13,7 @@ from loki.contract.errors import Exit
 from loki.contract.replies import StartSessionResponse
 from loki.contract.requests import LocalOptions
 from loki.contract.text import command_line
-from loki.demo import NOTICE, prepare
+from loki.demo import NOTICE, compile_scanner_rules, prepare
 
 
 def demo(
@@ -33,6 +33,7 @@ def demo(
 
     def launch() -> StartSessionResponse:
         started = client.start(options=LocalOptions(merge=True, sandbox=not no_sandbox))
+        compile_scanner_rules()
         return started.model_copy(update={"notices": [NOTICE]})
 
     foreground = Foreground(client, as_json)

@@ -6,9 +6,12 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from threading import Thread
 
 from loki.contract.errors import invalid
+from loki.repository import scanner
 from loki.repository.git import Git
+from loki.store.home import private, scanner_rules
 
 _HERE = Path(__file__).parent
 NOTICE = "This is a demo: the agent is scripted, and no model is called. Git, the checks and the fence are real."
@@ -23,6 +26,11 @@ def prepare(folder: Path | None) -> Path:
     _use_scripted_agent()
     Git(folder)("init", "-q", "--initial-branch=main")  # its own repository, even inside another
     return folder
+
+
+def compile_scanner_rules() -> None:
+    """A machine's first review would wait for these, so they are made while the agent works."""
+    Thread(target=scanner.rules, args=(private(scanner_rules()),), daemon=True).start()
 
 
 def _write_project(folder: Path) -> None:

@@ -9,7 +9,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-STEP_SECONDS = 0.8
+STEP_SECONDS = 0.6
 SCRIPT = Path(__file__).with_name("script.toml")
 
 Script = dict[str, Any]

@@ -8,9 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from loki.contract.text import plain
 from loki.repository.git import Git
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Rules
 
 _LARGEST_BYTES = 20_000_000
 _FILE_MODES = ("100644", "100755")
@@ -35,17 +39,21 @@ class Leak:
         return plain(f"{self.path}, line {self.line}, in commit {self.commit[:7]}")
 
 
-def scan(git: Git, base: str, tip: str, cache: Path) -> list[Leak]:
-    """Return what the commits after `base` add, even if a later one takes it out again: a push sends them all.
+def rules(cache: Path) -> "Rules":
+    """Compiling them takes seconds, so they are kept in `cache`, unless the user has named a folder for that."""
+    from kingfisher_sdk import Rules  # it is large, and most runs of Loki never scan
 
-    The rules are compiled once and kept in `cache`, unless the user has named a folder for that.
-    """
+    return Rules(cache_dir=os.environ.get("KF_RULE_CACHE_DIR") or cache)
+
+
+def scan(git: Git, base: str, tip: str, cache: Path) -> list[Leak]:
+    """Return what the commits after `base` add, even if a later one takes it out again: a push sends them all."""
     files = list(_written_files(git, base, tip))
     if not files:
         return []
-    from kingfisher_sdk import Rules, ScanInput, Scanner  # it is large, and most runs of Loki never scan
+    from kingfisher_sdk import ScanInput, Scanner
 
-    scanner = Scanner(Rules(cache_dir=os.environ.get("KF_RULE_CACHE_DIR") or cache))
+    scanner = Scanner(rules(cache))
     leaks = []
     seen = set()
     for commit, path, content in _contents(git, files):

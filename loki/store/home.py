@@ -21,6 +21,10 @@ def state_home() -> Path:
     return _folder("state")
 
 
+def scanner_rules() -> Path:
+    return state_home() / "scanner-rules"
+
+
 def config_file() -> Path:
     return Path(os.environ.get("LOKI_CONFIG") or _folder("config") / "config.toml")
 

@@ -14,7 +14,7 @@ from loki.prompts.text import template
 from loki.repository import scanner
 from loki.repository.repo import Repo
 from loki.repository.scanner import Leak
-from loki.store.home import state_home
+from loki.store.home import scanner_rules
 from loki.store.ledger import Ledger
 from loki.supervisor.halt import Halt
 from loki.waiting import offload
@@ -52,7 +52,7 @@ async def _open_leaks(ledger: Ledger, repo: Repo) -> list[Leak]:
 @lru_cache(maxsize=1)
 def _scan(repo: Repo, base: str, tip: str) -> list[Leak]:
     """A result that is reviewed and then pushed is read once."""
-    return scanner.scan(repo.git, base, tip, state_home() / "scanner-rules")
+    return scanner.scan(repo.git, base, tip, scanner_rules())
 
 
 def _halt(leak: Leak, reason: str, first_step: str) -> Halt:

@@ -52,6 +52,8 @@ class Prover:
         self._held = AsyncExitStack()
         self._ready: dict[str, asyncio.Task[Workspace]] = {}
         self._known: dict[tuple[str, str], CommandResult] = {}
+        self._announced: set[str] = set()
+        """A proof that fails is run again in several ways, which is no news."""
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator["Prover"]:
@@ -98,7 +100,8 @@ class Prover:
         async with self._checker.slots.take(alone=True):
             result = replace(await workspace.run(as_command(proof), Caller()), command=label)
         ledger.log(names.CHECKS, result.transcript)
-        if commit == self.result:
+        if commit == self.result and result.verdict not in self._announced:
+            self._announced.add(result.verdict)
             data = {"command": label, "taskId": None, "seconds": round(result.seconds, 3)}
             ledger.apply(Announce("check:passed" if result.passed else "check:failed", result.verdict, data))
         return result
