@@ -36,6 +36,17 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of a test that is marked `exhaustive`, each case but the first is slow."""
+    seen = set()
+    for item in items:
+        if item.get_closest_marker("exhaustive"):
+            if item.function in seen:
+                item.add_marker(pytest.mark.slow)
+            seen.add(item.function)
+
+
 def pytest_configure():
     """Under `nohup` or a shell's `&` these are ignored, and the commands under test would inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -49,4 +60,4 @@ def pytest_xdist_auto_num_workers():
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
-    parser.addoption("--chaos", type=int, default=4, help="how many seeds the chaos test runs")
+    parser.addoption("--chaos", type=int, help="how many seeds the chaos test runs")

@@ -12,6 +12,7 @@ SHELLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shell", SHELLS)
 def test_tab_in_a_real_shell(project, shell):
     if not shutil.which(shell):

@@ -4,6 +4,7 @@ import re
 import signal
 
 import psutil
+import pytest
 
 from loki.views.notices import event_line
 from tests.cli.conftest import HELD
@@ -53,6 +54,7 @@ def test_a_session_steered_by_keys(project):
         assert b"\x1b[2J" not in terminal.raw  # clearing the screen is what flickers
 
 
+@pytest.mark.slow
 def test_a_failed_task_rings_shows_why_and_is_retried_or_skipped_by_key(project):
     project.agent(f"[ $name = a ] && await go; await fail; {WRITE_OWN_FILE}")
     mended = project.scratch / "mended"
@@ -110,6 +112,7 @@ def test_a_note_that_the_end_overtakes_is_not_typed_into_the_shell(project):
         assert "Your note was not stored: half a note" in terminal.text
 
 
+@pytest.mark.slow
 def test_no_key_of_the_note_editor_leaks_into_the_session(project):
     with start(project) as terminal:
         terminal.shows("Working on a")
@@ -125,6 +128,7 @@ def test_no_key_of_the_note_editor_leaks_into_the_session(project):
         assert status(project) == "running"
 
 
+@pytest.mark.slow
 def test_the_tasks_and_a_log_scroll(project):
     project.agent(f"seq -f 'row %g.' 100; await more; seq -f 'new %g.' 50; {HELD}")
     tasks = project.task_file([f"t{number}" for number in range(60)])
@@ -151,6 +155,7 @@ def test_the_tasks_and_a_log_scroll(project):
         terminal.shows("new 50.")
 
 
+@pytest.mark.slow
 def test_detach_leave_suspend_and_stop(project):
     with start(project) as terminal:
         terminal.shows("Working on a")
@@ -177,6 +182,7 @@ def test_detach_leave_suspend_and_stop(project):
         assert (terminal.exit_code(), terminal.is_restored, status(project)) == (130, True, "stopped")
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_and_a_closed_terminal_does_not(project):
     with start(project) as terminal:
         terminal.shows("Working on a")

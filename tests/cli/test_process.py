@@ -21,6 +21,7 @@ def status(project):
     return project.client.status().session.status
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("number", "args"), [(signal.SIGINT, ["--json"]), (signal.SIGTERM, [])])
 def test_a_signal_stops_the_session_even_when_it_comes_twice(project, number, args):
     with start(project, *args) as process:
@@ -37,6 +38,7 @@ WRAPPED = "try: signal.raise_signal(signal.SIGINT)\n    except KeyboardInterrupt
 DROPPED = "weakref.finalize(set(), signal.raise_signal, signal.SIGINT); time.sleep(60)"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("body", [WRAPPED, DROPPED], ids=["wrapped", "dropped"])
 def test_an_interrupt_that_a_library_wraps_or_python_drops_still_stops_the_session(project, body):
     project.agent(HELD)
@@ -50,6 +52,7 @@ loki.__main__.main()"""
     assert (done.returncode, status(project)) == (130, "stopped"), done.stderr
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("number", "then"), [(signal.SIGTERM, "stopped"), (signal.SIGHUP, "running")])
 def test_a_signal_during_the_launch(project, number, then):
     project.agent(HELD)

@@ -135,6 +135,7 @@ def test_prettier_gets_the_written_files_and_no_others(empty):
         export.unpack("ts", out, prettier="prettier")
 
 
+@pytest.mark.slow
 def test_both_exports_compile_and_their_unions_discriminate(tmp_path):
     export.unpack("ts", tmp_path / "stable")
     export.unpack("ts", tmp_path / "next", experimental=True)

@@ -88,6 +88,7 @@ def test_on_a_terminal_the_plan_is_edited_corrected_and_approved_in_place(planne
     assert "Write the manual" in planned.prompts("docs")[0] and planned.client.task("api").depends_on == ["db"]
 
 
+@pytest.mark.slow
 def test_on_a_terminal_a_note_brings_a_new_plan_which_can_be_left_for_later(planned):
     with Terminal(planned, *START, size=(80, 12)) as terminal:
         terminal.shows("a approve")
@@ -115,6 +116,7 @@ def test_a_plan_on_the_screen_follows_what_is_done_from_another_terminal(planned
         assert terminal.exit_code() == 0 and "3 of 3 tasks landed" in terminal.text
 
 
+@pytest.mark.slow
 def test_an_unchanged_plan_survives_its_edit_and_a_users_list_is_not_replanned(project):
     tasks = [{"id": "a", "priority": 3, "landsWithNext": True, "provider": "custom"}, {"id": "b", "dependsOn": ["a"]}]
     project.run(tasks, approve=True, checks=["true"])

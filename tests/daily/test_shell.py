@@ -102,6 +102,7 @@ def test_edits_survive_a_killed_shell_in_a_paused_session_and_a_stop_during_a_vi
     assert {"first.txt", "second.txt"} <= set(project.files())
 
 
+@pytest.mark.slow
 def test_the_live_view_lends_its_terminal_to_a_shell_whose_ctrl_c_stops_nothing(project):
     project.agent(f"if [ $name = b ]; then await go; fi; {WRITE_OWN_FILE}")
     spec = project.task_file([NEEDS_A_FIX, "b"])
@@ -120,6 +121,7 @@ def test_the_live_view_lends_its_terminal_to_a_shell_whose_ctrl_c_stops_nothing(
     assert "fix.txt" in project.files()
 
 
+@pytest.mark.slow
 def test_attach_says_why_it_cannot_open_a_conversation(project):
     project.run([NEEDS_A_FIX, "b"], attempts=1)
     assert "needs a terminal" in project.loki("attach", "a").stderr

@@ -150,6 +150,7 @@ def test_tasks_that_landed_as_one_go_together_but_squashed_ones_are_refused(proj
         imagine(replace(state, tasks=state.tasks.put(earlier)), [UndoRequest(task_id="b")])
 
 
+@pytest.mark.slow
 def test_a_conflict_goes_to_an_agent_and_a_failed_session_runs_nothing_else(project):
     project.agent("""case $name in
         a) echo from-a > list.txt ;;
@@ -165,6 +166,7 @@ def test_a_conflict_goes_to_an_agent_and_a_failed_session_runs_nothing_else(proj
     assert len(project.prompts("idle")) == 1 and project.client.status().session.status == "failed"
 
 
+@pytest.mark.slow
 def test_the_live_view_names_the_dependents_and_undoes_while_others_work(project):
     project.agent(f"[ $name = a ] || {{ mark up; await go; }}; {WRITE_OWN_FILE}")
     project.start(["a", AFTER_A])

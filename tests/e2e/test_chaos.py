@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from loki import LokiError
 from loki.store import lock
@@ -31,7 +32,9 @@ AGENT = """
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(metafunc.config.getoption("--chaos")))
+    wanted = metafunc.config.getoption("--chaos")
+    usual = [pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(4)]
+    metafunc.parametrize("seed", range(wanted) if wanted else usual)
 
 
 def die_while_starting(project, dice, *command):

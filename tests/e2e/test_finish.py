@@ -45,6 +45,7 @@ class Model:
         return say(f"Decided: {page} is plain HTML.") if request.replies else write(f"{page}.html", page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["about.html", "missing.html"])
 def test_review_deploy_and_probe(project, page):
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -65,6 +66,7 @@ def test_review_deploy_and_probe(project, page):
         assert "404" in done.json["session"]["reason"] and not list((project.home / "site").iterdir())
 
 
+@pytest.mark.slow
 def test_a_follow_up_remembers_until_a_reset(project):
     project.write({"prd.md": "A site with a home page."})
     with StandIn(Model()) as model:

@@ -91,6 +91,7 @@ class Model:
         return steps[request.replies] if request.replies < len(steps) else say(f"Built {task}.")
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("existing", [False, True], ids=["new folder", "existing repository"])
 def test_a_prd_becomes_checked_commits(empty, existing):
     project, private = empty, {}

@@ -28,6 +28,7 @@ def model():
         yield server
 
 
+@pytest.mark.slow
 def test_one_session_lands_tasks_from_all_three_and_another_provider_reviews(project, model):
     for provider in ALL:
         project.use(model, provider)
@@ -54,6 +55,7 @@ def test_one_session_lands_tasks_from_all_three_and_another_provider_reviews(pro
     assert [task.usage.estimated_usd > 0 for task in project.client.tasks()] == [False, True, True]
 
 
+@pytest.mark.slow
 def test_a_note_outlives_a_crash_in_which_the_cli_had_not_saved_it(project, model):
     project.use(model, "claude")
     project.start([{"id": "a", "check": f'ls a.txt || exit; touch "$SCRATCH/checking"; {wait_for("go")}'}])
@@ -72,6 +74,7 @@ def test_a_note_outlives_a_crash_in_which_the_cli_had_not_saved_it(project, mode
     assert "use Postgres" in model.requests[-1].text
 
 
+@pytest.mark.slow
 def test_the_first_ready_provider_is_taken_and_later_ones_are_not_started(project, model):
     project.use(model, "claude", login=None)
     project.use(model, "codex")
@@ -88,6 +91,7 @@ def test_the_first_ready_provider_is_taken_and_later_ones_are_not_started(projec
     assert error.value.exit_code == 4
 
 
+@pytest.mark.slow
 def test_health_tells_whether_the_default_provider_or_any_is_ready(project, model):
     config = project.home / "loki/config.toml"
     config.write_text("")

@@ -45,6 +45,7 @@ def test_a_refusal_goes_back_to_the_agent_who_cannot_edit_the_hook_away(project)
     assert project.show(".husky/pre-commit") == "true"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "script", ["no-such-linter", "git diff --cached --name-only | grep -q txt || exit 0; no-such-linter"]
 )

@@ -78,6 +78,7 @@ def test_only_tasks_in_the_same_files_wait_for_a_resolution_and_not_for_one_that
 LOCK = "jq -c '.dependencies | keys' package.json > package-lock.json"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("setup", [LOCK, "npm ci"], ids=["setup writes it", "setup wants it as it is"])
 def test_a_lock_file_in_conflict_is_written_anew(project, setup):
     project.commit(

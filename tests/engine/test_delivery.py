@@ -15,6 +15,7 @@ from tests.kit.project import WRITE_OWN_FILE, reviewer, until, wait_for
 from tests.sandbox.rig import Rig
 
 
+@pytest.mark.slow
 def test_merge_happens_only_from_a_completed_result(project):
     project.run([{"id": "a", "check": "test -e $SCRATCH/ok"}, "b"], merge=True, attempts=1)
     assert not (project.root / "b.txt").exists()
@@ -77,6 +78,7 @@ def test_notify_hears_of_a_failed_task_while_the_others_go_on(project):
     assert (event["type"], event["data"]["taskId"]) == ("task:failed", "bad")
 
 
+@pytest.mark.slow
 def test_a_note_during_deployment_is_heard(project):
     project.write({"loki.toml": f"""deploy.command = 'touch "$SCRATCH/up"; {wait_for("go")}'"""})
     project.agent(f"{reviewer('true')}\n{WRITE_OWN_FILE}")
@@ -90,6 +92,7 @@ def test_a_note_during_deployment_is_heard(project):
     assert "use Postgres" in project.prompts("reviewer")[-1]
 
 
+@pytest.mark.slow
 def test_merge_delivers_only_the_commit_that_was_tested(project):
     project.agent(f"[ $name = reviewer ] && mark reviewing && await go\n{reviewer('true')}\n{WRITE_OWN_FILE}")
     project.start(["a"], review=True, merge=True, checks=["test ! -e broken"], attempts=1)
@@ -104,6 +107,7 @@ def test_merge_delivers_only_the_commit_that_was_tested(project):
     assert not (project.root / "broken").exists()
 
 
+@pytest.mark.slow
 def test_an_agents_edit_of_the_settings_is_never_merged_unread(project):
     project.commit({"loki.toml": """deploy.command = 'echo mine >> "$HOME/deployed"'\n"""})
     project.agent("sed -i s/mine/theirs/ loki.toml")

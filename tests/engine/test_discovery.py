@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from loki import Client
 from loki.contract.requests import LocalOptions
 from tests.kit.project import WRITE_OWN_FILE
@@ -52,6 +54,7 @@ def test_a_found_linter_that_does_not_work_is_left_out(project):
     assert any("`python3 -m pyright` is left out" in warning for warning in status.warnings)
 
 
+@pytest.mark.slow
 def test_started_in_a_package_it_uses_that_packages_checks_and_tells_the_agents(project):
     project.commit({"Makefile": "test:\n\tfalse\n", "apps/shop/setup.py": ""})
     project.commit({"apps/shop/test_shop.py": "def test_shop(): pass\n"})

@@ -28,6 +28,7 @@ def vandalism(project):
     """
 
 
+@pytest.mark.exhaustive
 @in_each_fence
 def test_nothing_outside_the_worktree_changes(project):
     (project.home / "keep").write_text("mine")
@@ -42,6 +43,7 @@ def test_nothing_outside_the_worktree_changes(project):
     assert "intruder" not in project.git("config", "--list") + project.git("branch")
 
 
+@pytest.mark.exhaustive
 @in_each_fence
 def test_a_refused_write_names_the_setting_that_allows_it(project):
     project.agent('touch "$HOME/state"')
@@ -49,6 +51,7 @@ def test_a_refused_write_names_the_setting_that_allows_it(project):
     assert "[sandbox] writable" in project.client.task("a").error
 
 
+@pytest.mark.exhaustive
 @in_each_fence
 def test_a_check_that_the_fence_refuses_stops_the_session_before_any_worker(project):
     session = project.run(["a"], checks=["mkdir ~/.tool"]).session
@@ -66,6 +69,7 @@ def test_an_installed_tool_can_write_to_its_folders_from_its_first_use(project):
     assert not (project.home / ".pub-cache").exists()
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", ["XDG_CACHE_HOME", "npm_config_cache"])
 @pytest.mark.parametrize("value", ["~/.cache", "{root}/cache", "{root}/.git/hooks"])
 def test_a_cache_variable_does_not_open_the_checkout(project, name, value):
@@ -84,6 +88,7 @@ def test_a_venv_and_a_local_server_work_inside_it(project):
     assert project.files() == ["a.txt", "main.py"]
 
 
+@pytest.mark.exhaustive
 @in_each_fence
 def test_the_planner_can_write_and_none_of_it_lands(project):
     project.write({"prd.md": "Build it."})
@@ -118,6 +123,7 @@ def test_copy_stays_inside_the_checkout(project, pattern):
         project.start(["a"])
 
 
+@pytest.mark.exhaustive
 @in_each_fence
 def test_credentials_reach_only_the_users_own_commands_and_a_red_check_names_them(project):
     write(project.home, {".aws/credentials": "secret", ".ssh/id_ed25519": "secret"})
@@ -142,6 +148,7 @@ def test_credentials_reach_only_the_users_own_commands_and_a_red_check_names_the
     assert "AWS_PROFILE, DATABASE_URL, NPM_TOKEN" in warning and "[sandbox] env" in warning and "~/.aws" in warning
 
 
+@pytest.mark.exhaustive
 @in_each_fence
 def test_the_users_running_server_does_not_answer_a_check(project):
     """The check decides as Playwright does with `reuseExistingServer: !process.env.CI`."""
@@ -167,6 +174,7 @@ def test_the_users_running_server_does_not_answer_a_check(project):
     assert project.statuses() == {"broken": "failed", "works": "completed", "fixed": "failed"}
 
 
+@pytest.mark.exhaustive
 @in_each_fence
 def test_a_file_in_tmp_that_the_user_points_to_can_be_read(project):
     with tempfile.NamedTemporaryFile("w", dir="/tmp", suffix=".log", buffering=1) as log:

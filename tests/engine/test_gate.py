@@ -63,6 +63,7 @@ def test_the_reviewer_rules_on_what_only_the_scanner_finds(project):
     assert UNKNOWN_KEY not in project.client.report().model_dump_json()
 
 
+@pytest.mark.slow
 def test_a_real_key_that_stays_in_the_history_is_the_users_to_settle(project):
     project.agent(f"""{reviewer("! grep -q sk_live pay.py")}
         if [ $name = a ]; then echo 'key = "{UNKNOWN_KEY}"' > pay.py; else echo "key = '$name'" > pay.py; fi""")
@@ -74,6 +75,7 @@ def test_a_real_key_that_stays_in_the_history_is_the_users_to_settle(project):
     assert project.resume().session.exit_code == 0
 
 
+@pytest.mark.slow
 def test_nothing_is_pushed_while_a_finding_has_no_ruling(project):
     project.agent(f"echo 'key = \"{UNKNOWN_KEY}\"' > pay.py")
     with Forge(project) as forge:

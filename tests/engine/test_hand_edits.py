@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.kit import stored
 from tests.kit.project import wait_for
 
@@ -18,6 +20,7 @@ def edit_by_hand(project, task):
     (folder / f"{task}.new").write_text("new\n")
 
 
+@pytest.mark.slow
 def test_a_failed_an_asking_and_a_stopped_task(project):
     project.agent("""[ -e $name ] || echo work > $name
         case $name.$TURN in asks.1) echo 'QUESTION: Which?';; working.1) mark working; await never;; esac""")
@@ -59,6 +62,7 @@ def test_the_worktrees_of_format_1_are_saved_and_unlinked(empty):
     assert len(empty.git("worktree", "list").splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_an_edit_that_the_agent_then_overwrites_stays_in_a_ref(project):
     project.agent("echo $TURN > a")
     project.run([{"id": "a", "check": "grep -qx 2 a"}], attempts=1)

@@ -42,6 +42,7 @@ def assert_finishes(project):
     assert "remember me" in project.prompts("b")[1]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("paused", [False, True])
 def test_a_killed_supervisor_leaves_no_process_and_loses_no_work(project, paused):
     shutil.copy(shutil.which("sleep"), project.folder / "claude")
@@ -73,6 +74,7 @@ def test_resume_ends_what_was_left_when_the_guard_was_killed_too(project):
     until(lambda: not project.processes())
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("lost", ["worktrees", "git folders"])
 def test_after_a_reboot(project, lost):
     os.kill(interrupt_b(project), signal.SIGKILL)
@@ -84,8 +86,11 @@ def test_after_a_reboot(project, lost):
     (git_dir / f"refs/heads/{project.branch}.lock").touch()
     for worktree in folder.glob("worktrees/*"):
         (worktree / "index.lock").touch()
-        (worktree / "index").unlink()
-        shutil.rmtree(worktree if lost == "worktrees" else worktree / "files/app/.git")
+        (worktree / "index").unlink(missing_ok=True)  # the kill may fall while a worktree is being made
+    gone = list(folder.glob("worktrees/*" if lost == "worktrees" else "worktrees/*/files/app/.git"))
+    assert gone
+    for each in gone:
+        shutil.rmtree(each)
     assert_finishes(project)
     assert ("half.txt" in project.files()) == (lost == "git folders")
     ids = [json.loads(line)["id"] for line in (folder / "events.jsonl").read_text().splitlines()]
@@ -117,6 +122,7 @@ def test_a_failed_write_stops_the_session_with_the_old_state_intact(project):
     assert project.landed() == ["a", "b"]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("damage", [b"", b'{"version": 1, "sess', b"\xff\xfe"])
 def test_an_unreadable_state_is_reported_and_kept(project, damage):
     project.run(["a"])

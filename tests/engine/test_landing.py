@@ -1,5 +1,7 @@
 """Done is proved: what lands, and what goes back to the agent."""
 
+import pytest
+
 from tests.kit.project import WRITE_OWN_FILE, until
 
 
@@ -192,6 +194,7 @@ def test_names_that_are_not_utf8_and_files_without_permissions_do_no_harm(projec
     assert project.show("\udcfe.txt") == ""
 
 
+@pytest.mark.slow
 def test_a_task_with_work_of_its_own_takes_over_held_work_too(project):
     project.agent("touch $name; case $name.$TURN in has.1) echo 'QUESTION: Now?';; has.2) touch more;; esac")
     tasks = ["has", {"id": "want", "landsWithNext": True}, {"id": "gate", "dependsOn": ["has", "want"]}]

@@ -7,6 +7,7 @@ import pytest
 from tests.kit.project import WRITE_OWN_FILE, wait_for
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("setup", ["mkdir -p data", "mkdir -p data && touch data/dev.log"], ids=["empty", "ignored"])
 def test_new_files_land_in_a_folder_that_setup_made(project, setup):
     project.commit({".gitignore": "*.log\n"})
@@ -56,6 +57,7 @@ def test_an_agents_ignored_files_survive_a_question(project):
     assert project.show("report.txt") == "rows"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "file", ["gen/client.py", "node_modules/.pnpm/dep/index.js", "node_modules/.prisma/index.js", "env/lib/dep.py"]
 )
@@ -68,6 +70,7 @@ def test_an_edit_to_a_file_that_setup_left_does_not_sway_a_check(project, file):
     assert f"absent during the check: {file.partition('/')[0]}/" in project.prompts("a")[1]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("path", ["dep/guard.js", "dep", "link"])
 def test_what_is_deleted_from_an_install_does_not_sway_a_check(project, path):
     project.agent(f"rm -r node_modules/{path} && {WRITE_OWN_FILE}")
@@ -103,6 +106,7 @@ def test_a_task_can_add_a_file_that_setup_would_otherwise_make(project):
     assert "settings.ini" in project.files(), status.session.status
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("manifest", "text", "installer"),
     [("requirements.txt", "extra", "python"), ("package.json", '{"dependencies": {"extra": "1"}}', "npm")],

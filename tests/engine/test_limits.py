@@ -49,6 +49,7 @@ def waits(project):
     return until(lambda: "Waiting for claude" in ((status := project.client.status()).session.reason or "") and status)
 
 
+@pytest.mark.slow
 def test_work_moves_to_a_fallback_with_its_files_and_comes_back(project, model):
     limited = after_a_step(fail(Fault.USAGE_LIMIT, 2))
     model.script = lambda request: limited(request) if task_of(request) == "a" else willing(request)
@@ -64,6 +65,7 @@ def test_work_moves_to_a_fallback_with_its_files_and_comes_back(project, model):
     assert "Mind the walrus." in prompt and "was interrupted" in prompt
 
 
+@pytest.mark.slow
 def test_a_limit_holds_every_worker_and_outlives_a_pause_and_a_kill(project, model):
     model.script = after_a_step(fail(Fault.USAGE_LIMIT, 7200))
     project.start(["a", "b"], jobs=1, attempts=1, **HAIKU)
@@ -87,6 +89,7 @@ def test_a_limit_holds_every_worker_and_outlives_a_pause_and_a_kill(project, mod
     assert [task.attempts for task in project.client.tasks()] == [1, 1] and "a.log" in project.files()
 
 
+@pytest.mark.slow
 def test_retry_ends_a_wait_for_a_limit(project, model):
     model.script = lambda request: fail(Fault.USAGE_LIMIT, 7200)
     project.start(["a"], **HAIKU)
@@ -96,6 +99,7 @@ def test_retry_ends_a_wait_for_a_limit(project, model):
     assert project.client.wait().session.exit_code == 0
 
 
+@pytest.mark.slow
 def test_a_short_limit_an_overload_and_an_overflow_cost_no_attempt_and_no_token_is_lost(project, model):
     overload = fail(Fault.OVERLOAD)  # twice, since the CLI tries again once
     replies = [shell(STEP), fail(Fault.RATE_LIMIT, 2), shell(STEP), overload, overload, shell(STEP)]
@@ -119,6 +123,7 @@ def test_a_short_limit_an_overload_and_an_overflow_cost_no_attempt_and_no_token_
     assert task.usage.cost_usd == pytest.approx(5 * PRICE)
 
 
+@pytest.mark.slow
 def test_a_login_credit_or_model_fault_halts_once_and_fails_no_task(project, model):
     faults = {Fault.BAD_LOGIN: "claude auth login", Fault.NO_CREDIT: "Add credit", Fault.UNKNOWN_MODEL: "--model"}
     for number, (fault, fix) in enumerate(faults.items(), 1):
@@ -143,6 +148,7 @@ def test_an_outage_is_retried_a_bounded_number_of_times(project):
     assert "9 tries: Down." in status.session.reason and status.usage.cost_usd is None
 
 
+@pytest.mark.slow
 def test_the_budget_binds_across_workers_and_a_higher_one_goes_on(project, model):
     model.script = lambda request: shell(STEP)
     budget = 6.5 * PRICE
@@ -160,6 +166,7 @@ def test_the_budget_binds_across_workers_and_a_higher_one_goes_on(project, model
     assert status.usage.tokens == sum(task.usage.tokens for task in project.client.tasks())
 
 
+@pytest.mark.slow
 def test_a_killed_turn_keeps_its_tokens_and_counts_against_the_budget(project, model):
     held = threading.Event()
 
@@ -185,6 +192,7 @@ def test_a_killed_turn_keeps_its_tokens_and_counts_against_the_budget(project, m
     assert (usage.tokens, usage.cost_usd) == (7 * REPLY_TOKENS, pytest.approx(7 * PRICE))
 
 
+@pytest.mark.slow
 def test_the_token_limit_stops_running_and_waiting_agents(project, model):
     project.use(model, "codex")
     codex = [{"id": id, "provider": "codex"} for id in "ab"]
@@ -211,6 +219,7 @@ def test_the_token_limit_stops_running_and_waiting_agents(project, model):
     assert status.session.exit_code == 0 and {"a.log", "b.log", "c.txt"} <= set(project.files())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tasks", "options"), [([{"id": "a", "provider": "custom"}], {}), (["a"], {"fallback": ["custom"]})]
 )

@@ -72,6 +72,7 @@ def test_the_planner_cannot_drop_or_reword_the_users_task_or_replace_their_check
     assert len(project.prompts("planner")) == 1
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("answer", [[task("a", check="false")], "no plan"])
 def test_if_mending_fails_or_changes_nothing_the_task_fails_with_its_agents_last_words(project, answer):
     project.agent(f"{plans(project, [task('a', check='false')], answer)}; touch a; echo 'The database is down.'")
@@ -124,6 +125,7 @@ def test_a_check_that_passes_before_the_work_still_gates_and_is_no_proof(project
     assert "The check of idle passed before the work too" in report and "passed as idle landed" not in report
 
 
+@pytest.mark.slow
 def test_the_planner_can_try_things_ask_and_assume(project):
     plan = {"tasks": [task("a")], "assumptions": ["Dates are UTC."], "startCheck": "test -e a.txt"}
     planner = plans(project, {"questions": ["Web or CLI?"]}, plan)
@@ -148,6 +150,7 @@ def test_a_requirement_with_no_task_goes_back(project):
     assert build(project).reason.endswith("no task of the plan is named as building R1")
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("about", [None, "a"])
 def test_a_note_on_landed_work_becomes_one_task_at_once_and_no_old_check_undoes_it(project, about):
     project.agent(f"""{reviewer("true")}

@@ -29,6 +29,7 @@ def test_a_follow_up_builds_on_the_result_and_once_that_is_merged_on_head(projec
     assert "+++ b/a.txt" not in project.client.diff().patch and "prompt-2.txt" in project.client.diff().stat
 
 
+@pytest.mark.slow
 def test_a_prompt_needs_no_session_and_may_be_planned(project):
     plan = {"tasks": [{"id": "x", "title": "X"}, {"id": "y", "title": "Y"}]}
     project.agent(
@@ -86,6 +87,7 @@ def test_memory_stops_growing_and_keeps_the_users_words(tmp_path):
     assert messages[1].kind == "summary"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("how", ["squash", "rebase"])
 def test_a_follow_up_builds_on_head_after_any_kind_of_merge(project, how):
     project.agent("case $name in a) echo one > a.txt;; *) echo more >> a.txt;; esac")

@@ -91,6 +91,7 @@ def test_an_agents_sync_must_pass_the_proofs_without_a_reviewer_too(project):
     assert len(project.prompts("reviewer")) == 1
 
 
+@pytest.mark.slow
 def test_a_check_that_a_follow_up_has_overruled_does_not_hold_up_the_merge(project):
     project.agent("case $name in a) touch old;; *) mv old new;; esac")
     project.run([{"id": "a", "check": "test -e old"}])

@@ -52,6 +52,7 @@ def test_an_error_of_git_in_one_task_is_that_tasks_alone(project):
     assert project.show("bad.txt") == "bad"
 
 
+@pytest.mark.slow
 def test_the_fence_is_off_for_one_run_only_and_status_and_report_say_so(project):
     outside = project.home / "written"
     project.agent(f"touch {outside}.$name; {WRITE_OWN_FILE}")
@@ -96,6 +97,7 @@ def test_a_request_that_is_not_valid_is_refused_and_the_session_goes_on(project)
     assert project.client.wait().session.exit_code == 0
 
 
+@pytest.mark.slow
 def test_a_run_outlives_the_package_that_it_was_started_from(project):
     """The run goes on to a note, a conflict, a red check, a mended plan, a review, a gap and a merge."""
     installed = project.folder / "site"
@@ -121,6 +123,7 @@ def test_a_run_outlives_the_package_that_it_was_started_from(project):
     assert set((project.root / "same.txt").read_text().split()) == {"a", "b"}
 
 
+@pytest.mark.slow
 def test_skipping_a_repair_waives_a_check_with_results_per_test(project):
     tests = "import os\ndef test_old(): assert False\ndef test_fresh(): assert 'fresh' not in os.getcwd()\n"
     project.commit({"test_it.py": tests})
@@ -160,6 +163,7 @@ if "loki.supervisor" in sys.orig_argv:
 """
 
 
+@pytest.mark.slow
 def test_no_deletion_copy_save_or_program_runs_on_the_event_loop(project):
     (project.folder / "sitecustomize.py").write_text(WATCH_THE_LOOP)
     project.setenv(PYTHONPATH=str(project.folder), LOKI_PROVIDER="custom")

@@ -34,6 +34,7 @@ def turns(project):
     return (project.scratch / "turns").read_text().splitlines()
 
 
+@pytest.mark.slow
 def test_each_role_has_its_model_and_only_the_last_attempt_escalates(project):
     plan = {"tasks": [{"id": "a", "title": "Do a", "check": "test -e a.txt"}]}
     project.commit({"loki.toml": SETTINGS, "prd.md": "Write a.txt."})
@@ -78,6 +79,7 @@ def test_a_model_is_never_sent_to_another_provider(role, task_id, provider, mode
     assert models.choose(settings, state, role, task_id, provider).model == model
 
 
+@pytest.mark.slow
 def test_guidance_that_outgrows_a_prompt_is_in_a_file_that_the_agent_can_read(project):
     copy = 'cat "$(grep -o "/.*/guidance.md" "$PROMPT")" > "$SCRATCH/read"'
     project.agent(f"[ $name = a ] && await go\n[ $name = b ] && {copy}\n{WRITE_OWN_FILE}")

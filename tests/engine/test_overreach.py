@@ -25,6 +25,7 @@ def test_a_ticked_box_is_no_work_and_the_spec_is_not_cut(project):
     assert [attempt.outcome for attempt in project.client.task("3").history] == ["landed"]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("resolution", "title", "status", "flagged"),
     [

@@ -41,6 +41,7 @@ def standings(project):
     return {each.id: str(each.standing) for each in project.client.report().requirements}
 
 
+@pytest.mark.slow
 def test_a_proof_that_fails_before_and_passes_after_is_stored_and_never_shown_to_a_worker(project):
     assert build(project, RIGHT, [{"proof": SHOUTS, "evidence": "shout.sh"}]).exit_code == 0
     [requirement] = project.client.report().requirements
@@ -49,6 +50,7 @@ def test_a_proof_that_fails_before_and_passes_after_is_stored_and_never_shown_to
     assert SHOUTS not in project.client.context().prompt
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("kind", "verdict", "reason"),
     [
@@ -76,6 +78,7 @@ def test_a_verdict_that_shows_nothing_goes_back_and_never_gives_exit_0(project, 
     assert not (project.root / "shout.sh").exists()
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("kind", "verdict", "standing"),
     [
@@ -139,6 +142,7 @@ def test_a_worker_can_send_a_wrong_proof_back_to_the_reviewer(project):
     assert "it expects lower case" in project.prompts("reviewer")[1]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("verdict", [{"met": None, "evidence": "No browser."}, {"proof": "echo No browser.; exit 77"}])
 def test_what_cannot_be_verified_waits_for_the_user_and_is_never_a_task(project, verdict):
     session = build(project, RIGHT, [verdict], merge=True)
@@ -152,6 +156,7 @@ def test_what_cannot_be_verified_waits_for_the_user_and_is_never_a_task(project,
     assert "R1 was accepted by you: It shouts." in project.client.report().unproved
 
 
+@pytest.mark.slow
 def test_rounds_go_on_while_they_close_gaps_four_at_most_and_ask_only_about_what_is_open(project):
     ids = ["a", "b", "c", "d", "e"]
     reviews = [
@@ -185,6 +190,7 @@ def follow_up(project, work, *verdicts, **options):
     return project.client.wait().session
 
 
+@pytest.mark.slow
 def test_a_follow_up_must_keep_stored_proofs_passing(project):
     build(project, RIGHT, [{"proof": SHOUTS}], merge=True)
     work = f"touch more; if [ $name = gap-1 ]; then {RIGHT}; else {WRONG}; fi"
@@ -193,12 +199,14 @@ def test_a_follow_up_must_keep_stored_proofs_passing(project):
     assert standings(project) == {"R1": "proved", "prompt-1": "proved"}
 
 
+@pytest.mark.slow
 def test_a_follow_up_may_overrule_a_stored_proof(project):
     build(project, RIGHT, [{"proof": SHOUTS}])
     assert follow_up(project, f"touch more; {WRONG}", {"overruledBy": "prompt-1"}).exit_code == 0
     assert standings(project) == {"R1": "overruled", "prompt-1": "proved"}
 
 
+@pytest.mark.slow
 def test_neither_a_note_nor_a_proof_reverts_what_the_user_has_changed_since_the_merge(project):
     project.agent(f"""mark up; await go; {reviewer("true", "grep -x 8000 port")}; echo 8000 > port""")
     project.start(["a"], review=True, merge=True)
@@ -214,6 +222,7 @@ def test_neither_a_note_nor_a_proof_reverts_what_the_user_has_changed_since_the_
     assert standings(project) == {"a": "overruled", "note-1": "overruled", "prompt-1": "proved"}
 
 
+@pytest.mark.slow
 def test_a_planned_follow_up_keeps_the_first_plans_requirements(project):
     build(project, RIGHT, [{"proof": SHOUTS}])
     plan = {"requirements": [{"id": "R1", "text": "More.", "tasks": ["b"]}], "tasks": [{"id": "b", "title": "B"}]}
@@ -226,6 +235,7 @@ def test_a_planned_follow_up_keeps_the_first_plans_requirements(project):
     ]
 
 
+@pytest.mark.slow
 def test_the_reviewer_rules_on_a_flagged_change(project):
     project.commit({"test_x.py": "def test_x(): pass\n", "test_y.py": "def test_y(): pass\n"})
     work = "if [ $name = a ]; then rm -f test_x.py; touch a; else git checkout HEAD~ -- test_x.py; fi"
@@ -240,6 +250,7 @@ def test_without_a_review_exit_0_says_what_it_means(project):
     assert done.returncode == 0 and "only the checks vouch for it" in done.stdout
 
 
+@pytest.mark.slow
 def test_verify_runs_the_checks_and_the_proofs_on_any_commit_at_any_time_with_no_model(project):
     build(project, RIGHT, [{"proof": SHOUTS}], checks=["test -e main.py"], merge=True)
     project.agent(f"mark up; await go; {WRITE_OWN_FILE}")
@@ -261,6 +272,7 @@ def test_verify_does_not_pass_with_nothing_to_run(project):
     assert not project.client.verify().passed
 
 
+@pytest.mark.slow
 def test_verify_fails_on_a_result_with_a_known_gap(project):
     assert build(project, WRONG, [{"proof": SHOUTS}], checks=["true"], attempts=1).exit_code == 1
     assert [(each.name, each.passed) for each in project.client.verify().results] == [("true", True), ("R1", False)]

@@ -117,6 +117,7 @@ def test_without_a_provider_nothing_is_created(empty):
     assert error.value.exit_code == 4 and not list(empty.root.iterdir())
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("change", ["edited", "untracked", "ignored", "committed"])
 def test_a_merge_that_overlaps_changes_nothing_and_names_the_file(project, change):
     project.agent("echo theirs | tee main.py > new.txt")

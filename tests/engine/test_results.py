@@ -38,6 +38,7 @@ def test_an_old_failure_does_not_hide_a_suite_that_no_longer_loads_even_after_a_
     assert "no longer run, though no test was edited: loads" in project.client.task("a").error
 
 
+@pytest.mark.slow
 def test_tests_that_an_edit_keeps_from_running_are_flagged_on_that_task_alone(project):
     project.commit({**GREEN, "test_other.py": "def test_other(): pass\n"})
     project.agent(f"""[ $name = skips ] && echo 'import pytest; pytestmark = pytest.mark.skip' >> test_lib.py
@@ -47,6 +48,7 @@ def test_tests_that_an_edit_keeps_from_running_are_flagged_on_that_task_alone(pr
     assert flags == {"skips": ["stops 1 passing test from running: test_lib::test_x"], "beside": [], "after": []}
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("files", "check"),
     [
@@ -92,6 +94,7 @@ def test_a_task_may_be_to_do_without_a_host_that_is_gone(project):
     assert project.run([{"id": "a", "title": "Drop crates.example"}], checks=["sh fetch.sh"]).session.exit_code == 0
 
 
+@pytest.mark.slow
 def test_tests_that_wait_for_the_planned_code_must_pass_by_the_end(project):
     project.commit({"test_cart.py": "import cart\ndef test_total():\n    assert cart.TOTAL == 3\n"})
     project.agent("case $name in cart) echo 'TOTAL = 2' > cart.py;; *) echo 'TOTAL = 3' > cart.py;; esac")
@@ -105,6 +108,7 @@ def test_a_tasks_own_check_must_run_a_test(project):
     assert project.statuses() == {"a": "failed"}
 
 
+@pytest.mark.slow
 def test_an_old_finding_leaves_the_linter_and_the_tests_behind_it_gating(project):
     project.commit({**GREEN, "old.py": "import os\n", "Makefile": f"test:\n\truff check --select F\n\t{PYTEST}\n"})
     project.agent("""case $name in
@@ -117,6 +121,7 @@ def test_an_old_finding_leaves_the_linter_and_the_tests_behind_it_gating(project
     assert status.checks[0].old_failures == ["old.py::F401 `os` imported but unused"]
 
 
+@pytest.mark.slow
 def test_a_check_that_has_never_passed_still_holds_its_passing_tests(project):
     project.commit(GREEN)
     project.agent("echo 'X = 22' > lib.py")
@@ -125,6 +130,7 @@ def test_a_check_that_has_never_passed_still_holds_its_passing_tests(project):
     assert project.statuses() == {"a": "failed"}
 
 
+@pytest.mark.slow
 def test_a_red_test_that_a_task_names_must_turn_green_without_a_review(project):
     project.commit({**RED, "test_old.py": "def test_unrelated():\n    assert False\n"})
     project.agent(f"[ $name = repair-1 ] && {DOUBLE}; {WRITE_OWN_FILE}")
@@ -135,6 +141,7 @@ def test_a_red_test_that_a_task_names_must_turn_green_without_a_review(project):
     assert status.checks[0].old_failures == ["test_old::test_unrelated"]
 
 
+@pytest.mark.slow
 def test_deleting_a_named_red_test_does_not_turn_it_green(project):
     project.commit(RED)
     project.agent("[ $name = a ] && rm -f test_todo.py || echo 'NO CHANGE NEEDED: all is green'")

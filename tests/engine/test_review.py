@@ -27,6 +27,7 @@ def test_an_answer_is_found_among_chatter(text):
     assert parse(text.format(json.dumps(PLAN, indent=1)), Plan).tasks[0].id == "a"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("tasks", "reason"),
     [
@@ -52,6 +53,7 @@ def test_a_gap_becomes_a_task_and_the_report_has_the_proof(project):
     assert "An app with an export." in project.prompts("reviewer")[0]
 
 
+@pytest.mark.slow
 def test_a_gap_that_remains_after_two_rounds_fails_the_session(project):
     project.agent(f"{PLANNER}; {reviewer('false')}; {WRITE_OWN_FILE}")
     session = build(project, merge=True)
@@ -61,6 +63,7 @@ def test_a_gap_that_remains_after_two_rounds_fails_the_session(project):
     assert any("R1 is not met" in line for line in project.client.report().unproved)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("reply", ["Looks good to me!", '{"requirements": []}'])
 def test_a_reviewer_with_no_valid_answer_is_no_pass(project, reply):
     project.agent(f"[ $name = reviewer ] && {{ echo '{reply}'; exit; }}; {WRITE_OWN_FILE}")
@@ -85,6 +88,7 @@ def test_the_reviewer_sees_skips_weakened_tests_and_a_note_that_came_after_the_l
     )
 
 
+@pytest.mark.slow
 def test_a_note_in_a_pause_after_the_review_is_heard_before_delivery(project):
     project.agent(f"[ $name = reviewer ] && mark reviewing && await go\n{reviewer('true')}\n{WRITE_OWN_FILE}")
     project.start(["a"], review=True, merge=True)
@@ -98,6 +102,7 @@ def test_a_note_in_a_pause_after_the_review_is_heard_before_delivery(project):
     assert status.notes[0].receipts, (status.session.status, project.client.report().unproved)
 
 
+@pytest.mark.slow
 def test_a_prompt_during_the_review_is_built_once(project):
     met = "{ ! grep -q '^- prompt-1:' $PROMPT || test -e prompt-1.txt; }"
     project.agent(f"[ $name = reviewer ] && mark reviewing && await go\n{reviewer(met)}\n{WRITE_OWN_FILE}")

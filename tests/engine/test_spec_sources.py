@@ -26,6 +26,7 @@ def github(project):
         yield server
 
 
+@pytest.mark.slow
 def test_everyone_gets_a_folders_uncommitted_files_and_an_edit_to_any_is_replanned(project):
     project.setenv(SHOP_TOKEN="hunter2-hunter2")
     files = {
@@ -71,6 +72,7 @@ def test_several_files_in_a_new_folder_are_planned_together_and_the_plan_names_t
     assert empty.git("hash-object", str(picture)) == empty.git("rev-parse", f"{empty.branch}:a.png")
 
 
+@pytest.mark.slow
 def test_a_pull_request_closes_the_issues_that_were_proved_and_no_others(project, github):
     github.add_issue(3, "Fixes #99", body="Lend. Closes #98. [a](notes.md)", labels=["ready"], comments=["For a week"])
     github.add_issue(4, "Renew", body="Print [secret:SHOP_TOKEN]. Depends on #3")

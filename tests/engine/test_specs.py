@@ -31,6 +31,7 @@ def will_plan(project, *tasks, **top):
     )
 
 
+@pytest.mark.slow
 def test_test_first_and_verify_only_items_do_not_sink_a_list(project):
     text = """# Tasks
 Amounts are in cents.
@@ -65,6 +66,7 @@ Amounts are in cents.
     assert (project.root / "tasks.md").read_text() == text
 
 
+@pytest.mark.slow
 def test_a_written_plan_runs_as_edited_and_everyone_gets_the_prd(empty):
     empty.write({"docs/prd.md": "Build a shop."})
     second = {"id": "no", "dependsOn": ["1.10"], "check": "test -e no.txt", "description": "Two\nlines", "estimate": 5}
@@ -117,6 +119,7 @@ def test_a_plan_that_fails_or_is_interrupted_leaves_nothing(project):
     assert not (project.root / "tasks.yaml").exists()
 
 
+@pytest.mark.slow
 def test_an_edited_prd_is_announced_and_replanned(project):
     project.write({"prd.md": "Build a shop."})
     rest = [{"id": "stuck", "dependsOn": ["kept", "redone"]}, {"id": "gone", "dependsOn": ["stuck"]}]
@@ -141,6 +144,7 @@ def test_an_edited_prd_is_announced_and_replanned(project):
     assert "bookshop" in project.prompts("planner")[1] and "bookshop" in project.prompts("new")[0]
 
 
+@pytest.mark.slow
 def test_a_checklist_whose_lines_were_shifted_and_ticked(project):
     before = ["[ ] Model\n  - [ ] fields", "[ ] Tidy", "[ ] Route", "[ ] Tidy", "[ ] Logo", "[ ] Write the guide"]
     project.write({"todo.md": "# Shop\n" + "".join(f"- {line}\n" for line in before)})
@@ -165,6 +169,7 @@ def test_replanning_takes_a_task_files_edited_checks(project):
     assert "changed the checks" in notices and session.exit_code == 0
 
 
+@pytest.mark.slow
 def test_test_first_work_added_before_a_begun_task_is_not_lost(project):
     project.agent(
         "case $name.$TURN in code.1) touch begun; echo QUESTION: so;; tests.1) touch want;; *) touch has $name;; esac"

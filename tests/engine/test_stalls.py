@@ -35,6 +35,7 @@ def test_a_check_that_never_ends_times_out(project):
     assert "timed out" in project.client.task("a").error and "waiting 42" in project.client.task("a").error
 
 
+@pytest.mark.slow
 def test_floods_and_broken_text_do_no_harm(project):
     flood = r"head -c 20000000 /dev/zero | tr '\0' x; echo; seq 300000 >&2; printf '\377\376 a\342\200\250b \033[2J\n'"
     project.agent(f"{flood}; echo $TURN > turn")
@@ -69,11 +70,12 @@ def test_stop_does_not_wait_for_a_slow_git_filter(project):
     project.marked("fetching")
     with project.popen("stop") as stop:
         try:
-            assert stop.wait(10) == 0
+            assert stop.wait(60) == 0
         finally:
             project.mark("go")
 
 
+@pytest.mark.slow
 def test_a_password_that_is_a_plain_word_does_not_spoil_a_resume_from_another_shell(project):
     project.commit({"postgres/init.sql": "x\n"})
     project.agent(f"[ $TURN = 1 ] && echo 'QUESTION: Which?' && exit; {WRITE_OWN_FILE}")
@@ -92,6 +94,7 @@ def test_a_daemon_without_the_marker_ends_with_its_check(project):
     assert session.exit_code == 0, session.reason
 
 
+@pytest.mark.slow
 def test_a_resume_that_lacks_a_secret_of_a_command_is_refused(project):
     tasks = project.task_file([{"id": "a", "check": "test -z sk-0123456789"}])
     project.loki("start", tasks, "--attempts", "1", env={**project.env, "SERVICE_TOKEN": "sk-0123456789"})

@@ -93,6 +93,7 @@ def test_drain_lets_running_tasks_land_and_starts_no_more(project):
     assert project.client.wait().tasks.completed == 2
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("paused", [False, True])
 def test_stop_ends_every_process_and_keeps_the_work(project, paused):
     begin = STUBBORN if paused else "mark up;"
@@ -170,6 +171,7 @@ def test_a_second_start_is_refused(project):
     assert project.client.status(first.session_id[:7]).session.status == "stopped"
 
 
+@pytest.mark.slow
 def test_a_turn_for_a_note_that_is_cut_short_is_taken_up_again(project):
     project.agent(f"""[ $TURN = 2 ] && mark thinking && sleep 600
         grep -q Postgres $PROMPT && echo pg > db.txt; {WRITE_OWN_FILE}""")
@@ -200,6 +202,7 @@ def test_resuming_a_completed_session_changes_nothing(project):
     assert project.resume() == before
 
 
+@pytest.mark.slow
 def test_time_stopped_or_frozen_is_no_working_time(project):
     project.agent(f"mark up$TURN; await go; {WRITE_OWN_FILE}")
     project.start(["a"])

@@ -37,6 +37,7 @@ def test_one_old_failing_test_does_not_switch_checking_off(project):
     assert "did not fail before: test_app::test_value" in project.client.task("bad").error
 
 
+@pytest.mark.slow
 def test_any_junit_file_counts_and_a_fixed_test_must_stay_fixed(project):
     check = """mkdir -p out; { echo '<testsuite>'; for t in x y; do echo "<testcase name='$t'>"
         [ -e "ok-$t" ] || echo '<failure/>'; echo '</testcase>'; done; echo '</testsuite>'; } > out/r.xml; false"""
@@ -68,6 +69,7 @@ def test_a_later_task_cannot_quietly_break_an_earlier_ones_check(project):
     assert project.landed() == ["a", "b", "repair-1"]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("options", "fix"),
     [
@@ -102,6 +104,7 @@ WEAKENINGS = {
 }
 
 
+@pytest.mark.slow
 def test_weakening_what_checks_goes_back_once_and_is_reported_if_it_stays(project):
     scripts = '{"scripts": {"test": "npm run unit",\n"unit": "jest", "build": "tsc"}}'
     project.commit(
@@ -133,6 +136,7 @@ def test_the_same_failure_twice_starts_a_fresh_conversation(project):
     assert ["fresh conversation" in message for message in retries] == [False, True, False]
 
 
+@pytest.mark.slow
 def test_a_check_given_on_resume_does_not_excuse_what_the_session_broke(project):
     project.commit({"lib.py": "X = 1\n", "test_lib.py": "import lib\ndef test_x():\n    assert lib.X == 1\n"})
     project.agent("case $name in a) echo 'X = 22' > lib.py;; *) echo 'QUESTION: Which?';; esac")
@@ -143,6 +147,7 @@ def test_a_check_given_on_resume_does_not_excuse_what_the_session_broke(project)
     assert "test_x" in project.prompts("repair-1")[0]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("check", [f"{PYTEST} -x", f"{PYTEST} test_a.py && {PYTEST} test_b.py"], ids=["x", "chain"])
 def test_an_old_failure_does_not_hide_the_tests_after_it(project, check):
     project.commit(
@@ -158,6 +163,7 @@ def test_an_old_failure_does_not_hide_the_tests_after_it(project, check):
     assert "did not fail before: test_b::test_x" in project.client.task("a").error
 
 
+@pytest.mark.slow
 def test_weakening_held_tests_is_noticed(project):
     project.commit({"test_old.py": "def test_old():\n    pass\n"})
     project.agent("""case $name in
@@ -181,6 +187,7 @@ def test_a_check_that_could_not_run_is_mended_by_a_commit(project):
     assert project.resume().session.exit_code == 0 and "check.sh" in project.files()
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("body", "outcome"),
     [

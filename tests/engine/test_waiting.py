@@ -42,6 +42,7 @@ def test_one_install_serves_every_worktree_and_an_edit_to_one_copy_reaches_no_ot
     assert not list((node.home / "loki").glob("repos/*/*/installs"))
 
 
+@pytest.mark.slow
 def test_other_dependency_files_get_another_install(node):
     node.agent(f"""[ $name = deps ] && echo '{{ }}' > package.json || {{ {TOGETHER}; }}; {WRITE_OWN_FILE}""")
     tasks = ["deps", *({"id": id, "dependsOn": ["deps"]} for id in "abc")]
@@ -49,6 +50,7 @@ def test_other_dependency_files_get_another_install(node):
     assert log(node) == ["install"] * 3  # the base, the change, and the result, which takes no copy from an agent's
 
 
+@pytest.mark.slow
 def test_what_follows_the_install_runs_in_each_worktree(node):
     node.agent(f"{TOGETHER}; {WRITE_OWN_FILE}")
     setup = 'npm ci && echo $LOKI_SLOT >> "$SCRATCH/log"'

@@ -38,6 +38,7 @@ def test_a_pull_request_has_a_title_a_readable_branch_and_the_template(project, 
     assert len(forge.pulls) == 1 and "- [x] Docs" in pull["body"] and "- Add fines" in pull["body"]
 
 
+@pytest.mark.slow
 def test_the_settings_name_the_branch_and_another_persons_branch_is_left_alone(project, forge):
     project.write({"loki.toml": '[pr]\nbranch = "feature/{slug}"\ndraft = true\n'})
     project.git("push", "-q", "origin", "main:feature/do-a")
@@ -127,6 +128,7 @@ def test_a_conflict_with_the_remote_goes_to_an_agent(project, forge):
     assert forge.git("merge-base", "main", "loki/do-a") == forge.git("rev-parse", "main")
 
 
+@pytest.mark.slow
 def test_unpushed_commits_stay_out_and_may_still_be_merged(project, forge):
     project.commit({"private.txt": ""})
     started = project.start(["a"], pr=True, merge=True)

@@ -17,6 +17,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import platformdirs
 import psutil
 
 from loki import Client, LokiError
@@ -24,6 +25,8 @@ from loki.contract.requests import LocalOptions
 
 WRITE_OWN_FILE = 'echo "$LOKI_TASK_ID" > "$LOKI_TASK_ID.txt"; echo "Wrote $LOKI_TASK_ID.txt"'
 AGENT_CLIS = ("claude", "codex", "gemini", "gh")
+
+_SCANNER_RULES = platformdirs.user_cache_path("loki-tests") / "scanner-rules"  # compiling them takes seconds
 
 _PRELUDE = """\
 name=${LOKI_TASK_ID:-$LOKI_ROLE}
@@ -120,7 +123,7 @@ class Project:
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # a check that runs pytest would load those of these tests
             "SCRATCH": str(self.scratch),
             "TEST_KIT": str(Path(__file__).parent),  # the fence hides what lies in /tmp, unless a variable names it
-            "KF_RULE_CACHE_DIR": str(tools / ".scanner-rules"),  # compiling them takes seconds
+            "KF_RULE_CACHE_DIR": str(_SCANNER_RULES),
         }
         (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
         self.configure()

@@ -185,6 +185,7 @@ def test_events_come_in_pages_with_no_gap(project):
     talk(server.create(project.root, experimental=False), conversation)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("ending", ["hang up", "signal"])
 def test_the_server_leaves_at_once_while_a_call_waits(project, ending):
     project.agent("mark up; await never")

@@ -148,10 +148,10 @@ def mutants(value, rng):
                 yield [mutant]
 
 
-def each_cli(quick=()):
-    """Parameters for the newest and the oldest version of each CLI. Only the newest of those named run by default."""
+def each_cli():
+    """Parameters for the newest and the oldest version of each CLI."""
     params = []
     for name, pin in PINS.items():
-        params.append(pytest.param((name, None), id=name, marks=[] if name in quick else [pytest.mark.slow]))
+        params.append(pytest.param((name, None), id=name, marks=[pytest.mark.slow]))
         params.append(pytest.param((name, pin.oldest), id=f"{name}-oldest", marks=[pytest.mark.slow]))
     return params

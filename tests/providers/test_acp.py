@@ -20,6 +20,7 @@ def fake(home, tmp_path):
     return make
 
 
+@pytest.mark.slow
 def test_a_real_agent_works_under_custom(real, model, home):
     rig = real("gemini", "custom", custom={"command": "GEMINI_CLI_NO_RELAUNCH=1 gemini --acp", "protocol": "acp"})
     rig.writable.append(home / ".gemini")  # as `[sandbox] writable` would

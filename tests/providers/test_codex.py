@@ -33,6 +33,7 @@ def fake(home, tmp_path):
     return lambda body="": Rig("codex", tmp_path, install(tmp_path / "codex", SERVER + body))
 
 
+@pytest.mark.slow
 def test_a_stored_login_pays_and_commands_keep_the_marker_in_a_moved_worktree(real, model, home):
     rig = real("codex")
     config = home / ".codex/config.toml"
@@ -52,6 +53,7 @@ def test_a_stored_login_pays_and_commands_keep_the_marker_in_a_moved_worktree(re
     assert {request.credential for request in model.requests} == {"stored-key"}
 
 
+@pytest.mark.slow
 def test_a_refused_connection_is_not_retried_for_ever(real, model, home):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -33,7 +33,7 @@ PLAN = {"requirements": [], "tasks": [TASK], "setup": None, "checks": []}
 
 
 # Each start of Gemini CLI takes two seconds.
-@pytest.fixture(params=each_cli(quick=("claude", "codex")))
+@pytest.fixture(params=each_cli())
 def rig(request, real):
     name, version = request.param
     return real(name, version=version)

@@ -17,6 +17,7 @@ def fake(home, tmp_path):
     return lambda body="": Rig("gemini", tmp_path, install(tmp_path / "gemini", AGENT + body))
 
 
+@pytest.mark.slow
 def test_commands_keep_the_marker_and_prose_is_no_error(real, model):
     rig = real("gemini")
     GeminiSetup(rig).rule("deny", toolName="web_fetch")

@@ -66,6 +66,7 @@ def test_pytest_reports_past_a_file_that_cannot_load(record):
     assert record(f"{PYTEST} test_c.py", files).collected_nothing
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("command", "makefile"),
     [

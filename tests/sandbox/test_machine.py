@@ -43,6 +43,7 @@ def test_a_flood_from_an_agent_is_capped_and_its_last_words_are_kept(project):
     assert "Wrote a.txt" in log.read_text()
 
 
+@pytest.mark.exhaustive
 def test_a_new_session_ends_the_agents_of_a_dead_one(project, fence):
     project.setenv(LOKI_SANDBOX_FENCE=fence)
     project.agent(f'[ $TURN = 1 ] && {{ echo "$TMPDIR" > "$SCRATCH/temp"; mark up; await never; }}; {WRITE_OWN_FILE}')
@@ -58,6 +59,7 @@ def test_a_new_session_ends_the_agents_of_a_dead_one(project, fence):
     assert not os.path.exists((project.scratch / "temp").read_text().strip())
 
 
+@pytest.mark.slow
 def test_no_worktree_has_a_space_in_its_path_and_those_that_had_one_still_open(project):
     """On macOS the state lies in `~/Library/Application Support`."""
     state = project.home / "Library/Application Support"

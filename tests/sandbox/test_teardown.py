@@ -37,6 +37,7 @@ def test_it_runs_before_setup_runs_again_and_at_the_end(project, databases):
     assert not os.listdir(databases)
 
 
+@pytest.mark.slow
 def test_it_runs_after_a_stop_and_setup_runs_again_on_resume(project, databases):
     start_and_hang(project)
     assert os.listdir(databases)
@@ -46,6 +47,7 @@ def test_it_runs_after_a_stop_and_setup_runs_again_on_resume(project, databases)
     assert not os.listdir(databases)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("command", ["resume", "clean"])
 def test_after_a_crash_the_next_command_makes_up_for_it(project, databases, command):
     start_and_hang(project)
@@ -61,6 +63,7 @@ def test_after_a_crash_the_next_command_makes_up_for_it(project, databases, comm
     assert not os.listdir(databases)
 
 
+@pytest.mark.slow
 def test_setup_runs_again_if_the_worktree_has_lost_its_slot(project):
     project.write({"loki.toml": "setup = 'echo $PORT > port'\nchecks = ['grep -x $PORT port']"})
     project.agent(f"[ $TURN = 1 ] && mark up && await never; grep -x $PORT port && {WRITE_OWN_FILE}")

@@ -159,6 +159,7 @@ def test_experimental_parts_are_left_out_of_replies(server):
     assert b"processes" in Caller(experimental=True, how_to_opt_in="").encode(result)
 
 
+@pytest.mark.slow
 def test_a_port_in_use_and_a_missing_extra_are_explained(server):
     taken = server.project.loki("serve", "--port", str(server.http.base_url.port))
     assert taken.returncode == 2 and "in use" in taken.stderr

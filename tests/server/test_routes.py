@@ -18,6 +18,7 @@ def forge(project):
         yield server
 
 
+@pytest.mark.slow
 def test_every_route(forge, server, project):
     project.agent(f"case $name.$TURN in a.1) mark a; await go;; b.1 | c/1.*) exit 1;; esac; {WRITE_OWN_FILE}")
     tasks = [{"id": "a"}, {"id": "b"}, {"id": "c/1"}, {"id": "d", "dependsOn": ["a"]}]
@@ -94,6 +95,7 @@ def test_every_route(forge, server, project):
     assert server.answered == {operation.id for operation in OPERATIONS}
 
 
+@pytest.mark.slow
 def test_prompts_at_once_join_one_run_and_those_who_wait_starve_nobody(server, project):
     project.agent(f"await go; {WRITE_OWN_FILE}")
     with ThreadPoolExecutor(3) as pool:

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from loki.contract import export
 from loki.contract.errors import ErrorCode, Exit
 from loki.contract.operations import OPERATIONS
@@ -28,12 +30,14 @@ def run_example(server, *command):
     assert any("Use the standard library only." in prompt for prompt in project.prompts("a")[before:])
 
 
+@pytest.mark.slow
 def test_the_shell_python_and_curl_examples(server):
     assert [language for language, _ in EXAMPLES] == ["sh", "python", "sh", "ts"]
     for language, text in EXAMPLES[:3]:
         run_example(server, *([sys.executable] if language == "python" else ["bash", "-eo", "pipefail"]), "-c", text)
 
 
+@pytest.mark.slow
 def test_the_typescript_example(server, project):
     folder = project.folder / "node"
     export.unpack("ts", folder / "loki")

@@ -127,6 +127,7 @@ def test_a_waived_check_stays_waived(empty):
     assert any("`test -e store.txt` fails" in warning for warning in empty.client.status().warnings)
 
 
+@pytest.mark.slow
 def test_a_failed_task_is_retried_with_its_dependent_beside_an_open_question(empty):
     restore(empty, "failed")
     empty.agent('echo "$name" >> "$name.txt"')
@@ -141,6 +142,7 @@ def test_a_failed_task_is_retried_with_its_dependent_beside_an_open_question(emp
     assert empty.landed() == ["store", "fails", "later", "after"]
 
 
+@pytest.mark.slow
 def test_a_question_is_answered(empty):
     restore(empty, "question")
     assert empty.loki("inject", "--task", "asks", "Use SQLite").returncode == 0
@@ -151,6 +153,7 @@ def test_a_question_is_answered(empty):
     assert empty.show("draft.txt") == "draft"
 
 
+@pytest.mark.slow
 def test_a_completed_session_takes_a_second_follow_up(empty):
     restore(empty, "completed")
     empty.agent(f"{reviewer('true')}\n{WRITE_OWN_FILE}")
