@@ -62,6 +62,9 @@ class Flags:
     reviewer: Annotated[Provider | None, _option(AGENTS, "--reviewer NAME", "The provider that reviews.")] = None
     model: Annotated[str | None, _option(AGENTS, "--model NAME", "The main provider's model.")] = None
     jobs: Annotated[int | None, _option(AGENTS, "-j --jobs N", "Agents at once. Default: 4.")] = None
+    cluster: Annotated[
+        str | None, _option(AGENTS, "--cluster ADDRESS", "Work on the nodes of a Ray cluster: HOST:PORT, or off.")
+    ] = None
     no_sandbox: Annotated[bool, _option(AGENTS, "--no-sandbox", "Let agents and checks write anywhere.")] = False
     checks: Annotated[
         list[str] | None, _option(PROOF, "--check CMD", "Must pass before any task lands. Repeatable.")

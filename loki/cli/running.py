@@ -83,6 +83,7 @@ def prompt(
     "provider",
     "fallback",
     "model",
+    "cluster",
     "no_sandbox",
     "budget",
     "max_tokens",

@@ -41,14 +41,19 @@ def list_(
         output.show(listings.sessions(found, everywhere, session, output.columns()))
 
 
-def health(as_json: Json = False) -> int:
+def health(
+    cluster: Annotated[
+        str | None, Option("--cluster", metavar="ADDRESS", help="Check the nodes of this Ray cluster: HOST:PORT.")
+    ] = None,
+    as_json: Json = False,
+) -> int:
     """Check providers, logins, git and the sandbox.
 
     It costs no tokens, and names the fix for each problem. Exits 4 when no session could run.
 
     $ loki health
     """
-    result = Client().health()
+    result = Client().health(cluster)
     if as_json:
         output.json(result)
     else:

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 
 
 class SettingUp(ClientBase):
-    def health(self) -> HealthResponse:
-        """Probe every provider, git and the fence, at no cost."""
+    def health(self, cluster: str | None = None) -> HealthResponse:
+        """Probe every provider, git and the fence, at no cost. With a cluster, do so on each of its nodes."""
         from loki.operations import health
 
-        return health.examine(self.cwd, time.monotonic() - self._born)
+        return health.examine(self.cwd, time.monotonic() - self._born, cluster)
 
     def init(self) -> InitResponse:
         """Write a `loki.toml` and a PRD outline at the top of the checkout, where there is none."""

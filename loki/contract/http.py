@@ -30,6 +30,7 @@ STATUSES = {
     ErrorCode.BODY_TOO_LARGE: 413,
     ErrorCode.PROVIDER_NOT_AVAILABLE: 424,  # not 503, which clients retry: only the user can mend these
     ErrorCode.SANDBOX_NOT_AVAILABLE: 424,
+    ErrorCode.CLUSTER_NOT_AVAILABLE: 424,
     ErrorCode.STATE_UNREADABLE: 500,
     ErrorCode.OPERATION_FAILED: 500,
     ErrorCode.INTERNAL_ERROR: 500,

@@ -113,6 +113,20 @@ class ToolHealth(Model):
     fix: str | None = None
 
 
+class NodeHealth(Model):
+    """A node of a cluster. One that is not ready is left out of a run."""
+
+    name: str
+    ready: bool
+    version: str | None = Field(description="Of Loki, with a digest of its code.")
+    seats: int = Field(description="The tasks that it holds at once: the CPUs that it offers to Ray.")
+    free_seats: int
+    providers: list[ProviderHealth]
+    tools: list[ToolHealth]
+    problem: str | None = None
+    fix: str | None = None
+
+
 class ProviderFlags(Model):
     claude: bool
     codex: bool
@@ -129,3 +143,4 @@ class HealthResponse(Model):
     active_session: str | None = Field(description="The id of this repository's latest live session.")
     details: list[ProviderHealth]
     tools: list[ToolHealth]
+    nodes: list[NodeHealth] | None = absent("A cluster's nodes. `status` and `providers` then speak of those.")

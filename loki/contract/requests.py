@@ -6,7 +6,7 @@ from pydantic import Field
 
 from loki.contract.base import Input
 from loki.contract.plan import TaskFile
-from loki.contract.settings import Attempts, Command, Duration, Jobs
+from loki.contract.settings import Attempts, Cluster, Command, Duration, Jobs
 from loki.contract.status import Provider, TaskStatus
 
 SpecPaths = Annotated[
@@ -59,6 +59,7 @@ class LocalOptions(StartOptions):
     checks: list[Command] | None = None
     setup: Command | None = None
     sandbox: bool | None = None
+    cluster: Cluster | None = None
 
 
 class StartSessionRequest(Input):

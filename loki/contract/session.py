@@ -96,6 +96,7 @@ class Task(Model):
     started_at: datetime | None = None
     completed_at: datetime | None = None
     agent: str | None = Field(default=None, description="The provider that last worked on it.")
+    node: str | None = absent("The node of a cluster that last had it.")
     output: str | None = Field(default=None, description="The agent's last message.")
     error: str | None = Field(default=None, description="Why it failed or was skipped.")
     depends_on: list[str]

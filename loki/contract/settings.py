@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from loki.contract.base import Input
 from loki.contract.status import Provider
 
-USER_ONLY = ("notify", "sandbox", "custom", "agents")
+USER_ONLY = ("notify", "sandbox", "custom", "agents", "cluster")
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
 
@@ -50,6 +50,15 @@ def _commit_template(template: str) -> str:
     return template
 
 
+def _cluster(address: str) -> str:
+    if address.startswith("ray://"):
+        raise ValueError("expected the head's HOST:PORT, not Ray Client; run Loki on a machine of the cluster")
+    found = re.fullmatch(r"(?:\w[\w-]{0,62}(?:\.[\w-]{1,63})*\.?|\[[0-9a-f:]+\]):(\d{1,5})", address, re.I | re.A)
+    if address != "off" and not (found and 0 < int(found[1]) < 2**16):
+        raise ValueError("expected the head's HOST:PORT, such as head.example.com:6379, or `off`")
+    return address
+
+
 def _number_as_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
@@ -64,6 +73,7 @@ VariableValue = Annotated[
     str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_number_as_text, json_schema_input_type=str | int)
 ]
 ModelName = Annotated[str, Field(max_length=500, pattern=r"^[^\s\x00-\x1f-][^\x00-\x1f]*$")]
+Cluster = Annotated[str, AfterValidator(_cluster)]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Jobs = Annotated[int, Field(ge=1, le=256)]
 Attempts = Annotated[int, Field(ge=1, le=100)]
@@ -143,7 +153,7 @@ class CustomSettings(Table):
 
 
 class Settings(Table):
-    """Loki's settings. Only the user's own file can set `notify`, `sandbox`, `agents` and `custom`."""
+    """Loki's settings. Only the user's own file can set `notify`, `cluster`, `sandbox`, `agents` and `custom`."""
 
     provider: Provider | None = Field(default=None, description="The first ready one, if left out.")
     fallback: Providers = Field(default_factory=list, description="Where work goes during a rate limit.")
@@ -169,6 +179,8 @@ class Settings(Table):
     )
     review: bool = Field(default=True, description="Have the result reviewed against the spec.")
     notify: Command | None = Field(default=None, description="Gets an event as JSON on stdin when you are needed.")
+    cluster: Cluster | None = Field(default=None, description="The `HOST:PORT` of the Ray cluster that does the work.")
+    cluster_lease: Duration = Field(default=60, description="How long a node and Loki wait for a sign of each other.")
     commit: CommitSettings = Field(default_factory=CommitSettings)
     pr: PullRequestSettings = Field(default_factory=PullRequestSettings)
     models: ModelSettings = Field(default_factory=ModelSettings)
@@ -178,3 +190,7 @@ class Settings(Table):
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     agents: AgentSettings = Field(default_factory=AgentSettings)
     custom: CustomSettings = Field(default_factory=CustomSettings)
+
+    @property
+    def cluster_address(self) -> str | None:
+        return None if self.cluster == "off" else self.cluster

@@ -85,6 +85,8 @@ class Progress:
     conversation: ProviderConversation = ProviderConversation()
     workspace: str | None = None
     """Where it ran last. Some providers can continue a conversation only in its own folder."""
+    node: str | None = None
+    """The node of a cluster that has that workspace, and the conversation."""
     ref: str | None = None
     """The git ref that holds its unlanded work."""
     inherited: Inherited | None = None

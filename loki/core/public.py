@@ -35,6 +35,7 @@ def task(record: TaskRecord, session_id: str) -> Task:
         started_at=record.started_at,
         completed_at=getattr(state, "at", None),
         agent=record.agent,
+        node=record.progress.node,
         output=record.last_words,
         error=queries.why_not_landed(record),
         depends_on=list(record.depends_on),

@@ -1,4 +1,4 @@
-"""`loki health`: probes every provider, git and the fence."""
+"""`loki health`: probes every provider, git and the fence, here or on the nodes of a cluster."""
 
 import asyncio
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from loki import __version__
-from loki.contract.replies import HealthResponse, ProviderFlags, ProviderHealth, ToolHealth
+from loki.contract.replies import HealthResponse, NodeHealth, ProviderFlags, ProviderHealth, ToolHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
 from loki.health.agents import candidates, probe
@@ -19,13 +19,14 @@ from loki.store import config, lock
 from loki.store.home import RepoSessions
 
 
-def examine(cwd: Path, uptime: float) -> HealthResponse:
+def examine(cwd: Path, uptime: float, cluster: str | None = None) -> HealthResponse:
     git = git_health(cwd)
     repo = Repo.find(cwd) if git.ready else Repo(cwd, cwd / ".git")
-    settings = config.load(repo.root, config.from_environment())
+    settings = config.load(repo.root, config.from_environment(), {"cluster": cluster} if cluster else {})
     with ThreadPoolExecutor(1) as thread:  # the caller may have an event loop of its own
-        details = thread.submit(asyncio.run, _probe_all(settings, repo.root)).result()
-    ready = {each.provider for each in details if each.ready}
+        details, nodes = thread.submit(asyncio.run, _probe_all(settings, repo.root)).result()
+    on_nodes = [each for node in nodes or [] if node.ready for each in node.providers]
+    ready = {each.provider for each in (*details, *on_nodes) if each.ready}
     tools = [git, fence_health(settings)]
     return HealthResponse(
         status=_status(settings, ready, tools),
@@ -35,16 +36,23 @@ def examine(cwd: Path, uptime: float) -> HealthResponse:
         active_session=lock.live_session(RepoSessions.of(repo.git_dir)),
         details=details,
         tools=tools,
+        nodes=nodes,
     )
 
 
-async def _probe_all(settings: Settings, checkout: Path) -> list[ProviderHealth]:
+async def _probe_all(settings: Settings, checkout: Path) -> tuple[list[ProviderHealth], list[NodeHealth] | None]:
+    """This machine's providers, or else the cluster's nodes."""
     wanted = candidates(settings)
     if settings.provider and settings.provider not in wanted:
         wanted.append(settings.provider)
     processes = ProcessTree(os.urandom(6).hex())
     with tempfile.TemporaryDirectory(prefix="loki-") as folder:
-        return await asyncio.gather(*(probe(each, settings, processes, Path(folder), checkout) for each in wanted))
+        if address := settings.cluster_address:
+            from loki.cluster import health  # it loads all that a node runs
+
+            return [], await health.of_nodes(address, settings, wanted, Path(folder))
+        probes = [probe(each, settings, processes, Path(folder), checkout) for each in wanted]
+        return await asyncio.gather(*probes), None
 
 
 def _status(

@@ -31,12 +31,22 @@ class Hook:
 def find(repo: Repo, commit: str, kind: Kind) -> list[Hook]:
     """A manager's hooks count whether or not the user has installed them in this checkout."""
     tracked = repo.git.paths("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
-    folder = repo.git("config", "--local", "--includes", "--type=path", "core.hooksPath", ok=(0, 1))
+    folder = _hooks_path(repo)
     managers = [*_lefthook(tracked, kind), *_pre_commit(tracked, kind)]
     if kind == "commit-msg":  # pre-commit would hand the message to every hook that names no stage
         managers = [hook for hook in managers if kind.encode() in repo.git.content(commit, hook.files[0])]
     hooks = [*_husky(tracked, folder, kind), *managers]
     return [*hooks, *_plain(repo, tracked, folder, kind, has_manager=bool(hooks))]
+
+
+def plain_folder(repo: Repo) -> Path:
+    """Return where git itself looks for hooks. The command of an untracked one names this folder."""
+    hooks_path = _hooks_path(repo)
+    return repo.root / hooks_path if hooks_path else repo.git_dir / "hooks"
+
+
+def _hooks_path(repo: Repo) -> str:
+    return repo.git("config", "--local", "--includes", "--type=path", "core.hooksPath", ok=(0, 1))
 
 
 def _husky(tracked: list[str], hooks_path: str, kind: Kind) -> list[Hook]:
@@ -64,7 +74,7 @@ def _pre_commit(tracked: list[str], kind: Kind) -> list[Hook]:
 
 def _plain(repo: Repo, tracked: list[str], hooks_path: str, kind: Kind, has_manager: bool) -> list[Hook]:
     """The script that git itself would run. It never runs from the user's checkout, where it might look for files."""
-    folder = repo.root / hooks_path if hooks_path else repo.git_dir / "hooks"
+    folder = plain_folder(repo)
     file = folder / kind
     if ".husky" in hooks_path or not (file.is_file() and os.access(file, os.X_OK)):
         return []

@@ -18,7 +18,7 @@ def _any_word(*groups: str) -> re.Pattern[str]:
 
 _FORGES = "GH GITHUB GITLAB GL GLAB BITBUCKET GITEA FORGEJO GIT CI ACTIONS CIRCLE CIRCLECI BUILDKITE JENKINS"
 _CLOUDS = "AWS AZURE ARM GOOGLE GCP GCLOUD CLOUDSDK DIGITALOCEAN DO HCLOUD LINODE SCW OCI OS IBMCLOUD ALICLOUD S3"
-_CLUSTERS = "KUBE K8S KUBERNETES HELM ARGOCD NOMAD CONSUL VAULT OP DOPPLER SOPS TF TFE TERRAFORM PULUMI ANSIBLE"
+_CLUSTERS = "KUBE K8S KUBERNETES HELM ARGOCD NOMAD CONSUL VAULT OP DOPPLER SOPS TF TFE TERRAFORM PULUMI ANSIBLE RAY"
 _HOSTS = "VERCEL NETLIFY HEROKU FLY RAILWAY RENDER CLOUDFLARE CF FIREBASE SUPABASE EXPO DEPLOY PROD PRODUCTION STAGING"
 _PUBLISHING = "PYPI TWINE PUBLISH GEM NUGET OSSRH SONATYPE DOCKER DOCKERHUB REGISTRY"
 _PACKAGES = "NPM NODE YARN"
@@ -50,7 +50,7 @@ _PACKAGE_FILES = (
 _OTHER_FILES = (
     ".aws .azure .config/gcloud .boto .s3cfg .oci .config/doctl .config/hcloud .config/rclone .config/openstack",
     ".kube .config/helm/registry .config/argocd .vault-token .terraformrc .terraform.d/credentials.tfrc.json",
-    ".pulumi/credentials.json .config/sops .config/op .gnupg .password-store .local/share/keyrings",
+    ".ray/auth_token .pulumi/credentials.json .config/sops .config/op .gnupg .password-store .local/share/keyrings",
     ".config/glab-cli .config/hub .fly/config.yml .config/netlify .local/share/com.vercel.cli .railway/config.json",
     ".wrangler/config .config/.wrangler/config .config/configstore/firebase-tools.json .supabase/access-token",
     ".pypirc .gem/credentials .pgpass .pg_service.conf .my.cnf .mylogin.cnf",
@@ -58,7 +58,7 @@ _OTHER_FILES = (
 _PACKAGE_FILE_VARIABLES = ("NETRC", "GH_CONFIG_DIR")
 _OTHER_FILE_VARIABLES = (
     *("AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "AZURE_CONFIG_DIR", "CLOUDSDK_CONFIG"),
-    *("GOOGLE_APPLICATION_CREDENTIALS", "KUBECONFIG", "GNUPGHOME", "PGPASSFILE"),
+    *("GOOGLE_APPLICATION_CREDENTIALS", "KUBECONFIG", "GNUPGHOME", "PGPASSFILE", "RAY_AUTH_TOKEN_PATH"),
 )
 
 

@@ -108,7 +108,7 @@ class _Operations:
             return await self._streams.open(params, request.headers.get("last-event-id", ""), caller)
         result = await self._service.call(operation, params)
         if isinstance(result, HealthResponse) and not self._access.has_token(request):
-            result = result.model_copy(update={"details": [], "tools": []})  # they name logins and paths
+            result = result.model_copy(update={"details": [], "tools": [], "nodes": None})  # they name logins
         return wire.reply(await in_thread(caller.encode, result))
 
     def _parameters(self, operation: Operation, caller: Caller, values: dict[str, Any], path: dict[str, str]) -> Input:

@@ -115,7 +115,8 @@ class Supervisor:
             ),
         )
         goals = Goals(ledger, branch, syncer, publisher, loop.run, opened.launch, opened.earlier_ending)
-        self._visits = Visits(Host(ledger.files, ledger, branch, workspaces, checker), pace, self._saver, scheduler)
+        host = Host(ledger.files, ledger, branch, opened.local_workspaces, checker)
+        self._visits = Visits(host, pace, self._saver, scheduler)
         return goals, Control(
             ledger, pace, self._saver, workspaces, agents, scheduler, self._visits, self.halt, self._ending.done
         )

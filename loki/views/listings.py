@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from loki.contract.plan import Preview
-from loki.contract.replies import HealthResponse
+from loki.contract.replies import HealthResponse, NodeHealth, ProviderHealth, ToolHealth
 from loki.contract.session import Session
 from loki.contract.text import count, one_line, plain, some
 from loki.views import words
@@ -129,17 +129,38 @@ def _end_of_path(path: str, limit: int) -> str:
 
 
 def health(found: HealthResponse) -> Document:
-    rows: list[list[Part]] = []
-    for provider in found.details:
-        detail = joined([provider.version, provider.login, provider.problem and prose(provider.problem)])
-        rows += _health_rows(provider.provider, provider.ready, detail, provider.fix)
-        rows += [[None, prose(notice, "dim")] for notice in provider.notices]
-    for tool in found.tools:
-        rows += _health_rows(tool.name, tool.ready, prose(tool.detail), tool.fix)
     title: list[Part] = [_HEALTH_LOOKS[found.status].label(found.status), f"Loki {found.version}"]
     if found.active_session:
         title.append(f"session {found.active_session} is active")
-    return [Paragraph(joined(title)), GAP, Table([LEFT, WRAP], rows, depth=1)]
+    document: Document = [Paragraph(joined(title)), GAP, _equipment(found.details, found.tools)]
+    for node in found.nodes or []:
+        document += [GAP, *_node(node)]
+    if found.nodes == []:
+        document += [GAP, Paragraph(prose("The cluster has no node with a CPU. Add one with `ray start`."))]
+    return document
+
+
+def _node(node: NodeHealth) -> Document:
+    look = words.GOOD if node.ready else words.BAD
+    room = f"{node.free_seats} of {count(node.seats, 'seat')} free"
+    version = node.version and f"Loki {node.version}"
+    document: Document = [Paragraph(joined([look.label(f"node {node.name}"), version, room]))]
+    if node.problem:
+        document.append(Paragraph(prose(f"It is left out. {node.problem} {node.fix or ''}".strip()), depth=1))
+    if node.tools:
+        document.append(_equipment(node.providers, node.tools))
+    return document
+
+
+def _equipment(providers: list[ProviderHealth], tools: list[ToolHealth]) -> Table:
+    rows: list[list[Part]] = []
+    for provider in providers:
+        detail = joined([provider.version, provider.login, provider.problem and prose(provider.problem)])
+        rows += _health_rows(provider.provider, provider.ready, detail, provider.fix)
+        rows += [[None, prose(notice, "dim")] for notice in provider.notices]
+    for tool in tools:
+        rows += _health_rows(tool.name, tool.ready, prose(tool.detail), tool.fix)
+    return Table([LEFT, WRAP], rows, depth=1)
 
 
 def _health_rows(name: str, ready: bool, detail: Line, fix: str | None) -> list[list[Part]]:

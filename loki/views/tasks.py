@@ -119,6 +119,7 @@ def _facts(task: Task) -> Table:
         "Depends on": ", ".join(task.depends_on),
         "Check": task.check and code(task.check),
         "Agent": task.agent or task.provider,
+        "Node": task.node,
     }
     if task.started_at:
         values["Started"] = joined([words.clock(task.started_at), words.worked(task.spans)])

@@ -1,11 +1,13 @@
 """The interface to the places where agents and checks run. Commits and results cross it; paths and pids do not."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
+from loki.contract.errors import ErrorCode, LokiError
 from loki.contract.session import ProcessUse
 from loki.contract.status import Provider, Role
 from loki.contract.text import duration
@@ -101,10 +103,36 @@ class Lack(NamedTuple):
     """With this line in `.worktreeinclude`, the session goes on without it."""
 
 
+class Claim(NamedTuple):
+    """What a borrower would like."""
+
+    wish: str | None = None
+    """The name of a workspace."""
+    ref: str | None = None
+    """The work ref of the task that borrows."""
+    node: str | None = None
+    """Where the wished workspace is."""
+    on_wait: Callable[[], object] = lambda: None
+    """Is called if there is no room just now."""
+
+
+class NodeLost(Exception):
+    """The machine that had a workspace has gone. What was saved is safe, and can go on in another."""
+
+
+class NowhereToRun(LokiError):
+    """No workspace can be had, for any task."""
+
+    def __init__(self, cause: str, next_step: str) -> None:
+        super().__init__(ErrorCode.CLUSTER_NOT_AVAILABLE, cause, next_step)
+
+
 class Workspace(Protocol):
     """One set of files. Each method may be cancelled, and leaves no process behind."""
 
     name: str
+    node: str | None
+    """The node of a cluster that has the files. None is this machine."""
 
     async def check_out(self, commit: str) -> None:
         """Make the files exactly `commit`, plus installed dependencies and what `copy` and `setup` left."""
@@ -191,10 +219,8 @@ class Deployment(Workspace, Protocol):
 class Workspaces(Protocol):
     """All of a session's workspaces, and the processes in them."""
 
-    def borrow(
-        self, commit: str, wish: str | None = None, ref: str | None = None
-    ) -> AbstractAsyncContextManager[Workspace]:
-        """A free workspace: the one parked for `ref`, or else the wished one. Its files are those of its last use."""
+    def borrow(self, commit: str, claim: Claim | None = None) -> AbstractAsyncContextManager[Workspace]:
+        """A free workspace: the one parked for the task, or else the wished one. Its files are as last used."""
 
     async def park(self, workspace: Workspace, ref: str, base: str) -> str | None:
         """Leave a task's work on show in its borrowed workspace, for the user to edit. Returns where they find it."""

@@ -30,12 +30,17 @@ def patterns(checkout: Path) -> list[str]:
     return [glob.escape(path) for path in (*folders, *files)]
 
 
+def neighbours(checkout: Path) -> list[Path]:
+    """Return the folders beside the checkout that are named as `../NAME`."""
+    named = [checkout.parent / match[1] for match in map(_BESIDE.fullmatch, lines(checkout)) if match]
+    return [folder for folder in named if folder.is_dir()]
+
+
 def copy_neighbours(checkout: Path, worktree: Path) -> None:
-    """Put a copy of each folder that is named as `../NAME` beside the worktree, unless one is there."""
-    for match in filter(None, map(_BESIDE.fullmatch, lines(checkout))):
-        source = checkout.parent / match[1]
-        target = worktree.parent / match[1]
-        if source.is_dir() and not target.exists():
+    """Put a copy of each beside the worktree, unless one is there."""
+    for source in neighbours(checkout):
+        target = worktree.parent / source.name
+        if not target.exists():
             unfinished = worktree.parent.with_name("neighbour")
             remove(unfinished)
             shutil.copytree(source, unfinished, symlinks=True, ignore=shutil.ignore_patterns(".git"))

@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from loki.contract.text import some
 from loki.repository.git import Git
+from loki.waiting import offload
 from loki.workspace import included
 from loki.workspace.base import Lack
 
@@ -15,16 +17,37 @@ _DATABASE_NAME = re.compile(r"DATABASE|(?:^|_)DB(?:_|$)|POSTGRES|^PG|MYSQL|MONGO
 _DATABASE_URL = re.compile(r"(?:jdbc|postgres|mysql|mariadb|mongodb|redis|mssql|sqlserver|sqlite)[\w+]*:", re.I)
 
 
-def find(git: Git, worktree: Path, output: str, variables: Collection[str]) -> Lack | None:
-    """`git` is the checkout's, and `variables` are those that the command had. Nothing is run in the checkout."""
+class Site(NamedTuple):
+    """What a command has around it in a worktree."""
+
+    parent: str
+    """The path of the folder above."""
+    paths: set[str]
+    """Those at the top, those asked about, and as `../NAME` those beside."""
+    variables: set[str]
+
+
+def survey(worktree: Path, asked: list[str], variables: Iterable[str]) -> Site:
+    inside = [*os.listdir(worktree), *(path for path in asked if os.path.lexists(worktree / path))]
+    beside = [f"../{name}" for name in os.listdir(worktree.parent)]
+    return Site(str(worktree.parent), {*inside, *beside}, set(variables))
+
+
+async def find(git: Git, output: str, survey: Callable[[list[str]], Awaitable[Site]]) -> Lack | None:
+    """`git` is the checkout's, and `survey` looks at the worktree. Nothing is run in the checkout."""
+    env_files = await offload(_env_files, git)
+    return await offload(_find, git, env_files, await survey(env_files), output)
+
+
+def _find(git: Git, env_files: list[str], site: Site, output: str) -> Lack | None:
     declined = {line[1:] for line in included.lines(git.cwd) if line.startswith("!")}
-    for path in _env_files(git):
-        if declined.isdisjoint((path, f"/{path}")) and not os.path.lexists(worktree / path):
+    for path in env_files:
+        if declined.isdisjoint((path, f"/{path}")) and path not in site.paths:
             values = _values_in(git.cwd / path)
-            names = [name for name in values if name not in variables and _names_variable(output, name)]
+            names = [name for name in values if name not in site.variables and _names_variable(output, name)]
             if names or _names_file(output, Path(path).name):
                 return _of_file(path, names, values)
-    for folder in _neighbours(git.cwd, worktree, output):
+    for folder in _neighbours(git.cwd, site, output):
         if folder not in declined:
             what = f"{folder}, a folder beside your checkout"
             return Lack(what, f"Add the line `{folder}` to {included.FILE} to give each worktree a copy.", f"!{folder}")
@@ -72,9 +95,9 @@ def _of_file(path: str, names: list[str], values: dict[str, str | None]) -> Lack
     return Lack(what, advice, f"!/{path}")
 
 
-def _neighbours(checkout: Path, worktree: Path, output: str) -> Iterator[str]:
-    beside = rf"(?:\.\.|{re.escape(str(worktree.parent))})/(?=([\w@][\w.@-]*))"
+def _neighbours(checkout: Path, site: Site, output: str) -> Iterator[str]:
+    beside = rf"(?:\.\.|{re.escape(site.parent)})/(?=([\w@][\w.@-]*))"
     for name in re.findall(beside, output):
-        is_only_there = (checkout.parent / name).is_dir() and not (worktree.parent / name).exists()
-        if is_only_there and not (worktree / name).exists():  # else `../src` is more likely the project's own
+        is_only_there = (checkout.parent / name).is_dir() and f"../{name}" not in site.paths
+        if is_only_there and name not in site.paths:  # else `../src` is more likely the project's own
             yield f"../{name}"

@@ -20,6 +20,7 @@ from loki.workspace import artifacts, included, lacking, recorded, room, staging
 from loki.workspace.base import Caller, CommandResult, Lack, Recording, Snapshot, TurnRequest
 from loki.workspace.capture import UnstorableWork
 from loki.workspace.gate.objections import Objection
+from loki.workspace.glimpse import glimpse
 from loki.workspace.machine import Machine
 from loki.workspace.turn import WatchedTurn
 from loki.workspace.worktree import Worktree
@@ -30,6 +31,7 @@ _FULL_DISK_BYTES = 50_000_000
 class LocalWorkspace:
     def __init__(self, worktree: Worktree, machine: Machine) -> None:
         self.name = worktree.name
+        self.node: str | None = None
         self._worktree = worktree
         self._machine = machine
         self._is_setting_up = False
@@ -114,6 +116,10 @@ class LocalWorkspace:
             await offload(self._worktree.snapshot)
         return True
 
+    async def glimpse(self, last_seen: Work | None) -> Work | None:
+        """The work of an agent that is still at it, if that is news."""
+        return await offload(glimpse, self._worktree, last_seen)
+
     def edited_by_hand(self, ref: str) -> list[str]:
         return self._worktree.record.edited_by_hand.get(ref, [])
 
@@ -148,8 +154,12 @@ class LocalWorkspace:
                 await offload(remove, folder)
 
     async def lacks(self, output: str) -> Lack | None:
+        return await lacking.find(self._worktree.branch.repo.git, output, self.survey)
+
+    async def survey(self, paths: list[str]) -> lacking.Site:
+        """What a command finds here, and which of these paths."""
         spec = await offload(self._machine.command_spec, self._worktree, Caller())
-        return await offload(lacking.find, self._worktree.branch.repo.git, self._worktree.path, output, spec.env)
+        return await offload(lacking.survey, self._worktree.path, paths, spec.env)
 
     def explain(self, text: str) -> str:
         return self._machine.refusal_hint(text)

@@ -8,7 +8,7 @@ from loki.contract.session import ProcessUse
 from loki.core.commands.session import Warn
 from loki.files import remove
 from loki.waiting import offload, undisturbed
-from loki.workspace.base import Deployment, Workspace
+from loki.workspace.base import Claim, Deployment, Workspace
 from loki.workspace.deployment import LocalDeployment
 from loki.workspace.local import LocalWorkspace
 from loki.workspace.machine import Machine
@@ -28,8 +28,9 @@ class LocalWorkspaces:
         self._numbers = itertools.count(1)
 
     @asynccontextmanager
-    async def borrow(self, commit: str, wish: str | None = None, ref: str | None = None) -> AsyncIterator[Workspace]:
-        name = self._pool.reserve(wish, ref)
+    async def borrow(self, commit: str, claim: Claim | None = None) -> AsyncIterator[LocalWorkspace]:
+        claim = claim or Claim()
+        name = self._pool.reserve(claim.wish, claim.ref)
         try:
             yield LocalWorkspace(await self._get(name), self._machine)
         finally:
@@ -39,6 +40,13 @@ class LocalWorkspaces:
         path = await offload(self._pool.park, workspace.name, ref, base)
         self._pass_on_notices()
         return str(path) if path else None
+
+    async def take_back(self, commit: str, ref: str) -> list[str]:
+        """Save and free a task's parked workspace, since it goes on elsewhere. Return the files edited by hand."""
+        if not self._pool.is_parked(ref):
+            return []
+        async with self.borrow(commit, Claim(ref=ref)) as workspace:
+            return workspace.edited_by_hand(ref)
 
     @asynccontextmanager
     async def fresh(self, commit: str) -> AsyncIterator[Workspace]:

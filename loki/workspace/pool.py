@@ -106,6 +106,9 @@ class Pool:
             self._free_the_oldest_parked()
         return worktree.path if worktree.record.lease else None
 
+    def is_parked(self, ref: str) -> bool:
+        return ref in self._parked().values()
+
     def abandon_checkouts(self) -> None:
         """End the checkouts that are under way, since the run is ending."""
         self._is_ending = True

@@ -5,6 +5,7 @@ from pathlib import Path
 from loki.files import remove
 from loki.repository import pushes
 from loki.repository.git import Git, GitError
+from loki.repository.repo import Repo
 from loki.workspace.untracked import EXCLUDES
 
 _SUBMODULE_MODE = "160000"
@@ -18,7 +19,7 @@ def check_out(git: Git, root: Path, checkout: Path) -> None:
         if target.is_dir() and not _is_cloned(target):
             for stray in target.iterdir():
                 remove(stray)
-        if not _is_cloned(source) or not Git(source).resolve(commit):
+        if not _can_provide(source, commit):
             continue
         if not _is_cloned(target):
             no_push = f"--config=remote.origin.pushurl={pushes.NOWHERE}"
@@ -27,6 +28,19 @@ def check_out(git: Git, root: Path, checkout: Path) -> None:
         inner("checkout", "-q", "--force", "--detach", commit, "--")
         inner("clean", "-qfd")
         check_out(inner, target, source)
+
+
+def available(repo: Repo, commit: str) -> dict[str, str]:
+    """Return the commit of each of `commit`'s submodules that the user's checkout can provide, by its path."""
+    if not repo.git.has_path(commit, ".gitmodules"):
+        return {}
+    found = {}
+    for entry in repo.git.paths("ls-tree", "-r", "-z", commit):
+        facts, _, path = entry.partition("\t")
+        mode, _type, inner = facts.split()
+        if mode == _SUBMODULE_MODE and _can_provide(repo.root / path, inner):
+            found[path] = inner
+    return found
 
 
 def edited(git: Git, root: Path) -> list[str]:
@@ -45,6 +59,10 @@ def _listed(git: Git, root: Path) -> dict[str, str]:
         if mode == _SUBMODULE_MODE:
             commits[path] = commit
     return commits
+
+
+def _can_provide(folder: Path, commit: str) -> bool:
+    return _is_cloned(folder) and Git(folder).resolve(commit) is not None
 
 
 def _is_cloned(folder: Path) -> bool:

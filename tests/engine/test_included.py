@@ -1,5 +1,7 @@
 """What checks need from the user's machine, and git does not bring."""
 
+import asyncio
+
 import pytest
 
 from loki.repository.git import Git
@@ -63,7 +65,11 @@ def test_a_folder_beside_the_checkout_stops_the_run_until_it_is_included(project
 def test_only_output_that_shows_the_want_counts(project, output, lines, is_lacking):
     project.commit({".gitignore": ".env\n"})
     project.write({".env": ENV, ".worktreeinclude": lines})
-    assert bool(lacking.find(Git(project.root), project.scratch / "files", output, ())) == is_lacking
+
+    async def survey(paths):
+        return lacking.survey(project.scratch / "prompts", paths, ())
+
+    assert bool(asyncio.run(lacking.find(Git(project.root), output, survey))) == is_lacking
 
 
 def test_a_folder_is_brought_whole_only_if_all_of_it_is_named(project):

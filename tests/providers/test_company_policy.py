@@ -1,8 +1,6 @@
 """The policies that a company puts under /etc. Each test runs again in a mount namespace with an /etc of its own."""
 
 import functools
-import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -10,18 +8,17 @@ import pytest
 
 from loki.providers.base import FailureKind, Result
 from tests.kit import clis
+from tests.kit.namespaces import IS_INSIDE, run_inside, unshare
 from tests.kit.standin import call, in_order, say, shell, steps, write
 from tests.providers.rig import put
 from tests.providers.setups import ClaudeSetup, CodexSetup
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="needs mount namespaces")]
 
-_INSIDE = "LOKI_TESTS_OWN_ETC"
 _OVERLAY = """
     mount -t tmpfs tmpfs "$0" && mkdir "$0/upper" "$0/work" &&
     mount -t overlay overlay -o "lowerdir=/etc,upperdir=$0/upper,workdir=$0/work" /etc && exec "$@"
 """
-_ENV = dict(os.environ)  # read on import, before a fixture gives the test another HOME and PATH
 
 
 def with_own_etc(test):
@@ -29,20 +26,12 @@ def with_own_etc(test):
 
     @functools.wraps(test)
     def run(**fixtures):
-        if _INSIDE in _ENV:
+        if IS_INSIDE:
             return test(**fixtures)
         layers = fixtures["tmp_path"] / "etc-layers"
         layers.mkdir()
-        namespace = ["unshare", "--mount"] if os.getuid() == 0 else ["unshare", "--mount", "--map-root-user"]
-        again = [sys.executable, "-m", "pytest", "-n0", "-m", "", "-q", fixtures["request"].node.nodeid]
-        done = subprocess.run(
-            [*namespace, "sh", "-c", _OVERLAY, layers, *again, f"--basetemp={fixtures['tmp_path'] / 'inner'}"],
-            cwd=fixtures["request"].config.rootpath,
-            env={**_ENV, _INSIDE: "1"},
-            capture_output=True,
-            text=True,
-        )
-        assert "1 passed" in done.stdout, done.stdout + done.stderr
+        wrapper = [*unshare("--mount"), "sh", "-c", _OVERLAY, layers]
+        run_inside(wrapper, fixtures["request"].node.nodeid, fixtures["tmp_path"] / "inner")
         return None
 
     return run

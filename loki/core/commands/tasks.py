@@ -20,6 +20,7 @@ class WorkRestored(NamedTuple):
     inherited: Inherited | None
     turn: NeedsTurn | None
     """What its agent must be told, if that has changed."""
+    node: str | None = None
 
 
 class AttemptBegan(NamedTuple):
@@ -137,3 +138,10 @@ class WorkPutAway(NamedTuple):
     task_id: str
     ref: str | None
     interrupted: bool
+
+
+class TaskDisplaced(NamedTuple):
+    """The task's node is lost. It goes back to the queue, and its attempt stays open."""
+
+    task_id: str
+    reason: str

@@ -11,7 +11,7 @@ from loki.core import mending, queries
 from loki.core.commands import tasks as commands
 from loki.core.effects import Log, Remember
 from loki.core.life import Active
-from loki.core.progress import NeedsTurn, ReadyToLand
+from loki.core.progress import NeedsTurn, ProviderConversation, ReadyToLand
 from loki.core.rules import queue, undone
 from loki.core.rules.draft import Draft, IllegalMove, rule
 from loki.core.state import Need
@@ -40,10 +40,20 @@ def _started(command: commands.TaskStarted, draft: Draft) -> None:
 @rule.register
 def _restored(command: commands.WorkRestored, draft: Draft) -> None:
     progress = draft.running(command.task_id).progress
+    if command.node != progress.node:  # a provider keeps its conversations on its own machine
+        progress = replace(progress, node=command.node, conversation=ProviderConversation())
     step = command.turn or progress.step
     draft.put_progress(
         command.task_id, replace(progress, workspace=command.workspace, inherited=command.inherited, step=step)
     )
+
+
+@rule.register
+def _displaced(command: commands.TaskDisplaced, draft: Draft) -> None:
+    draft.running(command.task_id)
+    draft.move(command.task_id, Waiting())
+    queue.refresh_all(draft)
+    draft.emit_task("task:reopened", command.task_id, f"goes on from its saved work. {command.reason}")
 
 
 @rule.register

@@ -20,6 +20,10 @@ def _began(request: requests.VisitRequest, draft: Draft) -> None:
     _require_own_files(task)
     if request.attach:
         _require_conversation(task, draft.state.run.provider)
+    if request.attach and task.progress.node:
+        shell = command_line("loki", "shell", task.id)
+        cause = f"The conversation of {task.id} is on node {task.progress.node}."
+        raise conflict(cause, f"`{shell}` brings its files here.")
     draft.put_progress(task.id, replace(task.progress, visited=True))
     if isinstance(task.state, Running):
         draft.move(task.id, Waiting())

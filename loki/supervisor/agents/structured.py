@@ -21,6 +21,7 @@ from loki.store.memory import Memory
 from loki.supervisor.agents.runner import AgentRunner
 from loki.supervisor.agents.turn import Job
 from loki.supervisor.halt import Halt
+from loki.supervisor.persistence import outlasts_nodes
 from loki.workspace.base import Workspace, Workspaces
 
 A = TypeVar("A", bound=BaseModel)
@@ -43,6 +44,7 @@ class Consultant:
     prepare: Callable[[Workspace, str], Awaitable[object]]
     """Checks out a commit, and installs its dependencies."""
 
+    @outlasts_nodes
     async def ask(self, role: RoleSpec[A], brief: Callable[[Memory], str], objection: Callable[[A], str | None]) -> A:
         async with self.engage(role, brief) as agent:
             return await agent.answer(objection)

@@ -16,6 +16,7 @@ from loki.supervisor.checks import obstacles
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.discovery import Discovery
 from loki.supervisor.halt import Halt, failure
+from loki.supervisor.persistence import outlasts_nodes
 from loki.waiting import cancel, offload
 from loki.workspace.base import CommandResult, Workspace, Workspaces
 
@@ -47,6 +48,7 @@ class Baseline:
     checker: Checker
     discovery: Discovery
 
+    @outlasts_nodes
     async def establish(self) -> None:
         await offload(self.checker.bars.load)
         if not self.ledger.state.checks.detected:

@@ -1,5 +1,6 @@
 """Runs `setup` and the checks in a workspace."""
 
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
@@ -27,11 +28,19 @@ class Checker:
         self._ledger = ledger
         self._git = repo_of(ledger.state).git
         self.bars = Bars(ledger.files.folder / "results.json")
-        at_once = settings.check_jobs or most_tasks(settings.jobs)
-        self.slots = Slots(lambda: 1 if ledger.state.checks.serial else at_once, MachineSlots.of(ledger), Load())
+        self._check_jobs = settings.check_jobs
+        self._at_once = settings.check_jobs or most_tasks(settings.jobs)
+        self._slots_here = Slots(self._capacity, MachineSlots.of(ledger), Load())
+        self._slots_on_nodes: defaultdict[str | None, Slots] = defaultdict(lambda: Slots(self._capacity))
         self._passes = Passes()
         self._checks_build: bool | None = None
         """Whether the shared checks leave files that a later check could use. None until they have run."""
+
+    def slots(self, workspace: Workspace) -> Slots:
+        """Those of its machine. `check_jobs` holds for a whole cluster, whose checks may share a database."""
+        if not workspace.node:
+            return self._slots_here
+        return self._slots_on_nodes[None if self._check_jobs else workspace.node]
 
     def commands(self, own: Sequence[str]) -> list[str]:
         shared = [check.command for check in self._ledger.state.checks.shared]
@@ -101,11 +110,11 @@ class Checker:
         """Run checks that are no task's, in one slot. If any is red beside another session's, all run again alone."""
         if not commands:
             return []
-        async with self.slots.take() as slot:
+        async with self.slots(workspace).take() as slot:
             results = [result async for result in self.in_turn(workspace, commit, commands)]
         if not slot.crowded or all(result.passed for result in results):
             return results
-        async with self.slots.take(alone=True):
+        async with self.slots(workspace).take(alone=True):
             await workspace.undo_edits(commit)
             return [result async for result in self.in_turn(workspace, commit, commands)]
 
@@ -124,7 +133,7 @@ class Checker:
         run.results += [passed[command] for command in commands if command not in to_run]
         if commands and not to_run:
             return run
-        async with self.slots.take(alone) as slot:
+        async with self.slots(workspace).take(alone) as slot:
             if setup := await self.prepare(workspace, commit, task_id):
                 run.results.append(setup)
             async for result in self.in_turn(workspace, commit, [] if self.faults(run) else to_run, task_id):
@@ -181,6 +190,9 @@ class Checker:
         data = {"command": command, "taskId": task_id, "seconds": round(result.seconds, 3)}
         ledger.apply(Announce("check:passed" if result.passed else "check:failed", message, data))
         return result
+
+    def _capacity(self) -> int:
+        return 1 if self._ledger.state.checks.serial else self._at_once
 
     @property
     def _may_build(self) -> bool:

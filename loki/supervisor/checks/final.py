@@ -16,6 +16,7 @@ from loki.supervisor.checks import demands
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import CheckRun, describe
 from loki.supervisor.halt import failure
+from loki.supervisor.persistence import outlasts_nodes
 from loki.waiting import cancel, offload
 from loki.workspace.base import CommandResult, Workspace, Workspaces
 
@@ -28,6 +29,7 @@ class FinalChecks:
     workspaces: Workspaces
     checker: Checker
 
+    @outlasts_nodes
     async def run(self) -> bool:
         """False if tasks have been added to repair what is red."""
         state = self.ledger.state
@@ -87,24 +89,25 @@ class FinalChecks:
     async def _side_by_side(self, workspace: Workspace, commands: list[str]) -> list[CommandResult]:
         """A red one that ran beside others runs again alone."""
         checker = self.checker
+        slots = checker.slots(workspace)
         results: dict[str, CommandResult] = {}
         doubtful: list[str] = []
         waiting = iter(commands)
 
         async def lane() -> None:
             for command in waiting:
-                async with checker.slots.take() as slot:
+                async with slots.take() as slot:
                     results[command] = await checker.check(workspace, command, None)
                 if slot.crowded and not results[command].passed:
                     doubtful.append(command)
 
-        lanes = [asyncio.create_task(lane()) for _ in range(min(len(commands), checker.slots.capacity()))]
+        lanes = [asyncio.create_task(lane()) for _ in range(min(len(commands), slots.capacity()))]
         try:
             await asyncio.gather(*lanes)
         finally:
             await cancel(*lanes)
         for command in doubtful:
-            async with checker.slots.take(alone=True):
+            async with slots.take(alone=True):
                 results[command] = await checker.check(workspace, command, None)
         return [results[command] for command in commands]
 

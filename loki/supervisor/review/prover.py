@@ -97,7 +97,7 @@ class Prover:
         workspace = await asyncio.shield(self.get_ready(commit))
         ledger.apply(Activity(None, f"running {label}", is_step=True))
         await workspace.check_out(commit)
-        async with self._checker.slots.take(alone=True):
+        async with self._checker.slots(workspace).take(alone=True):
             result = replace(await workspace.run(as_command(proof), Caller()), command=label)
         ledger.log(names.CHECKS, result.transcript)
         if commit == self.result and result.verdict not in self._announced:

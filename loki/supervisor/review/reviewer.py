@@ -16,6 +16,7 @@ from loki.supervisor.agents.structured import Consultant
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.slots import Slots
 from loki.supervisor.halt import Halt
+from loki.supervisor.persistence import outlasts_nodes
 from loki.supervisor.review import standing
 from loki.supervisor.review.files import ResultFiles
 from loki.supervisor.review.prover import Prover
@@ -35,6 +36,7 @@ class Reviewer:
     checker: Checker
     consultant: Consultant
 
+    @outlasts_nodes
     async def review(self) -> bool:
         """False if there is more work: tasks for the gaps, or what the user has added meanwhile."""
         ledger = self.ledger

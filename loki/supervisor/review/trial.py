@@ -10,6 +10,7 @@ from loki.core import queries, reviewing
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.checks.judging import CheckRun, describe
+from loki.supervisor.persistence import outlasts_nodes
 from loki.supervisor.review.prover import CANNOT_VERIFY, Prover, as_command
 from loki.workspace.base import Workspaces
 
@@ -20,6 +21,7 @@ class Trial:
     workspaces: Workspaces
     checker: Checker
 
+    @outlasts_nodes
     async def faults(self, commit: str) -> list[str]:
         """Describe each check that counts against `commit` or, if none does, each proof that fails on it."""
         red_checks = [each.detail or "" for each in await self._checks(commit) if not each.passed]
@@ -72,6 +74,7 @@ class Trial:
             if command not in overruled
         ]
 
+    @outlasts_nodes
     async def binding_checks(self) -> list[str]:
         """The landed tasks' own checks and the stored proofs, less those that a later task has overruled."""
         state = self.ledger.state

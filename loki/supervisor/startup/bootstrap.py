@@ -54,6 +54,8 @@ class Opened:
     verbose: bool
     branch: Branch
     workspaces: Workspaces
+    local_workspaces: LocalWorkspaces
+    """Where the user can work. They are the same, unless the run is on a cluster."""
     shell: Shell
     """For the user's own tools, such as `git push`, which run in the checkout."""
     lock: BinaryIO
@@ -79,7 +81,7 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
     repo = repo_of(earlier.state) if earlier else Repo(launch.root, launch.git_dir)
     config = await offload(RunConfig.of, launch, earlier, repo)
     settings = config.settings
-    machine, (provider, notices) = await asyncio.gather(
+    machine, (provider, notices, cluster) = await asyncio.gather(
         offload(Machine, files.id, repo, settings, process.children, private(process.temp)),
         preflight.verify(launch, config, sessions, repo, process.children, process.temp),
     )
@@ -112,12 +114,19 @@ async def bootstrap(launch: Launch, process: Process, held_open: ExitStack) -> O
 
     ledger, after_event, all_notices = await offload(begin)
     starting.close()
+    local = LocalWorkspaces(pool, machine, ledger.apply)
+    workspaces: Workspaces = local
+    if cluster:
+        from loki.cluster.workspaces import ClusterWorkspaces  # a local run loads nothing of it
+
+        workspaces = ClusterWorkspaces(cluster, ledger, branch, settings, local)
     return Opened(
         ledger=ledger,
         settings=settings,
         verbose=launch.options.verbose,
         branch=branch,
-        workspaces=LocalWorkspaces(pool, machine, ledger.apply),
+        workspaces=workspaces,
+        local_workspaces=local,
         shell=machine.shell,
         lock=held,
         notices=[ledger.secrets.conceal(notice) for notice in all_notices],

@@ -1,7 +1,9 @@
 """What must hold before a session begins or goes on. Nothing is written until all of it does."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.status import Provider, SessionStatus
@@ -9,6 +11,7 @@ from loki.contract.text import some
 from loki.core.launch import Launch
 from loki.core.state import Source, Target
 from loki.health import delivery, tools
+from loki.health.agents import probe
 from loki.repository import bases
 from loki.repository.repo import Repo
 from loki.sandbox.tree import ProcessTree
@@ -19,22 +22,48 @@ from loki.supervisor.startup.provider_choice import choose_providers
 from loki.supervisor.startup.run_config import RunConfig
 from loki.waiting import offload
 
+if TYPE_CHECKING:
+    from loki.cluster.joining import Joined
+
+
+class Verified(NamedTuple):
+    provider: Provider
+    """The main one."""
+    notices: list[str]
+    """What the user should know."""
+    cluster: "Joined | None" = None
+
 
 async def verify(
     launch: Launch, run: RunConfig, sessions: RepoSessions, repo: Repo, processes: ProcessTree, temp: Path
-) -> tuple[Provider, list[str]]:
-    """The main provider, and what the user should know. The providers answer while git is asked."""
+) -> Verified:
+    """The providers answer while git is asked."""
+    address = run.settings.cluster_address
     notices, chosen = await asyncio.gather(
         offload(_inspect, launch, run, sessions, repo),
-        choose_providers(run.settings, run.task_providers, processes, temp, repo.root),
+        _on_a_cluster(address, run, repo, temp) if address else _here(run, repo, processes, temp),
         return_exceptions=True,
     )
     if isinstance(notices, BaseException):  # if both object, this is the one to hear first
         raise notices
     if isinstance(chosen, BaseException):
         raise chosen
-    provider, who_pays = chosen
-    return provider, notices + who_pays
+    return chosen._replace(notices=notices + chosen.notices)
+
+
+async def _here(run: RunConfig, repo: Repo, processes: ProcessTree, temp: Path) -> Verified:
+    here = partial(probe, settings=run.settings, processes=processes, folder=temp, checkout=repo.root)
+    used, who_pays = await choose_providers(run.settings, run.task_providers, here)
+    return Verified(used[0], who_pays)
+
+
+async def _on_a_cluster(address: str, run: RunConfig, repo: Repo, temp: Path) -> Verified:
+    from loki.cluster.joining import Joined  # a local run loads nothing of it
+
+    cluster = await Joined.open(address, run.settings, repo, temp)
+    used, who_pays = await choose_providers(run.settings, run.task_providers, cluster.probe)
+    await cluster.settle_on(used)
+    return Verified(used[0], cluster.notices + who_pays, cluster)
 
 
 def _inspect(launch: Launch, run: RunConfig, sessions: RepoSessions, repo: Repo) -> list[str]:

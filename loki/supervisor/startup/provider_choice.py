@@ -1,30 +1,32 @@
 """Which providers a run uses, and who pays for each."""
 
 import asyncio
-from pathlib import Path
+from collections.abc import Awaitable, Callable
 
 from loki import providers
 from loki.contract.errors import ErrorCode, LokiError, invalid
 from loki.contract.replies import ProviderHealth
 from loki.contract.settings import Settings
 from loki.contract.status import Provider
-from loki.health.agents import candidates, probe
-from loki.sandbox.tree import ProcessTree
+from loki.health.agents import candidates
 
 
 async def choose_providers(
-    settings: Settings, named: set[Provider], processes: ProcessTree, folder: Path, checkout: Path
-) -> tuple[Provider, list[str]]:
-    """The main provider, and lines on who pays and what is off. An unready fallback leaves the settings."""
+    settings: Settings, named: set[Provider], probe: Callable[[Provider], Awaitable[ProviderHealth]]
+) -> tuple[list[Provider], list[str]]:
+    """The providers in use, the main one first, and lines on who pays and what is off.
+
+    An unready fallback leaves the settings.
+    """
     reviewer = settings.reviewer if settings.review else None
     needed = sorted({*named, *filter(None, [settings.provider, reviewer])})
-    probes = [probe(each, settings, processes, folder, checkout) for each in sorted({*needed, *settings.fallback})]
+    probes = [probe(each) for each in sorted({*needed, *settings.fallback})]
     found = {each.provider: each for each in await asyncio.gather(*probes)}
 
     async def first_ready() -> Provider:
         for candidate in candidates(settings):
             if candidate not in found:
-                found[candidate] = await probe(candidate, settings, processes, folder, checkout)
+                found[candidate] = await probe(candidate)
             if found[candidate].ready:
                 return candidate
         raise _none_ready([found[each] for each in candidates(settings)])
@@ -39,7 +41,7 @@ async def choose_providers(
     lines = []
     for provider in used:
         lines += [_who_pays(found[provider]), *found[provider].notices]
-    return main, [
+    return used, [
         *lines,
         *_uncounted(used, settings),
         *(f"The fallback {each.provider} is left out. {each.problem} {each.fix}" for each in unready),

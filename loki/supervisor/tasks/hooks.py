@@ -67,7 +67,7 @@ class Hooks:
         return result, await offload(with_own_files, self._branch, rewritten, work.commit, hook)
 
     async def _execute(self, hook: Hook, workspace: Workspace, staged: Work, task_id: str) -> CommandResult:
-        async with self._checker.slots.take():
+        async with self._checker.slots(workspace).take():
             await self._checker.prepare(workspace, staged.commit, task_id)
             await workspace.stage(staged.base)
             return await self._checker.execute(workspace, hook.command, task_id)

@@ -65,7 +65,8 @@ class Pipeline:
         edited = self._workspace.edited_by_hand(self._ref)
         restored = await offload(restore, self._ledger.state, self._branch, self._id, edited)
         self._work = restored.work
-        self._ledger.apply(commands.WorkRestored(self._id, self._workspace.name, restored.inherited, restored.turn))
+        place = self._workspace
+        self._ledger.apply(commands.WorkRestored(self._id, place.name, restored.inherited, restored.turn, place.node))
         while isinstance(self._task.state, Running):
             self._ledger.apply(commands.AttemptBegan(self._id))
             if work := self._finished_work():

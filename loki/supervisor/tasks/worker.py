@@ -1,8 +1,10 @@
 """Gives a task a workspace and runs its pipeline. Whatever goes wrong inside one task stays that task's."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from loki.core.commands.tasks import TaskBroke, WorkPutAway
+from loki.core.commands.session import Activity
+from loki.core.commands.tasks import TaskBroke, TaskDisplaced, WorkPutAway
 from loki.core.task import Held, Running
 from loki.repository.branch import Branch
 from loki.store.failures import as_user_error, is_shortage
@@ -13,7 +15,7 @@ from loki.supervisor.halt import Halt
 from loki.supervisor.tasks.hooks import Hooks
 from loki.supervisor.tasks.pipeline import Pipeline
 from loki.supervisor.tasks.train import Train
-from loki.workspace.base import Workspace, Workspaces
+from loki.workspace.base import Claim, NodeLost, NowhereToRun, Workspace, Workspaces
 
 
 @dataclass
@@ -29,18 +31,31 @@ class Worker:
     async def work_on(self, task_id: str) -> None:
         """Returns once the task no longer runs. It raises only what ends the whole session."""
         state = self.ledger.state
-        wish = state.tasks[task_id].progress.workspace
+        progress = state.tasks[task_id].progress
+        ref = self.branch.work_ref(task_id)
+        claim = Claim(progress.workspace, ref, progress.node, partial(self._wait_for_room, task_id))
         try:
-            async with self.workspaces.borrow(state.tip, wish, self.branch.work_ref(task_id)) as workspace:
+            async with self.workspaces.borrow(state.tip, claim) as workspace:
                 await self._run_pipeline(task_id, workspace)
-        except Halt:
+        except (Halt, NowhereToRun):
             raise
+        except NodeLost as lost:
+            if self._is_running(task_id):
+                self.ledger.apply(TaskDisplaced(task_id, str(lost)))
         except Exception as error:
             if is_shortage(error):
                 raise
             shown = as_user_error(error)
-            if isinstance(self.ledger.state.tasks[task_id].state, Running):
+            if self._is_running(task_id):
                 self.ledger.apply(TaskBroke(task_id, f"{shown.cause} {shown.next_step}"))
+
+    def _is_running(self, task_id: str) -> bool:
+        return isinstance(self.ledger.state.tasks[task_id].state, Running)
+
+    def _wait_for_room(self, task_id: str) -> None:
+        """Its agent's place is free meanwhile: the tasks that have the room may need one to finish."""
+        self.train.leave(task_id)
+        self.ledger.apply(Activity(task_id, "waiting for a seat on the cluster"))
 
     async def _run_pipeline(self, task_id: str, workspace: Workspace) -> None:
         interrupted = True

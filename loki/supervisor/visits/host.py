@@ -18,8 +18,8 @@ from loki.store.home import SessionFiles
 from loki.store.ledger import Ledger
 from loki.supervisor.checks.checker import Checker
 from loki.waiting import cancel
-from loki.workspace.base import Caller, Workspace, Workspaces
-from loki.workspace.local import LocalWorkspace
+from loki.workspace.base import Caller, Claim, Workspace
+from loki.workspace.local_workspaces import LocalWorkspaces
 
 _POLL_SECONDS = 0.05
 _OUTPUT_CHARS = 1500
@@ -33,7 +33,7 @@ class Host:
     """Where the visitors' locks are. An errand's ledger is a copy, which lies elsewhere."""
     ledger: Ledger
     branch: Branch
-    workspaces: Workspaces
+    workspaces: LocalWorkspaces
     checker: Checker
 
     async def lend_task(self, task_id: str, attach: bool, welcome: Welcome) -> VisitEnded:
@@ -41,8 +41,7 @@ class Host:
         progress = self.ledger.state.tasks[task_id].progress
         ref = self.branch.work_ref(task_id)
         tip = self.ledger.state.tip
-        async with self.workspaces.borrow(tip, progress.workspace, ref) as borrowed:
-            workspace = _local(borrowed)
+        async with self.workspaces.borrow(tip, Claim(progress.workspace, ref)) as workspace:
 
             async def prepare() -> Room:
                 work = self.branch.saved.get(ref)
@@ -63,8 +62,7 @@ class Host:
 
     async def lend_copy(self, number: int, commit: str, welcome: Welcome) -> str | None:
         """Lend a copy of a commit. Return where the user's edits were saved, if they made any."""
-        async with self.workspaces.borrow(commit, f"copy-{number}") as borrowed:
-            workspace = _local(borrowed)
+        async with self.workspaces.borrow(commit, Claim(f"copy-{number}")) as workspace:
 
             async def prepare() -> Room:
                 notices = await self._set_up(workspace, commit)
@@ -85,12 +83,6 @@ class Host:
         if result and not result.passed:
             return [f"Setup {result.verdict}.\n{clip(result.output, _OUTPUT_CHARS)}"]
         return []
-
-
-def _local(workspace: Workspace) -> LocalWorkspace:
-    if not isinstance(workspace, LocalWorkspace):
-        raise conflict("This run keeps its files on other machines.", "Run `loki stop` first.")
-    return workspace
 
 
 async def _receive(visitors_lock: Path, preparation: Awaitable[Room], welcome: Welcome) -> bool:
