@@ -7,7 +7,7 @@ import platform
 from pathlib import Path
 
 import loki
-from tests.bench import commands, lists, race, scale, tokens, work
+from tests.bench import cluster, commands, lists, race, scale, tokens, work
 
 PARTS = {
     race: ("mixed", "chains", "skewed", "instant", "large"),
@@ -16,6 +16,7 @@ PARTS = {
     scale: ("train", "many", "crowd", "reactions", "rest"),
     work: ("changelog", "line", "project", "ending"),
     commands: ("commands",),
+    cluster: ("cluster",),
 }
 
 
