@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from loki.cli import extras
+from loki.health import extras
 
 
 def mcp(

@@ -6,10 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
-from loki.cli import extras, output
+from loki.cli import output
 from loki.cli.options import Json
 from loki.contract.errors import Exit
 from loki.contract.replies import ServeResponse
+from loki.health import extras
 
 
 def serve(

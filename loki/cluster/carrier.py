@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from loki.contract.text import duration, one_line
+from loki.health import extras
 from loki.workspace.base import NowhereToRun
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -45,9 +46,7 @@ class Carrier:
     async def join(cls, address: str, lease: float, temp: Path) -> "Carrier":
         """Raises `NowhereToRun`, with the fix, if the cluster cannot be used. `temp` is a private folder."""
         if not find_spec("ray"):
-            raise NowhereToRun(
-                "`--cluster` needs Ray.", "Install Loki with its extra `cluster`, here and on each node."
-            )
+            raise NowhereToRun("A cluster needs the extra `cluster`.", extras.advice("cluster"))
         await _require_an_answer(address)
         socket = temp / "ray"
         driver = await asyncio.create_subprocess_exec(

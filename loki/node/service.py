@@ -88,7 +88,7 @@ class Service:
 
     async def lend(self, loan: int, use: Use, commit: str, wish: str | None, ref: str | None) -> str:
         """Return the workspace's name."""
-        lent = getattr(self._workspaces, use)(commit) if not wish else self._workspaces.borrow(commit, Claim(wish))
+        lent = self._workspaces.borrow(commit, Claim(wish)) if ref else getattr(self._workspaces, use)(commit)
         self._borrowed[loan] = AsyncExitStack()
         workspace = await self._borrowed[loan].enter_async_context(lent)
         assert isinstance(workspace, LocalWorkspace)

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from loki import LokiError
-from loki.cli import extras
+from loki.health import extras
 
 GIT = {"url": "https://example.com/loki.git", "vcs_info": {"vcs": "git", "commit_id": "abc123"}}
 

@@ -70,7 +70,13 @@ def use_serve(project):
         assert len(server.get("/api/sessions")) == 1
 
 
-USES = {"mcp": use_mcp, "serve": use_serve}
+def use_cluster(project):
+    """Ray is only loaded. It may start in none but a network namespace."""
+    python = Path(project.program[0]).resolve().with_name("python")
+    subprocess.run([python, "-P", "-c", "import loki.cluster.driver, loki.node.service"], env=project.env, check=True)
+
+
+USES = {"cluster": use_cluster, "mcp": use_mcp, "serve": use_serve}
 
 
 @pytest.mark.parametrize("extra", USES)
@@ -86,6 +92,7 @@ def test_a_plain_install_runs_the_demo_and_its_hint_adds_an_extra(project, sourc
     project.root = project.folder / "built"
     demo = project.loki("demo", str(project.root), cwd=project.folder)
     assert demo.returncode == 0, demo.stdout + demo.stderr
+    assert "needs the extra `cluster`" in project.loki("health", "--cluster", "127.0.0.1:9").stderr
     refused = project.loki("serve")
     assert refused.returncode == 2
     run(project, *shlex.split(re.search("Add it with `(.*)`", refused.stderr)[1]))

@@ -78,7 +78,7 @@ class MessageHooks:
     async def _execute(self, hook: Hook, message: str, workspace: Workspace, work: Work, task_id: str) -> CommandResult:
         staged = await offload(with_own_files, self._branch, work, self._base, hook)
         script = _SCRIPT.format(message=shlex.quote(message), command=hook.command)
-        async with self._checker.slots.take():
+        async with self._checker.slots(workspace).take():
             await self._checker.prepare(workspace, staged.commit, task_id)
             await workspace.stage(staged.base)
             self._ledger.apply(Activity(task_id, "checking its commit message", is_step=True))

@@ -1,4 +1,4 @@
-"""Commands that need one of the package's optional extras."""
+"""What needs one of the package's optional extras, and how to get that."""
 
 import json
 import sys
@@ -16,8 +16,11 @@ def require(extra: str, *modules: str) -> None:
     """Refuse the command that is named like `extra`, and say how to install it, if one of its modules is missing."""
     if all(find_spec(module) for module in modules):
         return
-    install = command_line(*_installer(), _requirement(extra))
-    raise invalid(f"`loki {extra}` needs the extra `{extra}`.", f"Add it with `{install}`.")
+    raise invalid(f"`loki {extra}` needs the extra `{extra}`.", advice(extra))
+
+
+def advice(extra: str) -> str:
+    return f"Add it with `{command_line(*_installer(), _requirement(extra))}`."
 
 
 def _installer() -> list[str]:
