@@ -14,7 +14,7 @@ from loki.contract.http import STATUSES, EventFilter, SessionView
 from loki.contract.operations import OPERATIONS
 
 NOT_OVER_HTTP = {"edit_plan", "plan_text", "attach", "shell", "in_play", "changes", "plan", "init", "watch", "patch"}
-NOT_IN_REQUESTS = {"sandbox", "on_event", "spec", "check", "everywhere"}
+NOT_IN_REQUESTS = {"sandbox", "on_event", "spec", "check", "everywhere", "cluster"}
 
 
 @pytest.mark.parametrize("operation", [each for each in OPERATIONS if each.name != "view"], ids=lambda each: each.name)
