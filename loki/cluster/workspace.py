@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 from loki.cluster.furnishing import Furnisher
 from loki.cluster.node import Node
 from loki.node.service import Service
-from loki.providers.base import Listener, Result, Steer
+from loki.providers.base import FailureKind, Listener, Result, Steer
 from loki.repository.branch import Work
 from loki.sandbox import refusals
 from loki.spec.detect import Commands
@@ -79,10 +79,14 @@ class RemoteWorkspace:
         node.listeners[self._loan] = listener
         steering = asyncio.create_task(pass_on_notes())
         try:
-            return await node.call(Service.take_turn, self._loan, turn, request)
+            result = await node.call(Service.take_turn, self._loan, turn, request)
         finally:
             del node.listeners[self._loan]
             await cancel(steering)
+        failure = result.failure
+        if failure and failure.kind is FailureKind.UNAVAILABLE:  # the login to mend is that node's
+            return replace(result, failure=replace(failure, message=f"On node {node.name}: {failure.message}"))
+        return result
 
     async def snapshot(self, conflicted: tuple[str, ...]) -> Snapshot:
         snapshot = await undisturbed(self._call(LocalWorkspace.snapshot, conflicted))

@@ -2,6 +2,8 @@
 
 import json
 import re
+from importlib.util import find_spec
+from pathlib import Path
 
 import psutil
 import pytest
@@ -241,3 +243,17 @@ def test_a_wrong_or_missing_token_is_refused_with_the_fix(project, cluster, toke
     assert "~/.ray/auth_token" in done.stderr
     with pytest.raises(LokiError, match="no session"):
         project.client.status()
+
+
+def test_another_version_of_ray_is_refused_with_the_fix(project, cluster):
+    installed = Path(find_spec("ray").origin).parent
+    other = project.folder / "other/ray"
+    other.mkdir(parents=True)
+    for entry in installed.iterdir():
+        if entry.name not in ("_version.py", "__pycache__"):
+            (other / entry.name).symlink_to(entry)
+    (other / "_version.py").write_text((installed / "_version.py").read_text() + 'version = "2.999.0"\n')
+    project.setenv(PYTHONPATH=str(other.parent))
+    done = project.loki("start", project.task_file(["a"]), "--cluster", ADDRESS)
+    assert (done.returncode, done.stdout) == (4, "")
+    assert "2.999.0" in done.stderr and "Install the cluster's versions" in " ".join(done.stderr.split())
