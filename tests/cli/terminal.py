@@ -25,6 +25,9 @@ class _Screen(pyte.Screen):
 
 
 class Terminal:
+    patience = 30
+    """The seconds for which a test waits for something to show."""
+
     def __init__(self, project, *args, size=(80, 24), program=(sys.executable, "-m", "loki"), **env):
         self.screen = _Screen(*size)
         self._stream, self.raw = pyte.ByteStream(self.screen), b""
@@ -83,7 +86,7 @@ class Terminal:
         return paired and not self.screen.cursor.hidden and termios.tcgetattr(self._theirs) == self._modes
 
     def read_until(self, condition):
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + self.patience
         while True:
             met = condition()
             if self._read(0 if met else 0.02):

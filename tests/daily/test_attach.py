@@ -11,7 +11,7 @@ from tests.cli.terminal import Terminal
 from tests.kit.clis import PINS
 from tests.kit.standin import StandIn, say, shell
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 ASKED = "please add the walrus"
 CONVERSATION = "Task a:"
@@ -94,9 +94,10 @@ def test_the_user_takes_over_a_conversation_and_the_work_lands(project, provider
         assert at_work.wait(60)
         time.sleep(1)  # the CLIs save a conversation a moment after they have sent it
         with Terminal(project, "attach", "a", size=(120, 60), HTTPS_PROXY=model.url, NO_PROXY="127.0.0.1") as terminal:
+            terminal.patience = 120  # Gemini CLI is slow to start on a busy machine
             terminal.shows(manner.asks_for_trust)
             press(terminal, *manner.trust)
-            terminal.shows(manner.is_ready)
+            terminal.shows(manner.is_ready, CONVERSATION)  # Gemini CLI drops what is typed before that has loaded
             press(terminal, ASKED, ENTER)
             terminal.read_until(lambda: DONE in terminal.text or manner.asks_to_run in terminal.text)
             if DONE not in terminal.text:
