@@ -10,7 +10,7 @@ from loki.contract.status import SessionStatus
 from loki.core import report as account
 from loki.core.task import Landed
 from loki.repository.changes import Changes
-from loki.sessions.reading import branch_of, read
+from loki.sessions.reading import branch_of, is_in_checkout, read
 from loki.store.home import SessionFiles
 
 
@@ -19,7 +19,7 @@ def report(files: SessionFiles) -> Report:
     is_merged = False
     if state.status is SessionStatus.COMPLETED:
         with suppress(LokiError):  # the repository, or the session's commits, may be gone
-            is_merged = branch_of(state).is_merged(state.tip, state.base, "HEAD")
+            is_merged = is_in_checkout(state)
     return account.build(state, now(), is_merged)
 
 

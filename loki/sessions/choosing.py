@@ -13,7 +13,7 @@ from loki.contract.text import some
 from loki.core import public, reviewing
 from loki.core.life import Ended
 from loki.core.state import State
-from loki.sessions.reading import branch_of, read
+from loki.sessions.reading import is_in_checkout, read
 from loki.store import lock
 from loki.store.home import RepoSessions, SessionFiles
 
@@ -113,8 +113,5 @@ def _ended_before(state: State, moment: float) -> bool:
 def _is_merged(files: SessionFiles) -> bool:
     with suppress(LokiError):
         state = read(files)
-        if state.status is SessionStatus.COMPLETED:
-            branch = branch_of(state)
-            head = branch.repo.head()
-            return bool(head and branch.is_merged(state.tip, state.base, head))
+        return state.status is SessionStatus.COMPLETED and is_in_checkout(state)
     return False

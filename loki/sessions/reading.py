@@ -38,6 +38,13 @@ def branch_of(state: State) -> Branch:
     return Branch(repo_of(state), state.session.id)
 
 
+def is_in_checkout(state: State) -> bool:
+    """Whether the commit that the user has checked out has all of the session's work."""
+    branch = branch_of(state)
+    head = branch.repo.head()
+    return bool(head and branch.is_merged(state.tip, state.base, head))
+
+
 def branch_deleted(state: State) -> LokiError:
     """To delete a session's branch is to reject its work."""
     branch = state.session.branch
