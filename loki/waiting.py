@@ -3,10 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Signal:
@@ -25,7 +21,7 @@ class Signal:
             await self.wait()
 
 
-async def undisturbed(work: Awaitable[T]) -> T:
+async def undisturbed[T](work: Awaitable[T]) -> T:
     """Let `work` finish even if the caller is cancelled meanwhile; the cancellation follows it."""
     task = asyncio.ensure_future(work)
     cancelled = None
@@ -41,12 +37,12 @@ async def undisturbed(work: Awaitable[T]) -> T:
     return task.result()
 
 
-async def offload(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def offload[**P, T](call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run git work in a thread. It is never left half done: a cancellation waits for it."""
     return await undisturbed(asyncio.get_running_loop().run_in_executor(None, partial(call, *args, **kwargs)))
 
 
-async def cancel(*tasks: "asyncio.Future[T]") -> None:
+async def cancel[T](*tasks: asyncio.Future[T]) -> None:
     """Cancel them and wait until each has cleared up."""
     if unfinished := [task for task in tasks if task.cancel()]:
         await undisturbed(asyncio.gather(*unfinished, return_exceptions=True))

@@ -71,7 +71,7 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
         raise KeyboardInterrupt
 
 
-def _repeat_if_dropped(unraisable: "sys.UnraisableHookArgs") -> None:
+def _repeat_if_dropped(unraisable: sys.UnraisableHookArgs) -> None:
     """Send an interrupt again that landed in a finalizer, where Python drops it. Each import runs a finalizer."""
     if unraisable.exc_type is KeyboardInterrupt and _raised_at:
         threading.Timer(_REPEAT_AFTER_SECONDS, signal.pthread_kill, (threading.get_ident(), signal.SIGTERM)).start()

@@ -89,7 +89,7 @@ def open_conversation(
 
 
 @contextmanager
-def _announced(opening: AbstractContextManager["Visit"]) -> Iterator["Visit"]:
+def _announced(opening: AbstractContextManager[Visit]) -> Iterator[Visit]:
     if asking.has_person():
         output.say("Getting the files ready…", sys.stderr)
     with opening as visit:
@@ -97,13 +97,13 @@ def _announced(opening: AbstractContextManager["Visit"]) -> Iterator["Visit"]:
         yield visit
 
 
-def _where(visit: "Visit") -> str:
+def _where(visit: Visit) -> str:
     if visit.task_id:
         return f"These are the files of {visit.task_id}, which goes on from your edits. `exit` gives them back."
     return f"This is a copy of {visit.commit[:7]}, to try out: no edit here becomes part of the result. `exit` leaves."
 
 
-def _same_folder(client: Client, visit: "Visit") -> Path:
+def _same_folder(client: Client, visit: Visit) -> Path:
     """Return the folder that matches the one in which the command was given, if the files have it."""
     if client.cwd.is_relative_to(client.root):
         folder = visit.path / client.cwd.relative_to(client.root)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -35,8 +35,6 @@ _FITS: dict[type[requests.Steering], choosing.Fits] = {
     requests.EditTaskRequest: choosing.is_unfinished,
 }
 """The sessions that a request can be meant for, where that is not all."""
-
-R = TypeVar("R", bound=Input)
 
 
 class ClientBase:
@@ -86,7 +84,7 @@ class ClientBase:
         return ActionResponse.model_validate(steering.send(files, request_of(kind, **fields)))
 
 
-def request_of(kind: type[R], **fields: Any) -> R:
+def request_of[R: Input](kind: type[R], **fields: Any) -> R:
     try:
         return kind(**fields)
     except ValidationError as error:

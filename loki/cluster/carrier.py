@@ -43,7 +43,7 @@ class Carrier:
         self._socket = socket
 
     @classmethod
-    async def join(cls, address: str, lease: float, temp: Path) -> "Carrier":
+    async def join(cls, address: str, lease: float, temp: Path) -> Carrier:
         """Raises `NowhereToRun`, with the fix, if the cluster cannot be used. `temp` is a private folder."""
         if not find_spec("ray"):
             raise NowhereToRun("A cluster needs the extra `cluster`.", extras.advice("cluster"))
@@ -95,7 +95,7 @@ class Carrier:
         try:
             try:
                 answer = json.loads(await reader.readline())
-            except (ConnectionError, ValueError):
+            except ConnectionError, ValueError:
                 raise self._lost() from None
             yield answer
         finally:

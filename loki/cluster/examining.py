@@ -25,7 +25,7 @@ class Examination:
         self._tools: list[ToolHealth] = []
         self._providers: dict[Provider, ProviderHealth] = {}
 
-    async def begin(self, carrier: Carrier) -> "Examination":
+    async def begin(self, carrier: Carrier) -> Examination:
         """Start Loki on the node, and look at its git and its fence."""
         try:
             self.node = await Node.greet(carrier, self.member)

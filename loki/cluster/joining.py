@@ -30,7 +30,7 @@ class Joined:
     """Those that the run uses, once they are chosen."""
 
     @classmethod
-    async def open(cls, address: str, settings: Settings, repo: Repo, temp: Path) -> "Joined":
+    async def open(cls, address: str, settings: Settings, repo: Repo, temp: Path) -> Joined:
         await offload(copies.require_portable, repo)
         joining = Carrier.join(address, settings.cluster_lease, temp)
         carrier, notices, _ = await asyncio.gather(joining, offload(_unsent, repo, settings), offload(greeting.version))

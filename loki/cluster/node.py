@@ -4,7 +4,7 @@ import asyncio
 import itertools
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, ParamSpec, TypeVar
+from typing import IO
 
 from loki.cluster.carrier import Carrier, Member
 from loki.contract.errors import LokiError
@@ -19,9 +19,6 @@ from loki.repository.branch import Branch, Work
 from loki.repository.packs import Parcel
 from loki.waiting import cancel, offload
 from loki.workspace.base import NodeLost
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _UPLOAD_BYTES = 2**21
 _TO_START_SECONDS = 60
@@ -59,7 +56,7 @@ class Node:
         self._serving = asyncio.create_task(link.serve(self))
 
     @classmethod
-    async def greet(cls, carrier: Carrier, member: Member) -> "Node":
+    async def greet(cls, carrier: Carrier, member: Member) -> Node:
         """Start Loki on a node. Raises `Unfit` unless it is the very same Loki."""
         reader, writer = await carrier.pipe(member.id)
         try:
@@ -76,7 +73,7 @@ class Node:
         self._branch = branch
         self._courier = Courier(self.link, branch.repo.git, base)
 
-    async def call(self, method: Method[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call[**P, T](self, method: Method[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         try:
             return await self.link.call(method, *args, **kwargs)
         except LinkClosed as closed:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from loki.cluster.furnishing import Furnisher
 from loki.cluster.node import Node
@@ -20,8 +20,6 @@ from loki.workspace import lacking
 from loki.workspace.base import Caller, CommandResult, Lack, NodeLost, Recording, Snapshot, TurnRequest
 from loki.workspace.gate.objections import Objection
 from loki.workspace.local import LocalWorkspace
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -140,5 +138,5 @@ class RemoteWorkspace:
     async def _translate(self, text: str) -> str:
         return await self._furnisher.translate(self._node, text)
 
-    async def _call(self, method: Callable[..., Awaitable[T]], *args: Any) -> T:
+    async def _call[T](self, method: Callable[..., Awaitable[T]], *args: Any) -> T:
         return cast(T, await self._node.call(Service.on_loan, self._loan, method.__name__, args))

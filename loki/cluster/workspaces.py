@@ -8,7 +8,7 @@ import asyncio
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from loki.cluster.fleet import Fleet
 from loki.cluster.furnishing import Furnisher
@@ -25,8 +25,6 @@ from loki.store.ledger import Ledger
 from loki.waiting import undisturbed
 from loki.workspace.base import Claim, Deployment, NodeLost, Workspace, Workspaces
 from loki.workspace.local_workspaces import LocalWorkspaces
-
-T = TypeVar("T")
 
 
 class ClusterWorkspaces:
@@ -97,7 +95,7 @@ class ClusterWorkspaces:
     async def use(self) -> list[ProcessUse]:
         return [use for each in await self._on_all(Workspaces.use) for use in each]
 
-    async def _on_all(self, method: Callable[[Workspaces], Awaitable[T]]) -> list[T]:
+    async def _on_all[T](self, method: Callable[[Workspaces], Awaitable[T]]) -> list[T]:
         """Call a method here, and on each node that is not lost."""
         on_nodes = [_on(node, method) for node in self._fleet.ready.values()]
         results = await asyncio.gather(getattr(self._local, method.__name__)(), *on_nodes)
@@ -127,7 +125,7 @@ class ClusterWorkspaces:
                 await undisturbed(node.call(Service.take_back, loan))
 
 
-async def _on(node: Node, method: Callable[..., Awaitable[T]], *args: Any) -> T | None:
+async def _on[T](node: Node, method: Callable[..., Awaitable[T]], *args: Any) -> T | None:
     """Call a method of a node's `Workspaces`. None if the node is lost."""
     with suppress(NodeLost):
         return cast(T, await node.call(Service.on_all, method.__name__, args))

@@ -42,13 +42,13 @@ class Usage(Value):
     def tokens(self) -> int:
         return self.input_tokens + self.cached_tokens + self.output_tokens
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         return self._with(other, 1)
 
-    def __sub__(self, other: "Usage") -> "Usage":
+    def __sub__(self, other: Usage) -> Usage:
         return self._with(other, -1)
 
-    def _with(self, other: "Usage", sign: int) -> "Usage":
+    def _with(self, other: Usage, sign: int) -> Usage:
         cost = self.cost_usd
         if other.cost_usd is not None:
             cost = round((cost or 0) + sign * other.cost_usd, 8)

@@ -10,7 +10,7 @@ class Provider(StrEnum):
     CUSTOM = "custom"
 
     @classmethod
-    def _missing_(cls, value: object) -> "Provider | None":
+    def _missing_(cls, value: object) -> Provider | None:
         """A provider may be written in any letter case."""
         return next((provider for provider in cls if provider == str(value).strip().lower()), None)
 

@@ -113,7 +113,7 @@ class Progress:
     def is_finished_with(self, tree: str) -> bool:
         return isinstance(self.step, ReadyToLand) and self.step.tree == tree
 
-    def unbriefed(self) -> "Progress":
+    def unbriefed(self) -> Progress:
         """The task has been reworded, so its agent must hear it anew and its work is not finished."""
         conversation = replace(self.conversation, briefed=False)
         return replace(self, step=self.turn, conversation=conversation, joined_to=None)

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from loki.contract.settings import Settings
 from loki.contract.status import Provider, Role
 from loki.core import names
 from loki.core.answers import Order, Plan, ProjectCommands, Review
 
-A = TypeVar("A", covariant=True)
-
 
 @dataclass(frozen=True)
-class RoleSpec(Generic[A]):
+class RoleSpec[A]:
     role: Role
     """What the agent finds in `LOKI_ROLE`."""
     name: str

@@ -141,7 +141,7 @@ class Planning:
     """What the planner has learned of the repository, for every agent."""
     common: CommonFiles = CommonFiles()
 
-    def with_findings(self, map: str | None, common_files: Sequence[str], tip: str) -> "Planning":
+    def with_findings(self, map: str | None, common_files: Sequence[str], tip: str) -> Planning:
         """An answer with no map keeps the last one. The common files are those of the tasks at hand."""
         paths = tuple(dict.fromkeys(path.removeprefix("./") for path in common_files))[:_MOST_COMMON_FILES]
         return replace(self, map=clip((map or "").strip(), _MAP_CHARS) or self.map, common=CommonFiles(tip, paths))

@@ -251,7 +251,7 @@ class TaskRecord:
         """The task whose agent is still to do this one."""
         return self.progress.joined_to if isinstance(self.state, Waiting | Queued | Blocked) else None
 
-    def joined(self, task_id: str | None) -> "TaskRecord":
+    def joined(self, task_id: str | None) -> TaskRecord:
         return replace(self, progress=replace(self.progress, joined_to=task_id))
 
     @property

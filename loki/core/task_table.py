@@ -37,7 +37,7 @@ class TaskTable:
     def __repr__(self) -> str:
         return f"TaskTable({list(self)})"
 
-    def put(self, *tasks: TaskRecord) -> "TaskTable":
+    def put(self, *tasks: TaskRecord) -> TaskTable:
         """This table with those tasks added or replaced. The ranking is kept if the graph is the same."""
         table = TaskTable()
         table._tasks = self._tasks | {task.id: task for task in tasks}

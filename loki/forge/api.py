@@ -36,7 +36,7 @@ class Answer(NamedTuple):
     body: str
 
 
-def run_gh(folder: Path, *arguments: str, stdin: str = "") -> "subprocess.CompletedProcess[str]":
+def run_gh(folder: Path, *arguments: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
     """Run `gh` with no prompt and no colour."""
     if not shutil.which("gh"):
         raise invalid("This needs the GitHub CLI, and `gh` was not found.", "Install it and run `gh auth login`.")

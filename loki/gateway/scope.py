@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import TypeVar
 
 from loki.contract.base import Input
 from loki.contract.errors import ErrorCode, LokiError, invalid
@@ -16,8 +15,6 @@ from loki.spec import documents, parts, pictures, source
 from loki.spec.rows import as_list
 from loki.store.home import SessionFiles
 
-Params = TypeVar("Params", bound=Input)
-
 
 class Scope:
     """The repository around a folder."""
@@ -27,7 +24,7 @@ class Scope:
         self.root = repo.root
         self.sessions = sessions_of(repo)
 
-    def confine(self, params: Params) -> Params:
+    def confine[Params: Input](self, params: Params) -> Params:
         """Refuse parameters that reach outside the repository, and return them with the session's whole id.
 
         The rules go by the names of the fields, so they hold for every operation that has such a field.
@@ -102,7 +99,7 @@ def _spec_named_by(path: Path) -> list[str]:
         text, _ = pictures.take_out(source.decode(parts.read_bytes(path)))
         source.require_short(len(text))
         document = documents.load(source.unfenced(text), path.suffix.lower())
-    except (source.Fault, RecursionError):
+    except source.Fault, RecursionError:
         return []  # the reader of specs will say what is wrong with it
     if not document or not isinstance(document.value, dict):
         return []

@@ -4,13 +4,10 @@ import asyncio
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from threading import Thread
-from typing import Any, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from typing import Any
 
 
-def in_thread(call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[T]":
+def in_thread[**P, T](call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
     """Run a call in a daemon thread of its own.
 
     `asyncio.to_thread` does not serve: calls that wait for an agent would fill its pool, and keep the process alive.
@@ -35,7 +32,7 @@ class SharedCalls:
     def __init__(self) -> None:
         self._latest: dict[Hashable, asyncio.Future[Any]] = {}
 
-    async def run(self, key: Hashable, call: Callable[[], T]) -> T:
+    async def run[T](self, key: Hashable, call: Callable[[], T]) -> T:
         # Awaiting a finished future does not yield, so a caller that asks in a loop would starve the event loop.
         if key not in self._latest or self._latest[key].done():
             self._latest[key] = in_thread(call)

@@ -66,8 +66,7 @@ class Home:
 
     def extract(self, upload: str, folder: Path) -> None:
         with tarfile.open(self._upload(upload)) as archive:
-            archive.extraction_filter = lambda member, _: member  # the supervisor has made it, links and all
-            archive.extractall(folder)
+            archive.extractall(folder, filter="fully_trusted")  # the supervisor has made it, links and all
         self._upload(upload).unlink()
 
     def remove(self) -> None:

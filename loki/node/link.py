@@ -9,16 +9,14 @@ import itertools
 import pickle
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, NamedTuple, cast
 
 from loki.contract.errors import ErrorCode, LokiError
 from loki.contract.text import duration
 from loki.store.failures import as_user_error, is_shortage
 from loki.waiting import cancel, undisturbed
 
-P = ParamSpec("P")
-T = TypeVar("T")
-Method = Callable[Concatenate[Any, P], Awaitable[T]]
+type Method[**P, T] = Callable[Concatenate[Any, P], Awaitable[T]]
 
 BEATS_PER_LEASE = 6
 _LENGTH_BYTES = 8
@@ -71,7 +69,7 @@ class Link:
             await cancel(*chores)
             await cancel(*self._serving.values())
 
-    async def call(self, method: Method[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call[**P, T](self, method: Method[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Call a method of the other end's service. A cancellation waits until that has cleared up."""
         number = next(self._numbers)
         replied = self._awaited[number] = asyncio.Future()
@@ -92,7 +90,7 @@ class Link:
             raise LokiError(*reply.error)
         return cast(T, reply.value)
 
-    def tell(self, method: Method[P, None], /, *args: P.args, **kwargs: P.kwargs) -> None:
+    def tell[**P](self, method: Method[P, None], /, *args: P.args, **kwargs: P.kwargs) -> None:
         """Call without waiting. The other end is done with it before it reads anything later."""
         self._send(_Call(None, method.__name__, args, kwargs))
 
@@ -156,7 +154,7 @@ class Link:
             case _Farewell(reason):
                 raise LinkClosed(reason)
 
-    def _reply(self, number: int, done: "asyncio.Task[object]") -> None:
+    def _reply(self, number: int, done: asyncio.Task[object]) -> None:
         del self._serving[number]
         if done.cancelled():
             self._send(_Reply(number))

@@ -4,7 +4,7 @@ import subprocess
 import sys
 import threading
 
-_spare: list["subprocess.Popen[bytes]"] = []
+_spare: list[subprocess.Popen[bytes]] = []
 
 
 def warm_up() -> None:
@@ -12,11 +12,11 @@ def warm_up() -> None:
     _spare.append(_start())
 
 
-def take() -> "subprocess.Popen[bytes]":
+def take() -> subprocess.Popen[bytes]:
     return _spare.pop() if _spare else _start()
 
 
-def _start() -> "subprocess.Popen[bytes]":
+def _start() -> subprocess.Popen[bytes]:
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "loki.supervisor"],  # -P: no module of the user's project is imported
         stdin=subprocess.PIPE,

@@ -176,7 +176,7 @@ def _hand_over(launch: Launch) -> StartSessionResponse:
         return StartSessionResponse.model_validate(next(replies))
 
 
-def replies_to(launch: Launch) -> Generator[Any, None, None]:
+def replies_to(launch: Launch) -> Generator[Any]:
     """Give a new supervisor its order, and yield each of its answers."""
     process = spawn.take()
     assert process.stdin and process.stdout and process.stderr

@@ -29,7 +29,7 @@ def priced(model: str, tokens: Usage, cache_writes: int = 0) -> Usage:
     )
     try:
         cost = float(genai_prices.calc_price(counts, model).total_price)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return tokens.model_copy(update={"unpriced_tokens": tokens.tokens})
     return tokens.model_copy(update={"cost_usd": cost, "estimated_usd": cost})
 

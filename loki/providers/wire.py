@@ -5,20 +5,19 @@ import re
 from collections.abc import AsyncIterator, Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from loki.contract.base import now
 from loki.contract.settings import seconds
 from loki.sandbox.child import Child
 
-T = TypeVar("T")
 Json = dict[str, Any]
 
 
 def parse(text: str) -> Json | None:
     try:
         value = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return value if isinstance(value, dict) else None
 
@@ -37,7 +36,7 @@ def send(child: Child, message: Json) -> None:
     child.send(json.dumps(message) + "\n")
 
 
-def pick(kind: type[T], value: object, *keys: str) -> T:
+def pick[T](kind: type[T], value: object, *keys: str) -> T:
     """What lies under `keys`, or an empty `kind` if it is missing or of another type."""
     value = _under(value, keys)
     return value if isinstance(value, kind) else kind()

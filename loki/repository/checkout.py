@@ -108,7 +108,7 @@ class Checkout:
     def _settle(self) -> str | None:
         try:
             journal = _Journal.model_validate_json(self._journal.read_bytes())
-        except (FileNotFoundError, ValidationError):
+        except FileNotFoundError, ValidationError:
             return None
         self._clear_locks(journal)
         is_unfinished = self._repo.head() == journal.head
@@ -127,7 +127,7 @@ class Checkout:
             return conflict(f"Nothing was merged: {said}", "Put that right and try again.")
         try:
             self._settle()
-        except (GitError, OSError):
+        except GitError, OSError:
             cause = f"The merge failed half way, and could not be taken back yet: {said}"
             return LokiError(ErrorCode.OPERATION_FAILED, cause, "Put that right. `loki merge` then clears it up.")
         return conflict(

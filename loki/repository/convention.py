@@ -37,7 +37,7 @@ class Convention:
     template: str | None = None
 
     @classmethod
-    def of(cls, git: Git, base: str, template: str | None) -> "Convention":
+    def of(cls, git: Git, base: str, template: str | None) -> Convention:
         subjects = git.paths("log", "-z", "--no-merges", f"-{_COMMITS_READ}", "--format=%s", base, "--")
         typed = [match[3] for match in map(_CONVENTIONAL.fullmatch, subjects) if match]
         if _has_commitlint(git, base):

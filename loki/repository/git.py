@@ -111,7 +111,7 @@ class Git:
                 return GitResult(_TIMED_OUT, "", "it did not answer in time")
         return GitResult(process.returncode, os.fsdecode(stdout), os.fsdecode(stderr))
 
-    def with_variables(self, env: Mapping[str, str]) -> "Git":
+    def with_variables(self, env: Mapping[str, str]) -> Git:
         other = copy.copy(self)
         other._env = {**self._env, **env}
         return other
@@ -123,7 +123,7 @@ class Git:
             with suppress(ProcessLookupError):
                 os.killpg(self._running.pid, signal.SIGKILL)
 
-    def start(self, *args: str) -> "subprocess.Popen[bytes]":
+    def start(self, *args: str) -> subprocess.Popen[bytes]:
         """Start a command whose output the caller reads as it comes."""
         if not self._program:
             raise LokiError(ErrorCode.VALIDATION_ERROR, "git was not found.", "Install git 2.38 or later.")

@@ -56,6 +56,6 @@ class Exchange:
         self._shared |= dict.fromkeys(parcel.names)
 
 
-def _require_success(process: "subprocess.Popen[bytes]", command: str, complaint: bytes) -> None:
+def _require_success(process: subprocess.Popen[bytes], command: str, complaint: bytes) -> None:
     if process.wait():
         raise GitError(command, os.fsdecode(complaint))

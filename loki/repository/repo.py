@@ -21,7 +21,7 @@ class Repo:
     """The folder that all of its worktrees share."""
 
     @classmethod
-    def find(cls, cwd: Path) -> "Repo":
+    def find(cls, cwd: Path) -> Repo:
         """Return the repository around `cwd`, or the one that `git init` would make there."""
         git = Git(cwd)
         found = git.run("rev-parse", "--show-toplevel", "--git-common-dir")

@@ -39,7 +39,7 @@ class Leak:
         return plain(f"{self.path}, line {self.line}, in commit {self.commit[:7]}")
 
 
-def rules(cache: Path) -> "Rules":
+def rules(cache: Path) -> Rules:
     """Compiling them takes seconds, so they are kept in `cache`, unless the user has named a folder for that."""
     from kingfisher_sdk import Rules  # it is large, and most runs of Loki never scan
 

@@ -124,7 +124,7 @@ class _Walk:
             self.found.stretches.append(reached.commands)
         return bool(reached.commands)
 
-    def _rule(self, makefile: "_Makefile", target: str, folder: str) -> None:
+    def _rule(self, makefile: _Makefile, target: str, folder: str) -> None:
         if target not in makefile.rules or not self._first_visit(makefile.path, target, makefile.rules[target]):
             return
         needs, _, recipe = self._expand(makefile, makefile.rules[target]).partition("\n")
@@ -134,7 +134,7 @@ class _Walk:
         for line in (first_line, *recipe.splitlines()):
             self._stretch(line.lstrip("\t @+-"), folder)
 
-    def _expand(self, makefile: "_Makefile", text: str, inside: tuple[str, ...] = ()) -> str:
+    def _expand(self, makefile: _Makefile, text: str, inside: tuple[str, ...] = ()) -> str:
         def value(reference: re.Match[str]) -> str:
             name = reference[1]
             if name not in makefile.variables or name in inside or len(inside) > 4:
@@ -197,7 +197,7 @@ def _simple_commands(text: str) -> list[str]:
 def _scripts(package: str) -> dict[str, str]:
     try:
         return {name: str(body) for name, body in json.loads(package)["scripts"].items()}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         return {}
 
 

@@ -148,6 +148,6 @@ def _value(loads: Any, text: str, *keys: str) -> object:
         value = loads(text)
         for key in keys:
             value = value[key]
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         return None
     return value

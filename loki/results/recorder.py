@@ -170,6 +170,6 @@ class Recorder:
         try:
             if path.is_file() and path.stat().st_size <= _LARGEST_SCRIPT:
                 return path.read_text(encoding="utf-8-sig", errors="replace")
-        except (OSError, ValueError):
+        except OSError, ValueError:
             pass
         return ""

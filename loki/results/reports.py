@@ -20,7 +20,7 @@ def read_junit(path: Path, tally: Tally) -> None:
             elif is_report and event == "end" and element.tag == "testcase":
                 tally.add(_junit_status(element), element.get("classname", ""), element.get("name", ""))
                 element.clear()
-    except (OSError, ParseError, LookupError, ValueError):  # the last two: an encoding that expat lacks
+    except OSError, ParseError, LookupError, ValueError:  # the last two: an encoding that expat lacks
         if is_report:
             tally.broke_off = True
 
@@ -50,5 +50,5 @@ def read_jest(path: Path, tally: Tally) -> None:
         tally.runner_seen = True
         if report.get("wasInterrupted"):
             tally.broke_off = True
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         tally.broke_off = True

@@ -64,7 +64,7 @@ class Bubblewrap:
             landlock.scope_signals()
         return replace(command, argv=argv, env=env)
 
-    def _try(self) -> "subprocess.CompletedProcess[str]":
+    def _try(self) -> subprocess.CompletedProcess[str]:
         trial = self.enter(Command(["/bin/sh", "-c", ":"], {}, Path("/")), Rules())
         return subprocess.run(
             trial.argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PROBE_SECONDS

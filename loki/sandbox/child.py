@@ -20,7 +20,7 @@ class Child:
     """Once the process has exited, the rest of its tree is ended, so nothing can hold its output open."""
 
     pid: int
-    gone: "asyncio.Task[int]"
+    gone: asyncio.Task[int]
     """Gives the exit code once the whole tree has ended."""
 
     def __init__(
@@ -29,7 +29,7 @@ class Child:
         label: str,
         marker: str,
         now: Callable[[], float],
-        end_tree: Callable[["Child", float], Awaitable[None]],
+        end_tree: Callable[[Child, float], Awaitable[None]],
     ) -> None:
         self.spec = spec
         self.cwd = spec.cwd
@@ -107,7 +107,7 @@ class Child:
             await self._end_tree(self, grace)
         return await asyncio.shield(self.gone)
 
-    async def _connect(self, process: "subprocess.Popen[bytes]") -> None:
+    async def _connect(self, process: subprocess.Popen[bytes]) -> None:
         loop = asyncio.get_running_loop()
         self._stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
         stdout, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(self._stdout), process.stdout)

@@ -27,7 +27,7 @@ class Clock:
             self._time_paused += time.monotonic() - self._paused_at
             self.ticking.set()
 
-    async def until(self, future: "asyncio.Future[Any]", deadline: Callable[[], float]) -> bool:
+    async def until(self, future: asyncio.Future[Any], deadline: Callable[[], float]) -> bool:
         """Wait for `future`. Returns False if the deadline, which may move meanwhile, comes first."""
         while not future.done():
             await self.ticking.wait()

@@ -24,7 +24,7 @@ class Access:
     visible: Sequence[Path] = ()
     """What it must find even if that lies in the real `/tmp`."""
 
-    def __add__(self, other: "Access") -> "Access":
+    def __add__(self, other: Access) -> Access:
         return Access(
             variables=(*self.variables, *other.variables),
             readable=(*self.readable, *other.readable),
@@ -49,7 +49,7 @@ class Rules:
     tmp: Path | None = None
     """The folder that stands in for `/tmp`, under a fence that can replace it."""
 
-    def resolved(self) -> "Rules":
+    def resolved(self) -> Rules:
         """The same rules with real paths, less those that do not exist and the hidden ones that are let through."""
         writable = _existing(self.writable)
         readable = _existing(self.readable)

@@ -22,7 +22,7 @@ class SpawnSpec:
     rules: Rules = field(default_factory=Rules)
 
 
-def start(argv: Sequence[str], spec: SpawnSpec, merge_stderr: bool) -> "subprocess.Popen[bytes]":
+def start(argv: Sequence[str], spec: SpawnSpec, merge_stderr: bool) -> subprocess.Popen[bytes]:
     """Call it in a thread that does nothing else, since a fence may bind the calling thread for good."""
     command = Command(argv, spec.env, spec.cwd)
     if spec.fence:

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 
@@ -18,8 +17,6 @@ from loki.sandbox.child import STOP_GRACE, Child
 from loki.sandbox.clock import Clock
 from loki.sandbox.spawning import SpawnSpec
 from loki.waiting import undisturbed
-
-T = TypeVar("T")
 
 
 class ProcessTree:
@@ -98,7 +95,7 @@ class ProcessTree:
         while pause := await self._scan(lambda: next(ending, 0.0)):
             await asyncio.sleep(pause)
 
-    def _scan(self, work: Callable[[], T]) -> "asyncio.Future[T]":
+    def _scan[T](self, work: Callable[[], T]) -> asyncio.Future[T]:
         return asyncio.get_running_loop().run_in_executor(self._scanner, work)
 
     def _freeze_all(self) -> None:

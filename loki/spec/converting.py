@@ -40,7 +40,7 @@ def from_pdf(data: bytes) -> str:
             if len(pages) > _MAX_PAGES:
                 raise Fault(f"it has more than the limit of {_MAX_PAGES} pages", next_step="Split it.")
             return "\n\n".join(page.extract_text() for page in pages)
-        except (DependencyError, FileNotDecryptedError):
+        except DependencyError, FileNotDecryptedError:
             raise Fault("it is an encrypted PDF file", next_step="Save it without protection.") from None
 
 

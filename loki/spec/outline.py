@@ -32,18 +32,18 @@ class Block:
     optional: bool = False
     runs_on: bool = False
     """Whether an item's text goes on at the margin, where it may as well be a label for the items below."""
-    children: list["Block"] = field(default_factory=list)
+    children: list[Block] = field(default_factory=list)
 
     @property
     def done(self) -> bool:
         return bool(self.box and self.box in TICKS)
 
-    def walk(self) -> Iterator["Block"]:
+    def walk(self) -> Iterator[Block]:
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def boxes(self) -> list["Block"]:
+    def boxes(self) -> list[Block]:
         """The checkbox items among this block and all that it holds."""
         return [block for block in self.walk() if block.box is not None]
 

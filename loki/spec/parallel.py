@@ -36,7 +36,7 @@ def find_waves(blocks: list[Block]) -> Waves:
         try:
             for number, wave in enumerate(json.loads(inside, parse_int=str, parse_float=str)["waves"]):
                 waves |= dict.fromkeys(wave["tasks"], number)
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             continue  # the block is something else, and the file's order holds
         return waves
     return {}

@@ -36,7 +36,7 @@ class Part:
     """The file itself, if its text does not show all of it."""
     converted: bool = False
     is_named: bool = False
-    pointed_to_by: "Part | None" = None
+    pointed_to_by: Part | None = None
     issues: Listing | None = None
 
     def leave_out_of_prompts(self) -> None:

@@ -40,7 +40,7 @@ class Row:
     route: Route
 
     @classmethod
-    def of(cls, entry: Any, document: Document, route: Route) -> "Row":
+    def of(cls, entry: Any, document: Document, route: Route) -> Row:
         if not isinstance(entry, dict):
             return cls({"title": entry}, document, route)
         row = cls({}, document, route)
@@ -86,7 +86,7 @@ class Row:
     def needs(self) -> list[str]:
         return list(filter(None, (one_line(as_text(link), 100) for link in self.links())))
 
-    def subtasks(self) -> list["Row"]:
+    def subtasks(self) -> list[Row]:
         entries = enumerate(as_list(self.values.get("subtasks")))
         return [Row.of(entry, self.document, (*self.route, "subtasks", place)) for place, entry in entries]
 

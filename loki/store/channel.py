@@ -61,7 +61,7 @@ def connect(path: Path) -> socket.socket | None:
     try:
         with address(path) as name:
             connection.connect(name)
-    except (FileNotFoundError, ConnectionError):
+    except FileNotFoundError, ConnectionError:
         connection.close()
         return None
     return connection

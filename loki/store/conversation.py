@@ -33,7 +33,7 @@ class Conversation:
                 if entry["version"] != VERSION:
                     raise state_file.newer(path, entry["version"])
                 self._take(Message.model_validate(entry))
-            except (ValueError, KeyError, TypeError, ValidationError):
+            except ValueError, KeyError, TypeError, ValidationError:
                 raise state_file.unreadable(path, f"line {number} is damaged") from None
 
     def _empty(self) -> None:

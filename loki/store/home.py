@@ -110,11 +110,11 @@ class RepoSessions:
     folder: Path
 
     @classmethod
-    def of(cls, git_dir: Path) -> "RepoSessions":
+    def of(cls, git_dir: Path) -> RepoSessions:
         return cls(state_home() / "repos" / sha256(os.fsencode(git_dir)).hexdigest()[:12])
 
     @classmethod
-    def all(cls) -> list["RepoSessions"]:
+    def all(cls) -> list[RepoSessions]:
         return [cls(folder) for folder in sorted(state_home().glob("repos/*"))]
 
     @property

@@ -53,7 +53,7 @@ class Logs:
         for file, texts in by_file.items():
             lines.append(log_file(private(self._folder), file), "".join(texts).encode())
 
-    def _cap(self, name: str) -> "_Cap":
+    def _cap(self, name: str) -> _Cap:
         if name not in self._caps:
             file = log_file(self._folder, name)
             self._caps[name] = _Cap(file.stat().st_size if file.exists() else 0)

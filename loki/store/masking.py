@@ -3,11 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
-
-T = TypeVar("T")
 
 # These fields name things. A name that happens to hold a secret's value, as a commit id may, must go on working.
 _NAMES = frozenset(
@@ -21,7 +19,7 @@ _NAMES = frozenset(
 )
 
 
-def concealed(value: T, conceal: Callable[[str], str], field: str = "") -> T:
+def concealed[T](value: T, conceal: Callable[[str], str], field: str = "") -> T:
     """A copy of `value`, with `conceal` applied to each string in it."""
     result: Any = value
     if isinstance(value, str) and not isinstance(value, Enum):

@@ -3,15 +3,11 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import wraps
-from typing import ParamSpec, TypeVar
 
 from loki.workspace.base import NodeLost
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def outlasts_nodes(step: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
+def outlasts_nodes[**P, T](step: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
     """The step borrows its own workspaces, and begins again from what the ledger has, as it would after a resume.
 
     That comes to an end, since a node that is lost too often is left out.

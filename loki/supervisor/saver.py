@@ -45,7 +45,7 @@ class Saver:
         self._timer = None
         self._loop.run_in_executor(self._thread, self._save).add_done_callback(self._report)
 
-    def _report(self, saving: "asyncio.Future[None]") -> None:
+    def _report(self, saving: asyncio.Future[None]) -> None:
         if error := saving.exception():
             self._on_error(error)
 

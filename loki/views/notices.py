@@ -26,7 +26,7 @@ def failure(error: LokiError) -> Document:
     return cause + next_step
 
 
-def event_line(event: "Event", verbose: bool) -> str | None:
+def event_line(event: Event, verbose: bool) -> str | None:
     """Return the line that tells a pipe of an event, or None if the event is not worth one."""
     has_a_task_event_too = event.type == "check:failed" and event.data.task_id
     if not verbose and (event.type in _VERBOSE_ONLY or has_a_task_event_too):

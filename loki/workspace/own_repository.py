@@ -38,7 +38,7 @@ class Template:
     symbolic_refs: dict[str, str]
 
     @classmethod
-    def read(cls, repo: Repo) -> "Template":
+    def read(cls, repo: Repo) -> Template:
         listed = repo.git(
             "for-each-ref", "--format=%(objectname) %(refname) %(symref)", "refs/heads", "refs/tags", "refs/remotes"
         )

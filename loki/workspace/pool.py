@@ -197,7 +197,7 @@ class Pool:
     def _open(self, folder: Path) -> Worktree:
         try:
             record = Record.load(folder)
-        except (FileNotFoundError, ValueError):  # its files will be saved as no task's work
+        except FileNotFoundError, ValueError:  # its files will be saved as no task's work
             record = Record()
             record.save(folder)
         return Worktree(folder, self._branch, self.template, record)

@@ -57,7 +57,7 @@ class Python:
     site_folders: list[Path]
 
     @classmethod
-    def tied_to(cls, checkout: Path) -> "Python | None":
+    def tied_to(cls, checkout: Path) -> Python | None:
         """The user's environment, if this is a Python project or the environment lies in it or imports from it."""
         interpreter = _interpreter(checkout)
         if not interpreter:
@@ -70,13 +70,13 @@ class Python:
         return None
 
     @classmethod
-    def _described(cls, interpreter: Path, checkout: Path) -> "Python | None":
+    def _described(cls, interpreter: Path, checkout: Path) -> Python | None:
         """The interpreter runs in the checkout, where a version manager finds its settings."""
         command = [str(interpreter), "-B", "-c", _DESCRIBE]
         try:
             answer = subprocess.run(command, cwd=checkout, capture_output=True, timeout=_DESCRIBE_SECONDS)
             facts = json.loads(answer.stdout.splitlines()[-1])
-        except (OSError, ValueError, IndexError, subprocess.TimeoutExpired):  # a broken one runs no check either
+        except OSError, ValueError, IndexError, subprocess.TimeoutExpired:  # a broken one runs no check either
             return None
         return cls(
             checkout=checkout,

@@ -41,7 +41,7 @@ class Record:
     """A fingerprint of each thing provided, from when an agent last got the worktree."""
 
     @classmethod
-    def load(cls, folder: Path) -> "Record":
+    def load(cls, folder: Path) -> Record:
         """Read a folder's record. One that is damaged raises ValueError."""
         stored = json.loads((folder / FILE).read_bytes())
         try:

@@ -13,7 +13,7 @@ _SLOT_FILE = "slot"
 def recorded(folder: Path) -> int | None:
     try:
         return int((folder / _SLOT_FILE).read_text())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 

@@ -62,6 +62,6 @@ class WatchedTurn:
         last_heard = max([self._began, *(child.heard_at for child in self._children)])
         return last_heard + self._settings.idle_timeout
 
-    async def _clear_up(self, working: "asyncio.Task[Result]") -> None:
+    async def _clear_up(self, working: asyncio.Task[Result]) -> None:
         await cancel(working)
         await asyncio.gather(*(child.end() for child in self._children))

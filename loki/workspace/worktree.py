@@ -182,7 +182,7 @@ class Worktree:
         self.index.clear_lock()
         try:
             self._show_by_changes(commit, git)
-        except (GitError, PermissionError):
+        except GitError, PermissionError:
             if git.abandoned:
                 raise
             self._show_from_nothing(commit, git)

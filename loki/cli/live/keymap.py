@@ -2,20 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from prompt_toolkit.keys import Keys
 
 from loki.cli.live.dialog import Dialog
 from loki.views.live.viewer import Hint
 
-View = TypeVar("View", bound=Dialog)
-
 _ALL_THE_WAY = 100_000  # half windows
 
 
 @dataclass(frozen=True)
-class Binding(Generic[View]):
+class Binding[View: Dialog]:
     actions: dict[str, Callable[[View], None]]
     """What each of its keys does, by the key's name."""
     label: str
@@ -28,7 +25,7 @@ class Binding(Generic[View]):
     """What the user is told when the condition does not hold."""
 
 
-def arrows(step: Callable[[View, int], None]) -> dict[str, Callable[[View], None]]:
+def arrows[View: Dialog](step: Callable[[View, int], None]) -> dict[str, Callable[[View], None]]:
     """Return the actions of the keys that move by one row."""
     return {
         Keys.Up: lambda view: step(view, -1),
@@ -38,7 +35,7 @@ def arrows(step: Callable[[View, int], None]) -> dict[str, Callable[[View], None
     }
 
 
-def paging(leap: Callable[[View, int], None]) -> Binding[View]:
+def paging[View: Dialog](leap: Callable[[View, int], None]) -> Binding[View]:
     """Return the binding of the keys that move by half windows."""
     actions: dict[str, Callable[[View], None]] = {
         Keys.PageUp: lambda view: leap(view, -1),
@@ -49,7 +46,7 @@ def paging(leap: Callable[[View, int], None]) -> Binding[View]:
     return Binding(actions, label="PgUp PgDn", help="Scroll. Home and End go all the way.")
 
 
-def press(bindings: Sequence[Binding[View]], view: View, key_name: str) -> None:
+def press[View: Dialog](bindings: Sequence[Binding[View]], view: View, key_name: str) -> None:
     for binding in bindings:
         if key_name not in binding.actions:
             continue
@@ -60,7 +57,7 @@ def press(bindings: Sequence[Binding[View]], view: View, key_name: str) -> None:
             view.tell(binding.otherwise)
 
 
-def hints(bindings: Sequence[Binding[View]], view: View) -> list[Hint]:
+def hints[View: Dialog](bindings: Sequence[Binding[View]], view: View) -> list[Hint]:
     """Return the footer's keys, without those that would do nothing now."""
     found = []
     for binding in bindings:
@@ -70,5 +67,5 @@ def hints(bindings: Sequence[Binding[View]], view: View) -> list[Hint]:
     return found
 
 
-def explanations(bindings: Sequence[Binding[View]]) -> list[Hint]:
+def explanations[View: Dialog](bindings: Sequence[Binding[View]]) -> list[Hint]:
     return [Hint(binding.label, binding.help) for binding in bindings]

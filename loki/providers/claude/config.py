@@ -105,7 +105,7 @@ class Project:
     """The MCP servers that the user has added for the checkout alone, which the CLI does not find from a worktree."""
 
     @classmethod
-    async def read(cls, spawn: Spawn, folder: Path | None, checkout: Path | None) -> "Project":
+    async def read(cls, spawn: Spawn, folder: Path | None, checkout: Path | None) -> Project:
         user = _read(user_folder() / "settings.json")
         shared = _read(folder / _SHARED) if folder else {}
         local = _read(folder / _LOCAL) if folder else {}

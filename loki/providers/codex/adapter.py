@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from loki import __version__
 from loki.contract.replies import ProviderHealth
@@ -20,8 +20,6 @@ from loki.providers.rpc import Connection
 from loki.providers.wire import pick
 from loki.sandbox.child import Child
 from loki.waiting import offload
-
-Server = TypeVar("Server", bound=Connection)
 
 PROGRAM = Program(Provider.CODEX, "Codex", "@openai/codex", oldest_tested="0.160.0")
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
@@ -90,7 +88,7 @@ async def _start(spawn: Spawn, *options: str) -> Child:
     return await spawn(["codex", "app-server", *options], home.environment())
 
 
-async def _logged_in(spawn: Spawn, connect: Callable[[Child], Server]) -> Server:
+async def _logged_in[Server: Connection](spawn: Spawn, connect: Callable[[Child], Server]) -> Server:
     """Start a server that has a login: its own, or else the key from the environment."""
     server = connect(await _start(spawn))
     if await _stored_login(server):

@@ -25,7 +25,7 @@ def _config() -> Json:
     """The user's config.toml. If it cannot be read, Codex itself will say so."""
     try:
         return tomllib.loads((_path() / "config.toml").read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

@@ -115,7 +115,7 @@ class Policy:
     approval: str
 
     @classmethod
-    async def read(cls, server: Connection) -> "Policy":
+    async def read(cls, server: Connection) -> Policy:
         """Raises `Failed` if the requirements leave no way to work unattended."""
         required = pick(dict, await server.call_if_known("configRequirements/read", None), "requirements")
         sandbox = _first_allowed(["danger-full-access", "workspace-write"], required.get("allowedSandboxModes"))

@@ -57,7 +57,7 @@ class Config:
     """Where the CLI runs."""
 
     @classmethod
-    def read(cls, folder: Path | None) -> "Config":
+    def read(cls, folder: Path | None) -> Config:
         """Raises `Failed` if the user's own settings are not valid: to go on would drop the guards in them."""
         path = user_folder() / "settings.json"
         user = read_json(path)
@@ -104,7 +104,7 @@ class Variables:
     """The user's values for the addresses that the repository would change."""
 
     @classmethod
-    async def read(cls, spawn: Spawn, folder: Path | None, checkout: Path | None) -> "Variables":
+    async def read(cls, spawn: Spawn, folder: Path | None, checkout: Path | None) -> Variables:
         above = [checkout, *checkout.parents] if checkout else []
         file = _first_env_file([*above, user_home()])
         found = _unset_values(file)

@@ -96,7 +96,7 @@ def _user_policies(found: config.Config) -> Iterator[Json]:
     for file in _policy_files(found):
         try:
             policy = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             continue  # the CLI leaves such a file out too
         for rule in pick(list, policy, "rule"):
             decision = pick(str, rule, "decision")

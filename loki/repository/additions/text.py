@@ -77,7 +77,7 @@ def _is_valid(path: str, text: str) -> bool:
     parsers: dict[str, Callable[[str], object]] = {".json": _parse_json, ".toml": tomllib.loads, ".py": _parse_python}
     try:
         parsers.get(PurePosixPath(path).suffix, str)(text.removeprefix("\ufeff"))
-    except (ValueError, SyntaxError, RecursionError):
+    except ValueError, SyntaxError, RecursionError:
         return False
     return True
 

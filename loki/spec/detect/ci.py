@@ -122,7 +122,7 @@ def _load(text: str) -> Any:
 
     try:
         return yaml.load(text, yaml.BaseLoader) if len(text) <= _LARGEST_FILE else None
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         return None
 
 

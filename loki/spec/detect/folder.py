@@ -36,7 +36,7 @@ class Commands:
     def checks(self) -> list[str]:
         return [*self.tests, *self.lints]
 
-    def add(self, other: "Commands") -> None:
+    def add(self, other: Commands) -> None:
         self.installs = list(dict.fromkeys([*self.installs, *other.installs]))
         self.tests = list(dict.fromkeys([*self.tests, *other.tests]))
         self.lints = list(dict.fromkeys([*self.lints, *other.lints]))
@@ -55,14 +55,14 @@ class Folder:
     def is_top(self) -> bool:
         return not self.relative.parts
 
-    def child(self, path: str | PurePosixPath) -> "Folder":
+    def child(self, path: str | PurePosixPath) -> Folder:
         return Folder(self.root, self.relative / path)
 
-    def upwards(self) -> list["Folder"]:
+    def upwards(self) -> list[Folder]:
         """This folder, then those above it, up to the top of the repository."""
         return [self, *(Folder(self.root, parent) for parent in self.relative.parents)]
 
-    def holds(self, other: "Folder") -> bool:
+    def holds(self, other: Folder) -> bool:
         return other.relative.is_relative_to(self.relative)
 
     def run(self, command: str) -> str:
@@ -84,7 +84,7 @@ class Folder:
         path = self.path / name
         try:
             return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return ""
 
     def json(self, name: str) -> dict[str, Any]:
@@ -96,17 +96,17 @@ class Folder:
     def _parse(self, name: str, loads: Callable[[str], Any]) -> dict[str, Any]:
         try:
             return table(loads(self.text(name)))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return {}
 
-    def walk(self) -> Iterator[tuple["Folder", list[str]]]:
+    def walk(self) -> Iterator[tuple[Folder, list[str]]]:
         """This folder and those below it that hold the project's own code, each with the names of its files."""
         for path, inner, names in islice(os.walk(self.path), _FOLDERS_SEARCHED):
             own = (name for name in inner if not _NOT_OWN_CODE.fullmatch(name))
             inner[:] = sorted(own, key=lambda name: (not name.startswith("test"), name))
             yield Folder(self.root, PurePosixPath(Path(path).relative_to(self.root))), sorted(names)
 
-    def members(self, patterns: object, manifest: str) -> list["Folder"]:
+    def members(self, patterns: object, manifest: str) -> list[Folder]:
         """The folders with a `manifest` that a workspace's list of patterns names. One that starts with ! excludes."""
         if not isinstance(patterns, list):
             return []

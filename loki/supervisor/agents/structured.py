@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -23,8 +23,6 @@ from loki.supervisor.agents.turn import Job
 from loki.supervisor.halt import Halt
 from loki.supervisor.persistence import outlasts_nodes
 from loki.workspace.base import Workspace, Workspaces
-
-A = TypeVar("A", bound=BaseModel)
 
 _TRIES = 3
 _OPENING = re.compile(r'\{\s*"')
@@ -45,14 +43,16 @@ class Consultant:
     """Checks out a commit, and installs its dependencies."""
 
     @outlasts_nodes
-    async def ask(self, role: RoleSpec[A], brief: Callable[[Memory], str], objection: Callable[[A], str | None]) -> A:
+    async def ask[A: BaseModel](
+        self, role: RoleSpec[A], brief: Callable[[Memory], str], objection: Callable[[A], str | None]
+    ) -> A:
         async with self.engage(role, brief) as agent:
             return await agent.answer(objection)
 
     @asynccontextmanager
-    async def engage(
+    async def engage[A: BaseModel](
         self, role: RoleSpec[A], brief: Callable[[Memory], str], number: int = 0
-    ) -> AsyncIterator["Engaged[A]"]:
+    ) -> AsyncIterator[Engaged[A]]:
         """An agent in a throw-away checkout of the tip. `number` tells apart those of one role that work at once."""
         state = self.ledger.state
         schema = role.answer.model_json_schema()
@@ -74,7 +74,7 @@ class Consultant:
 
 
 @dataclass
-class Engaged(Generic[A]):
+class Engaged[A: BaseModel]:
     ledger: Ledger
     agents: AgentRunner
     job: Job
@@ -107,7 +107,7 @@ class Engaged(Generic[A]):
         return (answer.trouble or parsed) if isinstance(parsed, str) else parsed
 
 
-def parse(text: str, model: type[A]) -> A | str:
+def parse[A: BaseModel](text: str, model: type[A]) -> A | str:
     """The last JSON object in `text` that fits, wherever it stands. If none does, what is wrong with the largest."""
     problems: list[tuple[int, str]] = []
     objects, is_cut_off = _objects(text)
@@ -136,7 +136,7 @@ def _objects(text: str) -> tuple[list[tuple[int, Any]], bool]:
         except json.JSONDecodeError as error:
             if error.msg.startswith("Unterminated") or text.find("}", error.pos) < 0:
                 return objects, True  # what lies in it is a part of the answer, and no answer
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             pass
         else:
             objects.append((position - opening.start(), value))

@@ -48,7 +48,7 @@ class LiveTurn:
     """It is also the adapter's `Listener`."""
 
     def __init__(
-        self, ledger: Ledger, job: Job, provider: Provider, verbose: bool, on_spend: Callable[["LiveTurn"], None]
+        self, ledger: Ledger, job: Job, provider: Provider, verbose: bool, on_spend: Callable[[LiveTurn], None]
     ) -> None:
         self.agent = commands.Agent(job.name, job.role.role, provider, job.task_id)
         self.usage = Usage()

@@ -40,7 +40,7 @@ class Bars:
         """Read the session's own file, or another. This blocks."""
         try:
             self.by_command = _FORMAT.validate_json((path or self._path).read_bytes()).checks
-        except (FileNotFoundError, ValidationError):
+        except FileNotFoundError, ValidationError:
             self.by_command = {}
 
     def save(self) -> None:

@@ -21,7 +21,7 @@ class Fault(CommandResult):
     reason: str = ""
 
     @classmethod
-    def of(cls, result: CommandResult, reason: str) -> "Fault":
+    def of(cls, result: CommandResult, reason: str) -> Fault:
         return cls(**vars(result), reason=reason)
 
     @property

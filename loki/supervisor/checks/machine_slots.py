@@ -35,7 +35,7 @@ class MachineSlots:
     on_wait: Callable[[], object]
 
     @classmethod
-    def of(cls, ledger: Ledger) -> "MachineSlots":
+    def of(cls, ledger: Ledger) -> MachineSlots:
         @cache
         def say_once() -> None:
             ledger.apply(Mention("Checks wait their turn: other sessions are using this machine's check slots."))

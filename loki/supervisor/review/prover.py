@@ -56,14 +56,14 @@ class Prover:
         """A proof that fails is run again in several ways, which is no news."""
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator["Prover"]:
+    async def opened(self) -> AsyncIterator[Prover]:
         async with self._held:
             try:
                 yield self
             finally:
                 await cancel(*self._ready.values())
 
-    def get_ready(self, commit: str, with_setup: bool = True) -> "asyncio.Task[Workspace]":
+    def get_ready(self, commit: str, with_setup: bool = True) -> asyncio.Task[Workspace]:
         """Begin to check out and set up a commit, so that this can go on while the reviewer works."""
         if commit not in self._ready:
             self._ready[commit] = asyncio.create_task(self._prepare(commit, with_setup))

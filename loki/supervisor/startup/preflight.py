@@ -31,7 +31,7 @@ class Verified(NamedTuple):
     """The main one."""
     notices: list[str]
     """What the user should know."""
-    cluster: "Joined | None" = None
+    cluster: Joined | None = None
 
 
 async def verify(

@@ -26,7 +26,7 @@ class RunConfig:
     """The secrets in the files of `copy`, each with its name."""
 
     @classmethod
-    def of(cls, launch: Launch, earlier: Ledger | None, repo: Repo) -> "RunConfig":
+    def of(cls, launch: Launch, earlier: Ledger | None, repo: Repo) -> RunConfig:
         """A later run keeps what earlier flags and variables said, unless it is told otherwise."""
         given = config.merge(config.from_environment(), launch.flags)
         plan = launch.reading and launch.reading.plan

@@ -49,7 +49,7 @@ End = Landed | Conflict | Red | HeldBack
 class _Car:
     rider: Landing
     candidate: Work
-    fate: "asyncio.Future[bool]" = field(default_factory=asyncio.Future)
+    fate: asyncio.Future[bool] = field(default_factory=asyncio.Future)
     """True once it has landed. False once it, or a car ahead, has left the train."""
 
 

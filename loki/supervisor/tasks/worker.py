@@ -37,7 +37,7 @@ class Worker:
         try:
             async with self.workspaces.borrow(state.tip, claim) as workspace:
                 await self._run_pipeline(task_id, workspace)
-        except (Halt, NowhereToRun):
+        except Halt, NowhereToRun:
             raise
         except NodeLost as lost:
             if self._is_running(task_id):

@@ -143,7 +143,7 @@ class Objection:
             return [self._key(subject) for subject in self.subjects]
         return []
 
-    def remainder(self, settled: Collection[str]) -> "Objection | None":
+    def remainder(self, settled: Collection[str]) -> Objection | None:
         """Return the part that these keys do not settle. Accepting one file accepts no other."""
         if self.lasts is Lasts.ONE_TURN and self.kind in settled:
             return None

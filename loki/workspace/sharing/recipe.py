@@ -105,7 +105,7 @@ class _Reader:
         try:
             scripts = json.loads(text).get("scripts", {})
             run = [str(scripts[name]) for name in _LIFE_CYCLE if name in scripts]
-        except (ValueError, AttributeError, TypeError):
+        except ValueError, AttributeError, TypeError:
             return False
         is_copied = '"file:' in text or '"injected"' in text
         return not is_copied and all(self.is_plain(script, _DEEPEST) for script in run)

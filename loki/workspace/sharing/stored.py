@@ -31,7 +31,7 @@ class Stored:
     """The scripts, settings and links in it that name `origin`."""
 
     @classmethod
-    def take(cls, worktree: Worktree, parts: list[Path], folder: Path, is_from_nothing: bool) -> "Stored | None":
+    def take(cls, worktree: Worktree, parts: list[Path], folder: Path, is_from_nothing: bool) -> Stored | None:
         """None if the install works only where it is, or holds a copy of the project's sources."""
         names = [str(part.relative_to(worktree.folder)) for part in parts]
         stored = cls(folder, _prefix(worktree), names, is_from_nothing)
