@@ -3,9 +3,10 @@
 import re
 
 _NO_ROUTE = re.compile(
-    r"Could not (?:resolve|reach) host|Unknown ?host|ENOTFOUND|EAI_AGAIN|dial tcp: lookup|dns error|Failed to resolve '"
+    r"Could not (?:resolve|reach) host|Unknown ?host|dial tcp: lookup|dns error|Failed to resolve '"
     r"|failure in name resolution|Name or service not known|nodename nor servname|Network is unreachable"
-    r"|CONNECT tunnel failed|Could not transfer artifact|Unable to load the service index",
+    r"|CONNECT tunnel failed|Could not transfer artifact|Unable to load the service index"
+    r"|\b(?:ENOTFOUND|EAI_AGAIN)\b",
     re.I,
 )
 _HOST = re.compile(

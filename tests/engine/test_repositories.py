@@ -40,7 +40,7 @@ def test_a_repository_whose_path_holds_a_newline(project):
 def test_no_identity_a_missing_signing_key_bad_hooks_and_inherited_variables(project):
     other = project.folder / "other"
     project.git("init", "-q", str(other))
-    for hook in ("commit-msg", "post-checkout", "reference-transaction", "post-merge"):
+    for hook in ("post-commit", "post-checkout", "reference-transaction", "post-merge"):
         (project.root / ".git/hooks" / hook).write_text("#!/bin/sh\nsleep 600\n")
         (project.root / ".git/hooks" / hook).chmod(0o755)
     (project.home / ".gitconfig").write_text(

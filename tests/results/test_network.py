@@ -17,6 +17,8 @@ from loki.results import network
         ("npm error code EAI_AGAIN\nreason: getaddrinfo EAI_AGAIN registry.npmjs.org", "registry.npmjs.org"),
         ("See https://a.example\nFailed to fetch: https://me:word@pypi.org/simple/\n  cause: dns error", "pypi.org"),
         ("Failed to establish a new connection: [Errno -3] Temporary failure in name resolution", "the network"),
+        ("ModuleNotFoundError: No module named 'app'", None),
+        ("FileNotFoundError: data.csv", None),
         ("error[E0433]: failed to resolve: use of undeclared crate. See https://docs.rs", None),
     ],
 )

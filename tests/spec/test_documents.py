@@ -142,7 +142,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("t.yaml", "tasks:\n" + "- " * 60 + "a", "line 2: it is nested too deeply"),
         (None, "tasks:\n- title: a: b", "standard input, line 2: the YAML is broken"),
         ("t.json", '{"tasks": ' + "[" * 100_000, "nested too deeply"),
-        ("t.md", '// A list\n{"tasks": [\n{"title": "a"},,\n]}', "line 4: the JSON is broken"),
+        ("t.md", '// A list\n{"tasks": [\n{"title": "a"},,\n]}', "line 3: the JSON is broken"),
         ("t.jsonl", '{"title": "a"}\n{"title": "b"\n{"title": "c"}', "line 3: the JSON is broken"),
         ("t.jsonl", '{"id": 1, "title": "a"}\n\n{"id": 1, "title": "b"}', "line 3: the id `1` is used twice"),
         ("t.json", '{"tasks": [\n{"title": "a"}\n{"title": "b"}]}', "line 3: the JSON is broken at column 1"),
