@@ -20,7 +20,11 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 _TO_CONNECT_SECONDS = 10
 _TO_JOIN_SECONDS = 60
 _LONGEST_ANSWER = 2**24
-_VARIABLES = {"RAY_AUTH_MODE": "token", "RAY_USAGE_STATS_ENABLED": "0"}
+_VARIABLES = {
+    "RAY_AUTH_MODE": "token",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the folder and start its workers that way
+}
 _ON_A_MEMBER = "Run Loki on a machine of the cluster, such as its head, and check the address with `ray status`."
 _OR_HERE = "`--cluster off` works on this machine instead."
 
@@ -46,7 +50,8 @@ class Carrier:
     async def join(cls, address: str, lease: float, temp: Path) -> Carrier:
         """Raises `NowhereToRun`, with the fix, if the cluster cannot be used. `temp` is a private folder."""
         if not find_spec("ray"):
-            raise NowhereToRun("A cluster needs the extra `cluster`.", extras.advice("cluster"))
+            cause = "A cluster needs the extra `cluster`, and so a Python that Ray has a build for, such as 3.14."
+            raise NowhereToRun(cause, extras.advice("cluster"))
         await _require_an_answer(address)
         socket = temp / "ray"
         driver = await asyncio.create_subprocess_exec(

@@ -1,6 +1,7 @@
 """Describes the user's repository and its submodules to a node. Every call here blocks."""
 
 import os
+import re
 import socket
 from collections.abc import Iterator
 from hashlib import sha256
@@ -34,16 +35,25 @@ class Original(NamedTuple):
 
 
 def require_portable(repo: Repo) -> None:
-    """Refuse a repository whose files are not all in its objects. A node would test other files than the user has."""
-    if not repo.head():
-        return
-    if repo.git("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)):
-        raise invalid("A partial clone lacks objects that a node needs.", f"Use a whole or a shallow clone; {_OR_HERE}")
-    facts = repo.git("check-attr", "-z", "--stdin", "filter", stdin=repo.git("ls-files", "-z")).split("\0")
-    for path, name in zip(facts[::3], facts[2::3], strict=False):
-        if name not in ("unspecified", "unset") and repo.git("config", f"filter.{name}.smudge", ok=(0, 1)):
-            cause = f"{path} goes through the git filter `{name}`, whose files or keys Loki does not send to nodes."
-            raise invalid(cause, _OR_HERE)
+    """Refuse a repository whose files are not just what its objects hold. A node would test, or land, other files."""
+    head = repo.head()
+    for original in originals(repo, head) if head else []:
+        git = original.git
+        if git("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)):
+            cause = f"{git.cwd} is a partial clone, so it lacks objects that a node needs."
+            raise invalid(cause, f"Use a whole or a shallow clone; {_OR_HERE}")
+        set_up = git("config", "--name-only", "--get-regexp", r"^filter\.", ok=(0, 1)).split()
+        for name in _filters_in(original):
+            if any(each.startswith(f"filter.{name}.") for each in set_up):
+                raise invalid(f"{git.cwd} uses the git filter `{name}`, which does not run on nodes.", _OR_HERE)
+
+
+def _filters_in(original: Original) -> list[str]:
+    head = original.copy.head
+    tracked = original.git.paths("ls-tree", "-r", "-z", "--name-only", head)
+    texts = [original.git.content(head, path) for path in tracked if Path(path).name == ".gitattributes"]
+    rules = os.fsdecode(b"\n".join([*texts, original.copy.files.get("info/attributes", b"")]))
+    return re.findall(r"^[^#\n]*\sfilter=(\S+)", rules, re.M)
 
 
 def originals(repo: Repo, head: str, path: Path = Path()) -> Iterator[Original]:

@@ -1,6 +1,7 @@
 """The nodes that a run can use. Ray says where there is room; this class only keeps unusable nodes out of that."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -15,6 +16,8 @@ from loki.waiting import Signal, cancel
 from loki.workspace.base import NodeLost
 
 _MOST_LOSSES = 3
+_HEALTHY_SECONDS = 600
+"""A link that has lasted so long makes up for the losses before it."""
 _AT_ONCE_SECONDS = 0.5
 
 
@@ -41,11 +44,11 @@ class Fleet:
 
     async def any_node(self) -> Node:
         """Return a node for work that takes no seat. It is the same one for as long as that lasts."""
-        while not self.ready:
-            if not self._tending:
+        while not self._usable:
+            if not self._hoped_for:
                 await self._look_for_new_nodes()
-            await self._changed.until(lambda: self.ready or not self._tending)
-        return next(iter(self.ready.values()))
+            await self._changed.until(lambda: self._usable or not self._hoped_for)
+        return next(iter(self._usable.values()))
 
     @asynccontextmanager
     async def seat(self, earlier: str | None, on_wait: Callable[[], object]) -> AsyncIterator[Node]:
@@ -60,9 +63,26 @@ class Fleet:
                     return
             only = None
 
+    def retire(self, node: Node, why: Unfit) -> bool:
+        """Give a node no more work, though what it has may finish. False if no other could take that."""
+        if self._usable.keys() <= {node.member.id}:
+            return False
+        examination = Examination(node.member, self._furnisher.settings)
+        examination.unfit = why
+        self._leave_out(examination)
+        return True
+
     async def close(self) -> None:
         await cancel(*self._tending.values())
         await self._carrier.leave()
+
+    @property
+    def _usable(self) -> dict[str, Node]:
+        return {id: node for id, node in self.ready.items() if id not in self._left_out}
+
+    @property
+    def _hoped_for(self) -> set[str]:
+        return self._tending.keys() - self._left_out.keys()
 
     @property
     def _known(self) -> dict[str, str]:
@@ -90,8 +110,8 @@ class Fleet:
     async def _when_ready(self, node_id: str) -> Node | None:
         if node_id not in self._known:  # it has joined since the run began
             await self._look_for_new_nodes()
-        await self._changed.until(lambda: node_id in self.ready or node_id not in self._tending)
-        return self.ready.get(node_id)
+        await self._changed.until(lambda: node_id in self.ready or node_id not in self._hoped_for)
+        return self._usable.get(node_id)
 
     async def _look_for_new_nodes(self) -> None:
         for member in await self._carrier.members():
@@ -99,26 +119,33 @@ class Fleet:
                 examination = Examination(member, self._furnisher.settings)
                 self._joined.examinations.append(examination)
                 self._tending[member.id] = asyncio.create_task(self._tend(examination))
-        if not self._tending:
+        if not self._hoped_for:
             raise no_node(self._carrier, {each.member.name: each.verdict for each in self._left_out.values()})
 
     async def _tend(self, examination: Examination) -> None:
         """Make a node ready, and again whenever its link has closed, until it has proved unfit."""
         member = examination.member
         try:
-            while not examination.unfit:
+            while member.id not in self._left_out:
+                began = time.monotonic()
                 loss = await self._use(examination)
                 if not examination.unfit:
-                    self._losses[member.id] += 1
+                    has_lasted = time.monotonic() - began > _HEALTHY_SECONDS
+                    self._losses[member.id] = 1 if has_lasted else self._losses[member.id] + 1
                     self._changed.fire()
                     self._warn(loss)
                     examination = Examination(member, self._furnisher.settings)
                 if self._losses[member.id] >= _MOST_LOSSES:
-                    examination.unfit = Unfit(f"It was lost {_MOST_LOSSES} times.", "See its disk and its memory.")
-            self._left_out[member.id] = examination
-            self._warn(left_out(member.name, examination.verdict))
+                    examination.unfit = Unfit(f"It was lost {_MOST_LOSSES} times in a row. {loss}")
+                if examination.unfit:
+                    self._leave_out(examination)
         finally:
             del self._tending[member.id]
+            self._changed.fire()
+
+    def _leave_out(self, examination: Examination) -> None:
+        if self._left_out.setdefault(examination.member.id, examination) is examination:
+            self._warn(left_out(examination.member.name, examination.verdict))
             self._changed.fire()
 
     async def _use(self, examination: Examination) -> str:

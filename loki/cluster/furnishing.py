@@ -5,7 +5,7 @@ No other file of the user's travels, and nothing of their environment.
 
 import tarfile
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -46,29 +46,30 @@ class Furnisher:
         node.share(self.branch, self.base)
         settings = for_nodes(self.settings).model_copy(update={"copy_files": patterns})
         node.withheld = await node.call(Service.open, self.files.id, node.name, self.base, settings)
-        await offload(lambda: self._given)
 
-    async def translate(self, node: Node, text: str) -> str:
-        """Where a prompt or a command names a file of the session, send that file, and name the node's copy."""
-        for name, path in self._given.items():
-            if str(path) not in text:
-                continue
-            async with node.giving:
-                state = await offload(_state_of, path)
-                if state and node.given_as.get(path) != state:
-                    await node.call(Service.take_given, await _upload(node, {name: path}))
-                    node.given_as[path] = state
-            text = text.replace(str(path), str(node.given / name))
+    async def prompt_for(self, node: Node, text: str) -> str:
+        """Where a prompt names a file of the session, send that file, and name the node's copy."""
+        for path in (self.files.spec, self.files.guidance, self.files.attachments):
+            if str(path) in text:
+                await _give(node, {path.name: path})
+                text = text.replace(str(path), str(node.given / path.name))
         return text
+
+    async def command_for(self, node: Node, command: str) -> str:
+        """Where a command runs a hook that git does not track, send that hook, and run the node's copy."""
+        folder = await offload(lambda: self._hooks)
+        if hooks.copy_command(folder) not in command:
+            return command
+        await _give(node, {f"hooks/{path.name}": path for path in await offload(hooks.commit_hooks_in, folder)})
+        return command.replace(hooks.copy_command(folder), hooks.copy_command(node.given / "hooks"))
 
     @cached_property
     def _originals(self) -> list[copies.Original]:
         return list(copies.originals(self.branch.repo, self.base))
 
     @cached_property
-    def _given(self) -> dict[str, Path]:
-        own = (self.files.spec, self.files.guidance, self.files.attachments)
-        return {**{path.name: path for path in own}, "hooks": hooks.plain_folder(self.branch.repo)}
+    def _hooks(self) -> Path:
+        return hooks.plain_folder(self.branch.repo)
 
     def _copied(self, patterns: list[str]) -> dict[str, Path]:
         root = self.branch.repo.root
@@ -85,24 +86,33 @@ async def _send_history(node: Node, original: copies.Original) -> None:
     await node.call(Service.finish_copy, original.copy, upload)
 
 
-async def _upload(node: Node, paths: Mapping[str, Path]) -> str:
+async def _give(node: Node, paths: Mapping[str, Path]) -> None:
+    """Send files under these names, with links followed, unless the node has them as they are."""
+    async with node.giving:
+        state = await offload(_state_of, paths.values())
+        if state and node.given_as.get(tuple(paths)) != state:
+            await node.call(Service.take_given, await _upload(node, paths, follow_links=True))
+            node.given_as[tuple(paths)] = state
+
+
+async def _upload(node: Node, paths: Mapping[str, Path], follow_links: bool = False) -> str:
     with tempfile.TemporaryFile() as file:
-        await offload(_archive, paths, file)
+        await offload(_archive, paths, file, follow_links)
         return await node.upload(file)
 
 
-def _archive(paths: Mapping[str, Path], file: IO[bytes]) -> None:
+def _archive(paths: Mapping[str, Path], file: IO[bytes], follow_links: bool) -> None:
     def as_sent(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
         member.uid = member.gid = 0
         member.uname = member.gname = ""
         return None if ".git" in Path(member.name).parts else member
 
-    with tarfile.open(fileobj=file, mode="w") as archive:
+    with tarfile.open(fileobj=file, mode="w", dereference=follow_links) as archive:
         for name, path in paths.items():
             archive.add(path.resolve(), name, filter=as_sent)
     file.seek(0)
 
 
-def _state_of(path: Path) -> list[tuple[Path, int, int]]:
-    files = [each for each in (path, *path.rglob("*")) if each.is_file()]
+def _state_of(paths: Iterable[Path]) -> list[tuple[Path, int, int]]:
+    files = [each for path in paths for each in (path, *path.rglob("*")) if each.is_file()]
     return [(each, each.stat().st_mtime_ns, each.stat().st_size) for each in sorted(files)]

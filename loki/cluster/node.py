@@ -49,8 +49,8 @@ class Node:
         self.listeners: dict[int, Listener] = {}
         self.given = Path()
         """Where it keeps the session's files."""
-        self.given_as: dict[Path, object] = {}
-        """The state of each of the session's files when it was last sent."""
+        self.given_as: dict[tuple[str, ...], object] = {}
+        """By their names, the state of the files that were sent there."""
         self.giving = asyncio.Lock()
         self.withheld = ""
         self._serving = asyncio.create_task(link.serve(self))

@@ -8,17 +8,18 @@ from functools import partial
 from typing import Any, cast
 
 from loki.cluster.furnishing import Furnisher
-from loki.cluster.node import Node
+from loki.cluster.node import Node, Unfit
 from loki.node.service import Service
 from loki.providers.base import FailureKind, Listener, Result, Steer
 from loki.repository.branch import Work
 from loki.sandbox import refusals
 from loki.spec.detect import Commands
 from loki.store.secrets import Secrets
-from loki.waiting import cancel, undisturbed
+from loki.waiting import cancel, offload, undisturbed
 from loki.workspace import lacking
 from loki.workspace.base import Caller, CommandResult, Lack, NodeLost, Recording, Snapshot, TurnRequest
-from loki.workspace.gate.objections import Objection
+from loki.workspace.gate import secrets
+from loki.workspace.gate.objections import Kind, Objection
 from loki.workspace.local import LocalWorkspace
 
 
@@ -31,6 +32,8 @@ class RemoteWorkspace:
     _furnisher: Furnisher
     _secrets: Secrets
     _edited_by_hand: list[str]
+    _retire: Callable[[Node, Unfit], bool]
+    """Leaves a node out from now on, unless it is the last."""
     _agent_has_it: bool = False
 
     async def check_out(self, commit: str) -> None:
@@ -55,9 +58,13 @@ class RemoteWorkspace:
         await self._call(LocalWorkspace.end_setup, command, commit, passed)
 
     async def run(self, command: str, caller: Caller, recording: Recording = Recording.NONE) -> CommandResult:
-        as_written = await self._translate(self._secrets.reveal(command))
+        as_written = await self._furnisher.command_for(self._node, self._secrets.reveal(command))
         result = await self._call(LocalWorkspace.run, as_written, caller, recording)
         return replace(result, command=command, output=self._secrets.mask(result.output))
+
+    async def bring(self, commits: list[str]) -> None:
+        git = self._furnisher.branch.repo.git
+        await self._node.provide([commit for commit in commits if await offload(git.resolve, commit)])
 
     async def begin_turn(self, ref: str, base: str, work: Work | None) -> None:
         await self._node.provide([base, work.commit] if work else [base])
@@ -67,8 +74,8 @@ class RemoteWorkspace:
     async def take_turn(self, request: TurnRequest, listener: Listener, inbox: asyncio.Queue[Steer]) -> Result:
         node = self._node
         turn = next(node.numbers)
-        prompt = await self._translate(request.prompt)
-        request = replace(request, prompt=prompt, shared=await self._translate(request.shared))
+        prompt = await self._furnisher.prompt_for(node, request.prompt)
+        request = replace(request, prompt=prompt, shared=await self._furnisher.prompt_for(node, request.shared))
 
         async def pass_on_notes() -> None:
             while True:
@@ -82,14 +89,17 @@ class RemoteWorkspace:
             del node.listeners[self._loan]
             await cancel(steering)
         failure = result.failure
-        if failure and failure.kind is FailureKind.UNAVAILABLE:  # the login to mend is that node's
-            return replace(result, failure=replace(failure, message=f"On node {node.name}: {failure.message}"))
-        return result
+        if not failure or failure.kind is not FailureKind.UNAVAILABLE:
+            return result
+        if self._retire(node, Unfit(f"{request.provider} cannot work there: {failure.message}", failure.fix)):
+            raise NodeLost(f"Node {node.name} is left out.")
+        return replace(result, failure=replace(failure, message=f"On node {node.name}: {failure.message}"))
 
     async def snapshot(self, conflicted: tuple[str, ...]) -> Snapshot:
         snapshot = await undisturbed(self._call(LocalWorkspace.snapshot, conflicted))
         self._agent_has_it = False
-        return snapshot
+        work = snapshot.work
+        return replace(snapshot, objections=await self._with_users_secrets(snapshot.objections, work, work.base))
 
     async def rescue(self) -> bool:
         """Of a node that is lost, the work remains that it has sent during the turn."""
@@ -105,7 +115,8 @@ class RemoteWorkspace:
         if work.tree == inspected.tree:
             return []
         await self._node.provide([work.commit, inspected.commit])
-        return await self._call(LocalWorkspace.inspect, work, inspected)
+        found = await self._call(LocalWorkspace.inspect, work, inspected)
+        return await self._with_users_secrets(found, work, inspected.tree)
 
     async def relock_commands(self, changed: list[str]) -> list[str] | None:
         return await self._call(LocalWorkspace.relock_commands, changed)
@@ -135,8 +146,14 @@ class RemoteWorkspace:
     def withheld(self) -> str:
         return f"\nIt ran on node {self.node}, with that machine's tools and variables.{self._node.withheld}"
 
-    async def _translate(self, text: str) -> str:
-        return await self._furnisher.translate(self._node, text)
+    async def _with_users_secrets(self, found: list[Objection], work: Work, before: str) -> list[Objection]:
+        """The node's gate knows its own secrets. The user's may have reached an agent in the spec or in a note."""
+        git = self._furnisher.branch.repo.git
+        leaks = await offload(secrets.leaked_in_commit, git, work, before, self._secrets.certain)
+        known = {subject for objection in found for subject in objection.subjects}
+        if further := tuple(leak for leak in leaks if leak not in known):
+            return [*found, Objection(Kind.SECRET, further)]
+        return found
 
     async def _call[T](self, method: Callable[..., Awaitable[T]], *args: Any) -> T:
         return cast(T, await self._node.call(Service.on_loan, self._loan, method.__name__, args))

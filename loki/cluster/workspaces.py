@@ -26,6 +26,9 @@ from loki.waiting import undisturbed
 from loki.workspace.base import Claim, Deployment, NodeLost, Workspace, Workspaces
 from loki.workspace.local_workspaces import LocalWorkspaces
 
+_PATIENCE = 5
+"""How long a silent node may keep the user waiting for a reply, in seconds."""
+
 
 class ClusterWorkspaces:
     def __init__(
@@ -76,11 +79,11 @@ class ClusterWorkspaces:
 
     async def freeze(self) -> None:
         self._is_frozen = True
-        await self._on_all(Workspaces.freeze)
+        await self._on_all(Workspaces.freeze, _PATIENCE)
 
     async def thaw(self) -> None:
         self._is_frozen = False
-        await self._on_all(Workspaces.thaw)
+        await self._on_all(Workspaces.thaw, _PATIENCE)
 
     async def end(self) -> None:
         await self._on_all(Workspaces.end)
@@ -93,12 +96,15 @@ class ClusterWorkspaces:
         return list(dict.fromkeys(problems))
 
     async def use(self) -> list[ProcessUse]:
-        return [use for each in await self._on_all(Workspaces.use) for use in each]
+        return [use for each in await self._on_all(Workspaces.use, _PATIENCE) for use in each]
 
-    async def _on_all[T](self, method: Callable[[Workspaces], Awaitable[T]]) -> list[T]:
-        """Call a method here, and on each node that is not lost."""
-        on_nodes = [_on(node, method) for node in self._fleet.ready.values()]
-        results = await asyncio.gather(getattr(self._local, method.__name__)(), *on_nodes)
+    async def _on_all[T](self, method: Callable[[Workspaces], Awaitable[T]], patience: float | None = None) -> list[T]:
+        """Call a method here, and on each node that is not lost. One that is late still carries it out."""
+        calls = [asyncio.create_task(_on(node, method)) for node in self._fleet.ready.values()]
+        results = [await getattr(self._local, method.__name__)()]
+        if calls:
+            await asyncio.wait(calls, timeout=patience)
+        results += [call.result() for call in calls if call.done()]
         return [result for result in results if result is not None]
 
     async def _on_ready(self, node: Node) -> None:
@@ -115,10 +121,11 @@ class ClusterWorkspaces:
         self, node: Node, use: Use, commit: str, claim: Claim, edited: list[str]
     ) -> AsyncIterator[Workspace]:
         loan = next(node.numbers)
+        secrets = self._ledger.secrets
         node.refs[loan] = claim.ref
         try:
             name = await node.call(Service.lend, loan, use, commit, claim.wish, claim.ref)
-            yield RemoteWorkspace(name, node.name, node, loan, self._furnisher, self._ledger.secrets, edited)
+            yield RemoteWorkspace(name, node.name, node, loan, self._furnisher, secrets, edited, self._fleet.retire)
         finally:
             del node.refs[loan]
             with suppress(NodeLost):

@@ -29,6 +29,8 @@ class NeedsTurn:
     conflicted: tuple[str, ...] = ()
     by_hand: bool = False
     """The user, or git for an undo, has taken this turn, so the files go to the checks as they are."""
+    commits: tuple[str, ...] = ()
+    """Those that the feedback names, and that the work does not build on."""
     tag: Literal["needs-turn"] = "needs-turn"
 
 

@@ -18,6 +18,7 @@ from loki.repository.branch import Branch
 from loki.repository.packs import Parcel
 from loki.sandbox.tree import ProcessTree
 from loki.store.home import private
+from loki.store.secrets import Secrets
 from loki.waiting import offload
 from loki.workspace.base import Claim, TurnRequest
 from loki.workspace.local import LocalWorkspace
@@ -72,7 +73,8 @@ class Service:
         os.environ["LOKI_NODE"] = name
         repo = self._home.repo
         self._courier = Courier(self._link, repo.git, base)
-        self._machine = await offload(Machine, session_id, repo, settings, self._processes, self._temp)
+        secrets = Secrets("node-secret")
+        self._machine = await offload(Machine, session_id, repo, settings, self._processes, self._temp, secrets)
         self._workspaces = LocalWorkspaces(Pool(self._home.worktrees, self._branch), self._machine)
         self._clearing_up.push_async_callback(self._workspaces.tear_down)
         self._clearing_up.push_async_callback(self._workspaces.thaw)

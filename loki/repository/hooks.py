@@ -5,7 +5,7 @@ import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Literal, get_args
 
 from loki.repository.repo import Repo
 
@@ -40,9 +40,19 @@ def find(repo: Repo, commit: str, kind: Kind) -> list[Hook]:
 
 
 def plain_folder(repo: Repo) -> Path:
-    """Return where git itself looks for hooks. The command of an untracked one names this folder."""
+    """Return where git itself looks for hooks."""
     hooks_path = _hooks_path(repo)
     return repo.root / hooks_path if hooks_path else repo.git_dir / "hooks"
+
+
+def copy_command(folder: Path) -> str:
+    """Return how the command of an untracked hook begins."""
+    return f"cp -RL {shlex.quote(f'{folder}/.')} .git/hooks"
+
+
+def commit_hooks_in(folder: Path) -> list[Path]:
+    """Return the hooks that Loki runs, and what is named after them, such as `pre-commit.d`."""
+    return [path for kind in get_args(Kind) for path in folder.glob(f"{kind}*") if path.exists()]
 
 
 def _hooks_path(repo: Repo) -> str:
@@ -84,11 +94,7 @@ def _plain(repo: Repo, tracked: list[str], hooks_path: str, kind: Kind, has_mana
     if script in tracked:
         return [Hook(script, shlex.quote(f"./{script}"), _with_helpers(tracked, script))]
     name = os.path.relpath(file, repo.root) if file.is_relative_to(repo.root) else str(file)
-    return [Hook(name, f"cp -RL {_contents(folder)} .git/hooks && .git/hooks/{kind}", _with_helpers(tracked, name))]
-
-
-def _contents(folder: Path) -> str:
-    return shlex.quote(f"{folder}/.")
+    return [Hook(name, f"{copy_command(folder)} && .git/hooks/{kind}", _with_helpers(tracked, name))]
 
 
 def _with_helpers(tracked: list[str], script: str) -> tuple[str, ...]:

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from loki.contract.text import clip, plain
 from loki.store import secret_values
 
-_PLACEHOLDER = re.compile(r"\[secret:[\w.-]+\]")
-
 
 class Secrets:
-    def __init__(self) -> None:
+    def __init__(self, label: str = "secret") -> None:
+        """A node has another `label`, so that its placeholder never turns into the user's value of that name."""
+        self._label = label
+        self._any_placeholder = re.compile(rf"\[{label}:([\w.-]+)\]")
         self.certain: dict[str, str] = {}
         """The values that must not land, each with its name."""
         self._placeholders: dict[str, str] = {}
@@ -48,25 +49,24 @@ class Secrets:
 
     def reveal(self, text: str) -> str:
         """What the user wrote, for a command or a prompt. Never use it on an agent's or a check's output."""
-        return _PLACEHOLDER.sub(lambda found: self._values.get(found[0], found[0]), text)
+        return self._any_placeholder.sub(lambda found: self._values.get(found[0], found[0]), text)
 
     def unknown(self, text: str) -> str | None:
         """A variable that `text` needs, and that this environment lacks."""
-        found = _PLACEHOLDER.search(self.reveal(text))
-        return found[0].removeprefix("[secret:").removesuffix("]").partition(".")[0] if found else None
+        found = self._any_placeholder.search(self.reveal(text))
+        return found[1].partition(".")[0] if found else None
 
     def _add(self, value: str, name: str, number: int) -> None:
         if value in self._placeholders:
             return
-        while _placeholder(name, number) in self._values:
+        while self._placeholder(name, number) in self._values:
             number += 1
-        self._placeholders[value] = _placeholder(name, number)
-        self._values[_placeholder(name, number)] = value
+        self._placeholders[value] = self._placeholder(name, number)
+        self._values[self._placeholder(name, number)] = value
 
     def _sort(self) -> None:
         longest_first = sorted(self._placeholders, key=len, reverse=True)
         self._placeholders = {value: self._placeholders[value] for value in longest_first}
 
-
-def _placeholder(name: str, number: int) -> str:
-    return f"[secret:{name}.{number}]" if number else f"[secret:{name}]"
+    def _placeholder(self, name: str, number: int) -> str:
+        return f"[{self._label}:{name}.{number}]" if number else f"[{self._label}:{name}]"

@@ -158,6 +158,9 @@ class Workspace(Protocol):
     async def run(self, command: str, caller: Caller, recording: Recording = Recording.NONE) -> CommandResult:
         """Run a shell command inside the fence."""
 
+    async def bring(self, commits: list[str]) -> None:
+        """Let git show these commits here, since an agent is to be told of them."""
+
     async def begin_turn(self, ref: str, base: str, work: Work | None) -> None:
         """Hand the files to an agent, with its earlier work as uncommitted changes on `base`."""
 

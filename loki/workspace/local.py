@@ -78,6 +78,9 @@ class LocalWorkspace:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))  # no fault of the task
         return replace(result, fenced_off=self._machine.was_refused(result.output, self._worktree))
 
+    async def bring(self, commits: list[str]) -> None:
+        """A worktree has all the objects of the repository."""
+
     async def begin_turn(self, ref: str, base: str, work: Work | None) -> None:
         await offload(self._worktree.begin_turn, ref, base, work)
 

@@ -26,7 +26,15 @@ from loki.workspace.worktree import Worktree
 class Machine:
     """The constructor and the methods that return a `SpawnSpec` block."""
 
-    def __init__(self, session_id: str, repo: Repo, settings: Settings, processes: ProcessTree, temp: Path) -> None:
+    def __init__(
+        self,
+        session_id: str,
+        repo: Repo,
+        settings: Settings,
+        processes: ProcessTree,
+        temp: Path,
+        secrets: Secrets | None = None,
+    ) -> None:
         self.settings = settings
         self.processes = processes
         self.temp = temp
@@ -34,7 +42,7 @@ class Machine:
         self.attachments: Path | None = None
         """The folder of the spec's pictures and other files, once it is known to have any."""
         self._git = repo.git
-        secrets = Secrets()
+        secrets = secrets or Secrets()
         secrets.learn(copied.secrets_of(repo.root, settings))
         self.shell = Shell(processes, secrets, settings.check_timeout)
         self.gate = Gate(repo, secrets.certain)

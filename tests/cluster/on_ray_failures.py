@@ -51,11 +51,6 @@ def assert_all_has_landed_once(project, status):
     assert [task.counted_attempts for task in project.client.tasks()] == [1, 1]
 
 
-def retire(cluster, node):
-    node.pull_the_plug()
-    cluster.nodes.remove(node)
-
-
 def test_a_killed_supervisor_leaves_nothing_and_the_next_goes_on(project, cluster):
     half_done(project, cluster)
     psutil.Process(project.client.status().session.pid).kill()
@@ -98,14 +93,14 @@ def test_a_node_that_dies_costs_no_attempt(project, cluster):
     assert project.show("rest.txt") == project.client.tasks()[1].node != node.name
     assert any(f"Node {node.name} was lost" in warning for warning in status.warnings)
     cluster.await_rest()
-    retire(cluster, node)
+    cluster.retire(node)
 
 
 def test_a_review_outlasts_its_node(project, cluster):
     script = f"[ $name = reviewer ] && {{ mark reviewing; await go; }}\n{reviewer('true')}\necho a > a.txt"
     cluster.agent(project, script, LEASE)
     project.start(["a"], cluster=ADDRESS, review=True)
-    retire(cluster, cluster.marked("reviewing"))
+    cluster.retire(cluster.marked("reviewing"))
     cluster.mark("go")
     assert project.client.wait().session.exit_code == 0
     assert [each.standing for each in project.client.report().requirements] == ["proved"]
@@ -128,8 +123,8 @@ def test_a_node_with_other_code_is_left_out_and_one_that_joins_later_is_used(pro
     cluster.mark("go")
     assert project.client.wait().session.exit_code == 0
     assert sorted(task.node for task in project.client.tasks()) == ["late", "north", "north", "south", "south"]
-    retire(cluster, odd)
-    retire(cluster, late)
+    cluster.retire(odd)
+    cluster.retire(late)
 
 
 def test_a_dead_head_ends_the_run_with_the_fix_and_the_work_goes_on_here(project, cluster):

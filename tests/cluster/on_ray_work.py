@@ -12,7 +12,7 @@ from loki import LokiError
 from loki.contract.status import Provider
 from tests.kit.cluster import ADDRESS
 from tests.kit.project import WRITE_OWN_FILE, reviewer, until
-from tests.kit.standin import StandIn, say, shell, steps, write
+from tests.kit.standin import Fault, StandIn, fail, say, shell, steps, write
 
 pytestmark = pytest.mark.timeout(300)
 
@@ -168,8 +168,38 @@ def test_a_node_gets_only_what_the_user_has_listed_and_keeps_its_own_secrets(pro
     assert sorted(project.show("seen.txt").split("\n")) == sorted(seen)
     assert "leak.txt" not in project.files()
     log = project.loki("logs", "a").stdout
-    assert "[secret:SHOP_API_KEY]" in log and NODE_SECRET not in log
+    assert "[node-secret:SHOP_API_KEY]" in log and NODE_SECRET not in log
     assert not any((node.home / "escaped").exists() for node in cluster.nodes)
+
+
+def test_the_users_secrets_do_not_land_and_do_not_stand_in_for_the_nodes(project, cluster):
+    users = "the-key-of-the-user-4e1b8d7c"
+    project.setenv(SHOP_API_KEY=users)
+    project.git("config", "core.hooksPath", "/dev/null")
+    script = f"""{reviewer("true", f'test -e a.txt && test "$SHOP_API_KEY" = {NODE_SECRET}')}
+        echo a > a.txt; [ $TURN = 1 ] && grep -o 'the-key[a-z0-9-]*' $PROMPT > leak.txt || rm leak.txt"""
+    cluster.agent(project, script)
+    task = {"id": "a", "description": f"Call the shop with {users}."}
+    status = project.run([task], cluster=ADDRESS, review=True, checks=["echo >/dev/null; test -c /dev/null"])
+    assert status.session.exit_code == 0, status.session.reason
+    assert "leak.txt" not in project.files()
+    assert "SHOP_API_KEY in leak.txt" in project.client.tasks()[0].history[0].detail
+
+
+def test_an_agent_can_read_the_commit_that_a_conflict_names(project, cluster):
+    script = """case $name in
+        a) echo one > f.txt;;
+        b) echo two > f.txt;;
+        *) git show $(grep -oE '[0-9a-f]{40}:' $PROMPT | head -n1)main.py > seen.txt; echo one two > f.txt;;
+        esac"""
+    project.commit({"f.txt": "none\n"})
+    cluster.agent(project, script)
+    assert project.run(["a", {"id": "b", "dependsOn": ["a"]}], cluster=ADDRESS).session.exit_code == 0
+    project.client.undo("a")
+    project.client.wait()
+    assert "git show" in cluster.prompts("undo*")[0]
+    work = project.client.tasks()[-1]
+    assert project.git("show", f"{work.commit or work.work_ref}:seen.txt") == "print('hello')"
 
 
 def test_setup_teardown_hooks_submodules_and_pictures_work_there(project, cluster):
@@ -185,8 +215,10 @@ def test_setup_teardown_hooks_submodules_and_pictures_work_there(project, cluste
     project.commit({"loki.toml": settings, ".gitignore": "node_modules\n", "todo.md": spec})
     hook = project.root / ".git/hooks/pre-commit"
     hook.parent.mkdir(exist_ok=True)
-    hook.write_text('#!/bin/sh\necho "from the hook" >> a.txt\n')
+    hook.write_text('#!/bin/sh\necho "from the hook" >> a.txt\ntest ! -e .git/hooks/post-merge\n')
     hook.chmod(0o755)
+    hook.with_name("pre-push").symlink_to("../../loki.toml")
+    hook.with_name("post-merge").write_text("a token")
     cluster.agent(
         project, 'cat vendor/lib.txt > a.txt; tail -n1 $(grep -o "/[^ ]*/attachments/[^ ]*png" $PROMPT) > b.txt'
     )
@@ -257,3 +289,21 @@ def test_another_version_of_ray_is_refused_with_the_fix(project, cluster):
     done = project.loki("start", project.task_file(["a"]), "--cluster", ADDRESS)
     assert (done.returncode, done.stdout) == (4, "")
     assert "2.999.0" in done.stderr and "Install the cluster's versions" in " ".join(done.stderr.split())
+
+
+def test_a_node_whose_login_fails_is_left_out_and_another_does_its_work(project, cluster, model):
+    with StandIn(lambda request: fail(Fault.BAD_LOGIN)) as refusing:
+
+        def script(request):
+            until(lambda: refusing.requests, 120)
+            return say("Done.") if request.replies else shell('touch "$LOKI_TASK_ID.txt"')
+
+        model.script = script
+        (west,) = cluster.add_nodes("west", env=lambda home: refusing.environment("claude", home))
+        project.setenv(LOKI_PROVIDER="claude")
+        status = project.run(list("abc"), cluster=ADDRESS)
+    assert status.session.exit_code == 0, status.session.reason
+    assert any(warning.startswith("Node west is left out. claude cannot work there") for warning in status.warnings)
+    assert {(task.node, task.attempts) for task in project.client.tasks()} == {("north", 1)}
+    cluster.await_rest()
+    cluster.retire(west)

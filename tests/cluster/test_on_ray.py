@@ -1,6 +1,7 @@
 """Runs each `on_ray_*.py` in namespaces of its own, where the network has loopback alone."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,11 @@ from tests.kit import clis
 from tests.kit.cluster import NAMESPACES
 from tests.kit.namespaces import run_inside, unshare
 
-pytestmark = [pytest.mark.slow, pytest.mark.ray, pytest.mark.skipif(sys.platform != "linux", reason="needs unshare")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.ray,
+    pytest.mark.skipif(sys.platform != "linux" or not find_spec("ray"), reason="needs unshare and Ray"),
+]
 
 
 @pytest.mark.timeout(1500)

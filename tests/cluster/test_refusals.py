@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -15,6 +16,9 @@ def nobody():
         yield f"127.0.0.1:{reserved.getsockname()[1]}"
 
 
+@pytest.mark.ray
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("ray"), reason="needs Ray")
 def test_a_cluster_that_cannot_be_reached_loses_nothing(project, nobody):
     project.agent("[ -e half.txt ] || { echo half > half.txt; mark began; await never; }; echo rest > rest.txt")
     project.start(["a"])
@@ -53,10 +57,10 @@ def test_off_overrules_the_users_setting(project, nobody):
 
 @pytest.mark.parametrize(
     ("setting", "cause"),
-    [("filter.vault.smudge", "the git filter `vault`"), ("remote.origin.promisor", "partial clone")],
+    [("filter.vault.clean", "the git filter `vault`"), ("remote.origin.promisor", "partial clone")],
 )
 def test_a_repository_whose_files_are_not_all_in_its_objects_stays_here(project, nobody, setting, cause):
-    project.commit({".gitattributes": "*.py filter=vault\n"})
+    project.commit({".gitattributes": "*.key filter=vault\n"})
     project.git("config", setting, "true")
     done = project.loki("start", project.task_file(["a"]), "--cluster", nobody)
     assert done.returncode == 2

@@ -79,7 +79,7 @@ def use_cluster(project):
 USES = {"cluster": use_cluster, "mcp": use_mcp, "serve": use_serve}
 
 
-@pytest.mark.parametrize("extra", USES)
+@pytest.mark.parametrize("extra", [pytest.param("cluster", marks=pytest.mark.ray), "mcp", "serve"])
 def test_an_extra_is_enough_for_its_command(project, source, extra):
     install_as_a_tool(project, f"loki-orchestrator[{extra}] @ {source}")
     assert project.loki("start", project.task_file(["a"]), "--no-review").returncode == 0

@@ -30,6 +30,11 @@ _RAY_FOLDER = "/mnt"  # a test's own folder is too long for Ray's sockets
 _START = [str(Path(sys.executable).with_name("ray")), "start", "--object-store-memory=80000000"]
 _NO_REPORT = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/"}
 _FRUGAL = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
+_AS_IN_THE_MANUAL = {
+    "RAY_memory_monitor_refresh_ms": "0",
+    "RAY_worker_niceness": "0",
+    "RAY_worker_oom_score_adjustment": "0",
+}
 _ONE_MACHINE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # else the head and a driver look for a route to the outside
 
 
@@ -94,6 +99,7 @@ class Cluster:
 
     def start_head(self, **variables):
         """It runs no tasks itself."""
+        shutil.rmtree(f"{_RAY_FOLDER}/ray", ignore_errors=True)  # an earlier head has left its address there
         options = ["--head", f"--node-ip-address={HEAD}", "--num-cpus=0", f"--temp-dir={_RAY_FOLDER}/ray"]
         options += ["--include-dashboard=false", "--disable-usage-stats"]
         self.head = self._start("head", [], options, lambda home: _ONE_MACHINE | variables)
@@ -106,6 +112,10 @@ class Cluster:
             self._await_start(node)
         self.nodes += added
         return added
+
+    def retire(self, node):
+        node.pull_the_plug()
+        self.nodes.remove(node)
 
     def shut_down(self):
         for host in filter(None, (*self.nodes, self.head)):
@@ -170,7 +180,7 @@ class Cluster:
         (home / "ray_bootstrap_config.yaml").write_text("{}")  # else the head asks which cloud it is in
         variables = {"HOME": str(home), "LOKI_HOME": str(home / "loki"), "SCRATCH": str(home / "scratch")}
         variables |= {"LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1", "TEST_KIT": str(Path(__file__).parent)}
-        variables |= _NO_REPORT | _FRUGAL | env(home)
+        variables |= _NO_REPORT | _FRUGAL | _AS_IN_THE_MANUAL | env(home)
         variables["PATH"] = os.pathsep.join(
             filter(None, [*variables.get("PATH", "").split(os.pathsep)[:1], self._path])
         )

@@ -87,6 +87,8 @@ class Rejection(NamedTuple):
     settles: tuple[str, ...] = ()
     """The keys of the gate's objections that are raised only this once."""
     refusal: Refusal | None = None
+    commits: tuple[str, ...] = ()
+    """Those that the feedback names."""
 
 
 class WorkRejected(NamedTuple):

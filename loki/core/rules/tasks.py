@@ -108,7 +108,8 @@ def _rejected(command: commands.WorkRejected, draft: Draft) -> None:
     rejection = command.rejection
     _end_attempt(draft, task.id, rejection.outcome, rejection.detail)
     conflicted = task.progress.turn.conflicted if rejection.conflicted is None else rejection.conflicted
-    progress = replace(task.progress, step=NeedsTurn(rejection.feedback, rejection.feedback is None, conflicted))
+    turn = NeedsTurn(rejection.feedback, rejection.feedback is None, conflicted, commits=rejection.commits)
+    progress = replace(task.progress, step=turn)
     progress = replace(progress, settled=(*progress.settled, *rejection.settles), refusal=rejection.refusal)
     if rejection.challenge:
         progress = replace(progress, challenges=(*progress.challenges, rejection.challenge))

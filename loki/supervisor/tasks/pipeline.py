@@ -149,6 +149,8 @@ class Pipeline:
         if not work:
             await try_own_check(self._ledger, self._workspace, self._task, base)
         self._ledger.apply(commands.TurnNeeded(self._id))
+        sync = self._task.sync
+        await self._workspace.bring([*self._task.progress.turn.commits, *([sync.base, sync.commit] if sync else [])])
         await self._workspace.begin_turn(self._ref, base, work)
 
     async def _ask_agent(self) -> Closing:
@@ -208,7 +210,15 @@ class Pipeline:
             conflicted = tuple(map(plain, end.paths))
             words = await offload(overreach.landed_words, self._branch.repo.git, work, end.merged, end.paths)
             detail = f"Merge conflict in {paths}."
-            return Rejection("conflict", detail, feedback, free=True, conflicted=conflicted, landed_words=words)
+            return Rejection(
+                "conflict",
+                detail,
+                feedback,
+                free=True,
+                conflicted=conflicted,
+                landed_words=words,
+                commits=(work.commit,),
+            )
         elif isinstance(end, Red):
             self._work = end.candidate
             if not self._task.lands_with_next:

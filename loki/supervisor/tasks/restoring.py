@@ -58,7 +58,9 @@ def _revert(state: State, branch: Branch, task_id: str) -> Restored:
     if not conflicts:
         return Restored(work, None, NeedsTurn(by_hand=True))
     feedback = template("conflict", paths=some(conflicts, 50), own=opposite.commit)
-    return Restored(work, None, NeedsTurn(feedback, conflicted=tuple(map(plain, conflicts))))
+    return Restored(
+        work, None, NeedsTurn(feedback, conflicted=tuple(map(plain, conflicts)), commits=(opposite.commit,))
+    )
 
 
 def _with_held_work(restored: Restored, state: State, branch: Branch, task_id: str, holder_id: str) -> Restored:
@@ -70,5 +72,6 @@ def _with_held_work(restored: Restored, state: State, branch: Branch, task_id: s
     if conflicts:
         before = turn or state.tasks[task_id].progress.turn
         paths = [*before.conflicted, *map(plain, conflicts)]
-        turn = NeedsTurn(template("conflict", paths=some(paths, 50), own=held.commit), conflicted=tuple(paths))
+        feedback = template("conflict", paths=some(paths, 50), own=held.commit)
+        turn = NeedsTurn(feedback, conflicted=tuple(paths), commits=(held.commit,))
     return Restored(work, Inherited((*earlier, holder_id), work.tree), turn)

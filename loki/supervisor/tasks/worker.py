@@ -1,6 +1,7 @@
 """Gives a task a workspace and runs its pipeline. Whatever goes wrong inside one task stays that task's."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from functools import partial
 
 from loki.core.commands.session import Activity
@@ -9,6 +10,7 @@ from loki.core.task import Held, Running
 from loki.repository.branch import Branch
 from loki.store.failures import as_user_error, is_shortage
 from loki.store.ledger import Ledger
+from loki.supervisor import persistence
 from loki.supervisor.agents.runner import AgentRunner
 from loki.supervisor.checks.checker import Checker
 from loki.supervisor.halt import Halt
@@ -27,6 +29,7 @@ class Worker:
     checker: Checker
     train: Train
     hooks: Hooks
+    _losses: Counter[str] = field(default_factory=Counter)
 
     async def work_on(self, task_id: str) -> None:
         """Returns once the task no longer runs. It raises only what ends the whole session."""
@@ -41,7 +44,7 @@ class Worker:
             raise
         except NodeLost as lost:
             if self._is_running(task_id):
-                self.ledger.apply(TaskDisplaced(task_id, str(lost)))
+                self._displace(task_id, lost)
         except Exception as error:
             if is_shortage(error):
                 raise
@@ -51,6 +54,14 @@ class Worker:
 
     def _is_running(self, task_id: str) -> bool:
         return isinstance(self.ledger.state.tasks[task_id].state, Running)
+
+    def _displace(self, task_id: str, lost: NodeLost) -> None:
+        self._losses[task_id] += 1
+        if self._losses[task_id] < persistence.MOST_LOSSES:
+            self.ledger.apply(TaskDisplaced(task_id, str(lost)))
+        else:
+            del self._losses[task_id]
+            self.ledger.apply(TaskBroke(task_id, persistence.too_often(lost)))
 
     def _wait_for_room(self, task_id: str) -> None:
         """Its agent's place is free meanwhile: the tasks that have the room may need one to finish."""
