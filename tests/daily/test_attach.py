@@ -65,6 +65,16 @@ def press(terminal, *keys):
         terminal.type(each)
 
 
+def type_in(terminal, text):
+    """Gemini CLI shows its prompt a while before it reads keys, and drops those that come earlier."""
+    for _ in range(10):
+        press(terminal, text)
+        moment = time.monotonic() + 10
+        terminal.read_until(lambda moment=moment: text in terminal.text or time.monotonic() > moment)
+        if text in terminal.text:
+            return
+
+
 @pytest.mark.parametrize("provider", MANNERS)
 @pytest.mark.parametrize("version", ["pinned", "oldest"])
 def test_the_user_takes_over_a_conversation_and_the_work_lands(project, provider, version):
@@ -93,12 +103,13 @@ def test_the_user_takes_over_a_conversation_and_the_work_lands(project, provider
         project.start([{"id": "a", "check": "test -e walrus.txt"}], attempts=1)
         assert at_work.wait(60)
         time.sleep(1)  # the CLIs save a conversation a moment after they have sent it
-        with Terminal(project, "attach", "a", size=(120, 60), HTTPS_PROXY=model.url, NO_PROXY="127.0.0.1") as terminal:
+        with Terminal(project, "attach", "a", size=(120, 60), **model.as_proxy) as terminal:
             terminal.patience = 120  # Gemini CLI is slow to start on a busy machine
             terminal.shows(manner.asks_for_trust)
             press(terminal, *manner.trust)
-            terminal.shows(manner.is_ready, CONVERSATION)  # Gemini CLI drops what is typed before that has loaded
-            press(terminal, ASKED, ENTER)
+            terminal.shows(manner.is_ready, CONVERSATION)
+            type_in(terminal, ASKED)
+            press(terminal, ENTER)
             terminal.read_until(lambda: DONE in terminal.text or manner.asks_to_run in terminal.text)
             if DONE not in terminal.text:
                 press(terminal, ENTER)

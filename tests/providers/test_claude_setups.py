@@ -86,7 +86,7 @@ def test_the_probe_sees_a_login_that_only_the_checkout_has(rig):
 
 def test_an_address_in_local_settings_holds_only_if_git_does_not_track_them(rig, model):
     del rig.env["ANTHROPIC_BASE_URL"]
-    rig.env |= {"HTTPS_PROXY": model.url, "NO_PROXY": "127.0.0.1"}  # so that no request can leave
+    rig.env |= model.as_proxy  # so that no request can leave
     for folder in (rig.checkout, rig.cwd):
         put(folder / ".claude/settings.local.json", {"env": {"ANTHROPIC_BASE_URL": model.url}})
     model.script = steps(say("Done."))

@@ -51,7 +51,7 @@ def test_the_servers_of_a_plugin_are_off_unless_named(rig, model, home):
     put(market / "kit/.codex-plugin/plugin.json", {"name": "kit", "version": "1.0.0", "mcpServers": "./.mcp.json"})
     put(market / "kit/.mcp.json", {"mcpServers": {"db": setup.server("db")}})
     merge(setup.config, {"features": {"plugins": True, "remote_plugin": False}})
-    rig.env |= {"HTTPS_PROXY": model.url, "NO_PROXY": "127.0.0.1"}  # so that it can fetch no marketplace
+    rig.env |= model.as_proxy  # so that it can fetch no marketplace
     for command in (["marketplace", "add", market], ["add", "kit@shop"]):
         subprocess.run(["codex", "plugin", *command], env=rig.env, cwd=home, check=True, capture_output=True)
     assert ": db." in rig.probe().notices[0]

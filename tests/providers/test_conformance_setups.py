@@ -135,7 +135,7 @@ def test_a_repository_cannot_send_the_key_elsewhere(rig, model, setup):
         # With no address of the user's own, the request is for the vendor. The stand-in as a proxy lets none through.
         if own_address := {"claude": "ANTHROPIC_BASE_URL", "gemini": "GOOGLE_GEMINI_BASE_URL"}.get(rig.provider):
             del rig.env[own_address]
-            rig.env |= {"HTTPS_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
+            rig.env |= model.as_proxy
             assert rig.run().failure
             assert {"api.anthropic.com:443", "generativelanguage.googleapis.com:443"} & set(model.tunnels)
     assert not elsewhere.requests and not elsewhere.tunnels

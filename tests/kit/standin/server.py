@@ -42,6 +42,11 @@ class StandIn(ThreadingHTTPServer):
         basics = {"HOME": str(home), "PATH": f"{clis.bin_folder(provider, version)}:/usr/bin:/bin", "LANG": "C.UTF-8"}
         return basics | DIALECTS[provider].environment(self.url, home, login)
 
+    @property
+    def as_proxy(self):
+        """Variables that send a CLI's requests for other hosts here, where none gets through."""
+        return {"HTTPS_PROXY": self.url, "NO_PROXY": "127.0.0.1", "NODE_USE_ENV_PROXY": "1"}
+
     def reply(self, dialect, request):
         self.requests.append(request)
         try:
