@@ -4,11 +4,14 @@ Those are edits to existing tests and their expected values, to a tool's setting
 check runs. Whether such an edit is right is for a reviewer to say. New tests are never among them.
 """
 
+import ast
 import json
 import re
 import tomllib
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from fnmatch import fnmatch
@@ -24,6 +27,7 @@ _TEST_DATA = re.compile(r"(?:^|/)(?:tests?|__tests__|__snapshots__|testdata|spec
 _DECIDES_NOTHING = re.compile(
     r"$|#(?!\[)|//|(?:import|use|using) |from \S+ import |(?:const|let|var) .*= require\(|\w+,$|[\])};,]+$"
 )
+_PLANNED_ASSERTIONS = re.compile(r"(\w+\.plan|expect\.assertions)\((\d{1,9})\);?")
 _PYTEST_HOOK = re.compile(r"def pytest_\w+|autouse|collect_ignore|pytest_plugins")
 _LONGEST_COMPARED = 5000
 
@@ -44,7 +48,7 @@ def to_tests(change: Change) -> list[str]:
         moved += _counted(new[path]) - _counted(old[path])
     found = []
     for path in change.paths:
-        if not old[path] or _without_layout(old[path]) == _without_layout(new[path]):
+        if not old[path] or _differ_only_in_layout(path, old[path], new[path]):
             continue
         missing = _counted(old[path]) - _counted(new[path])
         lost = missing - moved
@@ -91,8 +95,23 @@ def _test_lines(path: str, read: Read) -> list[str]:
 
 
 def _counted(lines: list[str]) -> Counter[str]:
-    stripped = (line.strip() for line in lines)
-    return Counter(line for line in stripped if not _DECIDES_NOTHING.match(line) or re.fullmatch(r"\d+,", line))
+    """A line that plans for three assertions counts three times, so to plan for more loses nothing."""
+    counts = Counter[str]()
+    for line in map(str.strip, lines):
+        if plan := _PLANNED_ASSERTIONS.fullmatch(line):
+            counts[f"{plan[1]}(…)"] += int(plan[2])
+        elif not _DECIDES_NOTHING.match(line) or re.fullmatch(r"\d+,", line):
+            counts[line] += 1
+    return counts
+
+
+def _differ_only_in_layout(path: str, old: list[str], new: list[str]) -> bool:
+    """Python's formatters also move brackets, and only a parser can tell whether that changes the meaning."""
+    if path.endswith(".py"):
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
+            if ast.compare(ast.parse("\n".join(old)), ast.parse("\n".join(new))):
+                return True
+    return _without_layout(old) == _without_layout(new)
 
 
 def _without_layout(lines: list[str]) -> str:
