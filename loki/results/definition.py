@@ -102,7 +102,7 @@ class _Walk:
         for name in (f"pre{call[2]}", call[2], f"post{call[2]}"):
             if name in scripts and self._first_visit(path, name, scripts[name]):
                 self.chain(scripts[name], folder)
-        has_own_shell = call[1] == "bun" or (call[1] == "yarn" and self._read(".yarnrc.yml"))
+        has_own_shell = call[1] in ("bun", "node", "vp") or (call[1] == "yarn" and self._read(".yarnrc.yml"))
         if has_own_shell:
             self.found.stretches.append(self.found.commands[start:])
         return True

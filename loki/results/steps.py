@@ -13,7 +13,9 @@ from loki.results import tools
 
 STEP_ENDED = re.compile(r"loki: step ended with (\d+)$|g?make(?:\[\d+\])?: \[.*\] \D+(\d+)")
 """The line after each step of a rewritten command, or the one with which `make -i` passes over a failure."""
-PACKAGE_SCRIPT = re.compile(r"(?<![\w./-])(npm|pnpm|yarn|bun) +(?:(?:-\S+|run|run-script) +)*([\w:.-]+)")
+PACKAGE_SCRIPT = re.compile(
+    r"(?<![\w./-])(npm|pnpm|yarn|bun|node(?= +--run )|vp(?= +run )) +(?:(?:-\S+|run|run-script) +)*([\w:.-]+)"
+)
 MAKE = re.compile(r"(?<![\w./-])(?:g?make|\$[({]MAKE[)}])(?=\s|$)")
 
 _GO_ON_FLAGS = {

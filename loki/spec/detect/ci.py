@@ -38,6 +38,7 @@ _HOOKS = {
 }
 _ACTIONS = {
     "pre-commit/action": "pre-commit run",
+    "j178/prek-action": "prek run",
     "astral-sh/ruff-action": "ruff check",
     "golangci/golangci-lint-action": "golangci-lint run",
 }
