@@ -21,7 +21,7 @@ _TO_CONNECT_SECONDS = 10
 _TO_JOIN_SECONDS = 60
 _LONGEST_ANSWER = 2**24
 _VARIABLES = {
-    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_MODE": "token",  # Ray then also refuses a cluster that has no token
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the folder and start its workers that way
 }
@@ -148,12 +148,13 @@ async def _require_an_answer(address: str) -> None:
 
 
 def _refusal(address: str, kind: str, text: str) -> NowhereToRun:
-    if kind == "Unguarded":
-        advice = "Run `ray get-auth-token --generate`, and start every node again with `RAY_AUTH_MODE=token`."
-        return NowhereToRun(f"The cluster at {address} lets anyone in, so Loki sends it no code.", advice)
     if kind == "AuthenticationError":
-        advice = "Put the head's token in `~/.ray/auth_token` or in `RAY_AUTH_TOKEN`; `ray get-auth-token` shows it."
-        return NowhereToRun(f"The cluster at {address} needs a token, and this machine's is wrong or missing.", advice)
+        cause = f"Loki needs a cluster with a token, and this machine does not have that of {address}."
+        advice = (
+            "Put the head's token, which `ray get-auth-token` shows there, in `~/.ray/auth_token`. "
+            "If the cluster has none, start it again without `RAY_AUTH_MODE=disabled`."
+        )
+        return NowhereToRun(cause, advice)
     cause = f"Ray could not join the cluster at {address}: {one_line(text, 400).removesuffix('.')}."
     if "version mismatch" in text.lower():
         return NowhereToRun(cause, "Install the cluster's versions of Ray and Python where Loki is installed.")

@@ -7,9 +7,7 @@ A connection opens with one request, in JSON, and gets what it asks for until it
 
 import asyncio
 import json
-import multiprocessing
 import os
-import secrets
 import signal
 import sys
 import threading
@@ -33,10 +31,8 @@ def main(address: str, socket_path: str, lease: float) -> None:
         nowhere = os.open(os.devnull, os.O_RDWR)
         for stream in (1, 2):
             os.dup2(nowhere, stream)
-        stranger = multiprocessing.get_context("fork").Process(target=_join_with_a_wrong_token, args=(address,))
-        stranger.start()
         threading.Thread(target=_end_with_the_parent, daemon=True).start()
-        problem = _join(address, stranger)
+        problem = _join(address)
         loop = asyncio.new_event_loop()
         if not problem:
             loop.run_until_complete(asyncio.start_unix_server(_serve, socket_path, limit=pipe.CHUNK_BYTES))
@@ -46,31 +42,14 @@ def main(address: str, socket_path: str, lease: float) -> None:
     _end()
 
 
-def _connect(address: str) -> None:
-    ray.init(address=address, log_to_driver=False, configure_logging=False)
-
-
-def _join(address: str, stranger: multiprocessing.process.BaseProcess) -> dict[str, str] | None:
+def _join(address: str) -> dict[str, str] | None:
     """Return what is wrong, if anything."""
     try:
-        _connect(address)
+        ray.init(address=address, log_to_driver=False, configure_logging=False)
     except Exception as error:
         return {"kind": type(error).__name__, "text": str(error)}
-    stranger.join()
-    if stranger.exitcode == 0:
-        return {"kind": "Unguarded", "text": ""}
     ray.cloudpickle.register_pickle_by_value(pipe)
     return None
-
-
-def _join_with_a_wrong_token(address: str) -> NoReturn:
-    """Exit with 0 if the cluster lets it in. One that does lets anyone run commands beside the user's code."""
-    os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(16)
-    try:
-        _connect(address)
-        os._exit(0)
-    finally:
-        os._exit(1)
 
 
 def _end_with_the_parent() -> NoReturn:

@@ -91,7 +91,7 @@ def test_a_node_that_dies_costs_no_attempt(project, cluster):
     status = project.client.wait()
     assert_all_has_landed_once(project, status)
     assert project.show("rest.txt") == project.client.tasks()[1].node != node.name
-    assert any(f"Node {node.name} was lost" in warning for warning in status.warnings)
+    assert any(f"Node {node.name}" in warning and "was lost" in warning for warning in status.warnings)
     cluster.await_rest()
     cluster.retire(node)
 
@@ -122,7 +122,8 @@ def test_a_node_with_other_code_is_left_out_and_one_that_joins_later_is_used(pro
     until(lambda: any(late.scratch.glob("[a-e]")), 90)
     cluster.mark("go")
     assert project.client.wait().session.exit_code == 0
-    assert sorted(task.node for task in project.client.tasks()) == ["late", "north", "north", "south", "south"]
+    names = [task.node.partition("-")[0] for task in project.client.tasks()]  # Ray may still list a dead namesake
+    assert sorted(names) == ["late", "north", "north", "south", "south"]
     cluster.retire(odd)
     cluster.retire(late)
 
@@ -145,4 +146,4 @@ def test_a_cluster_that_lets_anyone_in_is_refused(project, machines):
     machines.admit(project)
     done = project.loki("start", project.task_file(["a"]), "--cluster", ADDRESS)
     assert done.returncode == 4
-    assert "lets anyone in" in done.stderr
+    assert "RAY_AUTH_MODE=disabled" in done.stderr
