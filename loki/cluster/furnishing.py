@@ -7,7 +7,6 @@ import tarfile
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -15,6 +14,7 @@ from loki.cluster import copies
 from loki.cluster.node import Node
 from loki.contract.settings import DeploySettings, MonitorSettings, Settings
 from loki.node.service import Service
+from loki.once import once
 from loki.repository import hooks, packs
 from loki.repository.branch import Branch
 from loki.store.home import SessionFiles
@@ -63,11 +63,11 @@ class Furnisher:
         await _give(node, {f"hooks/{path.name}": path for path in await offload(hooks.commit_hooks_in, folder)})
         return command.replace(hooks.copy_command(folder), hooks.copy_command(node.given / "hooks"))
 
-    @cached_property
+    @once
     def _originals(self) -> list[copies.Original]:
         return list(copies.originals(self.branch.repo, self.base))
 
-    @cached_property
+    @once
     def _hooks(self) -> Path:
         return hooks.plain_folder(self.branch.repo)
 

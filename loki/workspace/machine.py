@@ -1,10 +1,10 @@
 """What the workspaces on this machine share: the settings, the processes, and how a process is fenced."""
 
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 from loki.contract.settings import Settings
+from loki.once import once
 from loki.providers.base import Adapter
 from loki.repository.repo import Repo
 from loki.sandbox import refusals
@@ -51,7 +51,7 @@ class Machine:
         self.tenancies = Tenancies(self._confinement, self.shell, settings.teardown)
         self.installer = Installer(settings)
 
-    @cached_property
+    @once
     def files_to_copy(self) -> list[str]:
         """Patterns for the untracked files of the checkout that a worktree needs. The first use blocks."""
         return [*self.settings.copy_files, *included.patterns(self.checkout), *untracked_instructions(self._git)]

@@ -9,11 +9,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
 
 from loki.contract.errors import LokiError, conflict
 from loki.files import remove
+from loki.once import once
 from loki.repository.branch import Branch
 from loki.workspace import linked, unattended
 from loki.workspace.own_repository import Template
@@ -42,7 +42,7 @@ class Pool:
         self._saving = threading.RLock()
         self._is_ending = False
 
-    @cached_property
+    @once
     def template(self) -> Template:
         return Template.read(self._branch.repo)
 

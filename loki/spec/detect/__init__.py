@@ -3,6 +3,7 @@
 A test command that cannot run stops the session, and one that never passes fails it. So in doubt there is none.
 """
 
+import os
 import re
 from collections.abc import Callable
 from fnmatch import filter as matching
@@ -57,8 +58,9 @@ def commands(root: Path, started_in: str = "") -> tuple[str | None, list[str]]:
 
 def setup_only(root: Path) -> str | None:
     """The setup command, without the search for tests where there is plainly nothing to install."""
-    names = (*node.MANIFESTS, *python.LOCKS, "Gemfile", "composer.json")
-    if Folder(root).has(*names, *(f"*/{name}" for name in names)):
+    names = {*node.MANIFESTS, *python.LOCKS, "Gemfile", "composer.json"}
+    folders = [root, *(entry for entry in os.scandir(root) if entry.is_dir())]
+    if any(os.path.isfile(os.path.join(folder, name)) for folder in folders for name in names):
         return find(root).setup
     return None
 

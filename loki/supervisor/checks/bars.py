@@ -5,6 +5,7 @@ lacks the file is held to each check's old failures alone, until the next landin
 """
 
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -28,7 +29,9 @@ class _Stored:
     checks: dict[str, Bar] = field(default_factory=dict)
 
 
-_FORMAT = TypeAdapter(_Stored)
+@cache
+def _format() -> TypeAdapter[_Stored]:
+    return TypeAdapter(_Stored)
 
 
 class Bars:
@@ -39,14 +42,15 @@ class Bars:
     def load(self, path: Path | None = None) -> None:
         """Read the session's own file, or another. This blocks."""
         try:
-            self.by_command = _FORMAT.validate_json((path or self._path).read_bytes()).checks
+            stored = (path or self._path).read_bytes()
+            self.by_command = _format().validate_json(stored).checks
         except FileNotFoundError, ValidationError:
             self.by_command = {}
 
     def save(self) -> None:
         """This blocks."""
         if self.by_command:
-            write_atomically(self._path, _FORMAT.dump_json(_Stored(checks=dict(self.by_command))))
+            write_atomically(self._path, _format().dump_json(_Stored(checks=dict(self.by_command))))
 
     def put(self, command: str, results: Results, commit: str, is_base: bool = False) -> None:
         """A check that has never named a test or a finding has no bar."""

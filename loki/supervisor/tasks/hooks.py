@@ -1,12 +1,12 @@
 """Runs the repository's pre-commit hooks on a task's finished work, as they are on the session's base."""
 
-from functools import cached_property
 from pathlib import PurePosixPath
 
 from loki.contract.settings import CommitSettings
 from loki.contract.text import one_line
 from loki.core.commands.session import Warn
 from loki.core.commands.tasks import Rejection
+from loki.once import once
 from loki.prompts.text import block, template
 from loki.repository import hooks, trees
 from loki.repository.branch import Branch, Work
@@ -53,7 +53,7 @@ class Hooks:
                 return work, _refusal(hook, result)
         return work, None
 
-    @cached_property
+    @once
     def _found(self) -> list[Hook]:
         return hooks.find(self._branch.repo, self._base, "pre-commit")
 

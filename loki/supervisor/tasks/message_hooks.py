@@ -6,12 +6,12 @@ better subject.
 
 import shlex
 from base64 import b64decode
-from functools import cached_property
 
 from loki.contract.settings import CommitSettings
 from loki.contract.text import one_line
 from loki.core.commands.session import Activity, Warn
 from loki.core.commands.tasks import Rejection
+from loki.once import once
 from loki.prompts.text import block, template
 from loki.repository import hooks
 from loki.repository.branch import Branch, Work
@@ -71,7 +71,7 @@ class MessageHooks:
                 return None, _request(hook, message, result)
         return message, None
 
-    @cached_property
+    @once
     def _found(self) -> list[Hook]:
         return hooks.find(self._branch.repo, self._base, "commit-msg")
 

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Collection, Mapping
-from functools import cached_property
 from pathlib import Path
 
+from loki.once import once
 from loki.repository.branch import Work
 from loki.repository.repo import Repo
 from loki.workspace import artifacts, submodules
@@ -81,7 +81,7 @@ class Gate:
         hidden.difference_update(worktree.capturer.ignored_but_staged(worktree.index.file))
         return [path for path in new if path in hidden]
 
-    @cached_property
+    @once
     def _has_personal_rules(self) -> bool:
         config_home = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
         default = f"--default={config_home}/git/ignore"
