@@ -46,6 +46,16 @@ def test_a_found_command_that_cannot_run_goes_to_the_planner_once(project):
     assert "`no-such-tool` failed" in session.reason
 
 
+def test_the_found_checks_that_a_resume_replaces_are_named(project):
+    project.commit({"pyproject.toml": "[tool.ruff]\n"})
+    project.commit({"package.json": '{"packageManager": "bun@1", "scripts": {"test": "true"}}'})
+    planner_says(project, obstacle="Bun is not installed.")
+    assert project.run(["a"]).session.exit_code == 1
+    resumed = project.loki("resume", "--check", "true")
+    said = " ".join((resumed.stdout + resumed.stderr).split())
+    assert "replace those that were found: `bun run test`, `python3 -m ruff check --no-fix`." in said
+
+
 def test_a_found_linter_that_does_not_work_is_left_out(project):
     project.commit({"pyproject.toml": "[tool.pyright]\n[tool.ruff]\n", "Makefile": "test:\n\ttrue\n"})
     status = project.run(["a"])

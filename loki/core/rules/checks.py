@@ -13,7 +13,10 @@ from loki.core.task import Landed, Origin, TaskRecord
 
 @rule.register
 def _named(command: commands.CommandsNamed, draft: Draft) -> None:
+    guessed = [check.command for check in draft.state.checks.shared if check.is_guessed]
     name_commands(draft, command.setup, command.checks, by_user=True)
+    if dropped := [f"`{each}`" for each in guessed if not draft.state.checks.find(each)]:
+        draft.emit_session("session:noted", f"Your checks replace those that were found: {some(dropped)}.")
 
 
 @rule.register
