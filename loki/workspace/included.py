@@ -1,4 +1,4 @@
-"""Reads `.worktreeinclude`, which names what worktrees need and git does not bring."""
+"""What worktrees need and git does not bring: all that `.worktreeinclude` names, and a generated version module."""
 
 import glob
 import re
@@ -7,10 +7,13 @@ from pathlib import Path
 
 from loki.files import remove
 from loki.repository.git import Git, nul_separated
+from loki.spec.detect.folder import Folder
+from loki.spec.detect.python import LOCKS
 from loki.workspace import artifacts
 
 FILE = ".worktreeinclude"
 _BESIDE = re.compile(r"\.\./(?!\.\.?/?$)([^/]+)/?")
+_VERSION_MODULE = re.compile(r"""\b(?:version[-_]file|write_to)["']? *[=:] *["'](\w[\w/-]*\.py)["']""")
 
 
 def lines(checkout: Path) -> list[str]:
@@ -21,7 +24,20 @@ def lines(checkout: Path) -> list[str]:
 
 
 def patterns(checkout: Path) -> list[str]:
-    """Return a pattern for `copy` for each file or whole folder that both this file and the ignore rules match."""
+    """Return patterns as for `copy`."""
+    return [*_named(checkout), *_version_modules(checkout)]
+
+
+def _version_modules(checkout: Path) -> list[str]:
+    """setuptools-scm and its like write these during an install. Without a lock file a worktree has no install."""
+    project = Folder(checkout)
+    if project.has(*LOCKS):
+        return []
+    return _VERSION_MODULE.findall(project.text("pyproject.toml") + project.text("setup.py"))
+
+
+def _named(checkout: Path) -> list[str]:
+    """Return a pattern for each file or whole folder that both `.worktreeinclude` and the ignore rules match."""
     if not lines(checkout):
         return []
     git = Git(checkout, env={"GIT_LITERAL_PATHSPECS": "0"})  # `check-ignore` refuses that option

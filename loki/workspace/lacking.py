@@ -13,6 +13,10 @@ from loki.workspace import included
 from loki.workspace.base import Lack
 
 _ENV_FILE = re.compile(r"(?:.*/)?(?:\.env(?:\.[\w.-]+)?|[\w-]+\.env)")
+_MISSING_IN_PYTHON = re.compile(r"No module named '([\w.]+)'|cannot import name '(\w+)' from (?:[a-z ]+)?'([\w.]+)'")
+_MISSING_IN_NODE = re.compile(r"Cannot find module '[./][^']*?([^'/]+)'")
+_ASSIGNMENT = re.compile(r"""\b(\w+)["']? *[=:] *["']?([^\s"']*)""")
+_LONGEST_READ = 100_000
 _DATABASE_NAME = re.compile(r"DATABASE|(?:^|_)DB(?:_|$)|POSTGRES|^PG|MYSQL|MONGO|REDIS", re.I)
 _DATABASE_URL = re.compile(r"(?:jdbc|postgres|mysql|mariadb|mongodb|redis|mssql|sqlserver|sqlite)[\w+]*:", re.I)
 
@@ -35,14 +39,16 @@ def survey(worktree: Path, asked: list[str], variables: Iterable[str]) -> Site:
 
 async def find(git: Git, output: str, survey: Callable[[list[str]], Awaitable[Site]]) -> Lack | None:
     """`git` is the checkout's, and `survey` looks at the worktree. Nothing is run in the checkout."""
-    env_files = await offload(_env_files, git)
-    return await offload(_find, git, env_files, await survey(env_files), output)
+    suspects = await offload(_suspects, git, output)
+    return await offload(_find, git, suspects, await survey(suspects), output)
 
 
-def _find(git: Git, env_files: list[str], site: Site, output: str) -> Lack | None:
+def _find(git: Git, suspects: list[str], site: Site, output: str) -> Lack | None:
     declined = {line[1:] for line in included.lines(git.cwd) if line.startswith("!")}
-    for path in env_files:
+    for path in suspects:
         if declined.isdisjoint((path, f"/{path}")) and path not in site.paths:
+            if not _ENV_FILE.fullmatch(path):
+                return _of_file(path, [], _assignments_in(git.cwd / path))
             values = _values_in(git.cwd / path)
             names = [name for name in values if name not in site.variables and _names_variable(output, name)]
             if names or _names_file(output, Path(path).name):
@@ -54,11 +60,29 @@ def _find(git: Git, env_files: list[str], site: Site, output: str) -> Lack | Non
     return None
 
 
-def _env_files(git: Git) -> list[str]:
-    """Those for tests come first, since they are the safest to advise."""
+def _suspects(git: Git, output: str) -> list[str]:
+    """The ignored `.env` files and missed modules. Those for tests come first, since they are the safest to advise."""
     ignored = git.paths("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    found = [path for path in ignored if _ENV_FILE.fullmatch(path) and os.access(git.cwd / path, os.R_OK)]
+    modules = _missing_modules(output)
+    found = [path for path in ignored if _ENV_FILE.fullmatch(path) or f"/{path}".endswith(modules)]
+    found = [path for path in found if os.access(git.cwd / path, os.R_OK)]
     return sorted((path for path in found if (git.cwd / path).is_file()), key=lambda path: "test" not in path)
+
+
+def _missing_modules(output: str) -> tuple[str, ...]:
+    """How the path of a module would end that could not be imported."""
+    endings = []
+    for module, name, package in set(_MISSING_IN_PYTHON.findall(output)):
+        dotted = module or f"{package}.{name}"
+        endings.append(f"/{dotted.replace('.', '/')}.py")
+    for name in set(_MISSING_IN_NODE.findall(output)):
+        endings += [f"/{name}{suffix}" for suffix in ("", ".js", ".ts", ".json")]
+    return tuple(endings)
+
+
+def _assignments_in(module: Path) -> dict[str, str | None]:
+    with module.open(encoding="utf-8", errors="replace") as stream:
+        return dict(_ASSIGNMENT.findall(stream.read(_LONGEST_READ)))
 
 
 def _values_in(file: Path) -> dict[str, str | None]:

@@ -49,6 +49,40 @@ def test_a_folder_beside_the_checkout_stops_the_run_until_it_is_included(project
     assert project.loki("resume").returncode == 0
 
 
+def test_an_ignored_module_stops_the_run_until_it_is_included(project):
+    project.commit({".gitignore": "local.py\n", "shop/__init__.py": "from . import local\n"})
+    project.write({"shop/local.py": "DATABASES = {}\n"})
+    stopped = start(project, "python3 -c 'import shop'")
+    assert "Add the line `/shop/local.py` to .worktreeinclude" in said(stopped)
+    assert "names a database (DATABASES)" in said(stopped)
+    assert not project.prompts("a")
+
+    project.write({".worktreeinclude": "/shop/local.py\n"})
+    assert project.loki("resume").returncode == 0
+
+
+def test_the_version_module_that_an_install_has_written_comes_unasked(project):
+    settings = '[tool.setuptools_scm]\nversion_file = "shop/_version.py"\n'
+    project.commit({".gitignore": "_version.py\n", "pyproject.toml": settings, "shop/__init__.py": ""})
+    project.write({"shop/_version.py": "version = '1'\n"})
+    assert start(project, "python3 -c 'import shop._version'").returncode == 0
+    assert "shop/_version.py" not in project.files()
+
+
+@pytest.mark.parametrize(
+    ("files", "patterns"),
+    [
+        ({"pyproject.toml": "[tool.hatch]\nbuild.hooks.vcs.version-file = 'a/v.py'"}, ["a/v.py"]),
+        ({"setup.py": 'setup(use_scm_version={"write_to": "a/v.py"})'}, ["a/v.py"]),
+        ({"pyproject.toml": "version_file = 'a/v.py'", "uv.lock": ""}, []),
+        ({"pyproject.toml": "version_file = '../v.py'\nwrite_to = '.env'"}, []),
+    ],
+)
+def test_which_version_modules_come(project, files, patterns):
+    project.write(files)
+    assert included.patterns(project.root) == patterns
+
+
 @pytest.mark.parametrize(
     ("output", "lines", "is_lacking"),
     [
@@ -59,12 +93,17 @@ def test_a_folder_beside_the_checkout_stops_the_run_until_it_is_included(project
         ("DEBUG assert 1 == 2", "", False),
         ("cannot read process.env", "", False),
         ("injecting env (0) from .env", "", False),
+        ("No module named 'shop.local'", "", True),
+        ("No module named 'shop.local'", "!/src/shop/local.py", False),
+        ("No module named 'other.local'", "", False),
+        ("Cannot find module '../config/local'", "", True),
+        ("Cannot find module 'local'", "", False),
         ("cannot find ../nowhere/data", "", False),
     ],
 )
 def test_only_output_that_shows_the_want_counts(project, output, lines, is_lacking):
-    project.commit({".gitignore": ".env\n"})
-    project.write({".env": ENV, ".worktreeinclude": lines})
+    project.commit({".gitignore": ".env\nlocal.*\n", "src/shop/__init__.py": "", "config/index.js": ""})
+    project.write({".env": ENV, ".worktreeinclude": lines, "src/shop/local.py": "", "config/local.js": ""})
 
     async def survey(paths):
         return lacking.survey(project.scratch / "prompts", paths, ())
