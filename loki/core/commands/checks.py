@@ -28,6 +28,8 @@ class CommandsReplaced(NamedTuple):
 
     setup: str | None
     checks: tuple[str, ...]
+    lints: tuple[str, ...]
+    """Those found by rule that the planner has overlooked."""
 
 
 class LintDropped(NamedTuple):

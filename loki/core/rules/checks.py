@@ -26,7 +26,7 @@ def _detected(command: commands.CommandsDetected, draft: Draft) -> None:
     if checks.named is None:
         found += [CheckRecord(each, origin="found") for each in command.tests]
     if checks.named is None or any(check.origin == "planned" for check in checks.shared):
-        found += [CheckRecord(each, origin="lint") for each in command.lints if not checks.find(each)]
+        found += [CheckRecord(each, origin="lint") for each in command.lints]
     if found:
         checks = replace(checks, named=(*checks.shared, *found))
     if command.setup and not checks.setup:
@@ -45,9 +45,9 @@ def _replaced(command: commands.CommandsReplaced, draft: Draft) -> None:
     if not checks.setup or checks.setup.origin == "found":
         checks = replace(checks, setup=CheckRecord(command.setup, origin="found") if command.setup else None)
     if checks.named is None or (checks.named and all(check.is_guessed for check in checks.named)):
-        checks = replace(
-            checks, named=tuple(CheckRecord(each, origin="found") for each in dict.fromkeys(command.checks))
-        )
+        found = [CheckRecord(each, origin="found") for each in dict.fromkeys(command.checks)]
+        found += [CheckRecord(each, origin="lint") for each in command.lints]
+        checks = replace(checks, named=tuple(found))
     _put(draft, checks)
     quoted = [f"`{each.command}`" for each in checks.with_setup]
     draft.emit_session("session:noted", f"The planner has looked for the project's commands. Using {some(quoted)}.")

@@ -24,9 +24,8 @@ class Discovery:
         state = self.ledger.state
         await workspace.check_out(state.tip)
         found = await workspace.detect(state.session.started_in)
-        named = {tools.called_by(check.command) for check in state.checks.shared} - {None}
-        lints = [lint for lint in found.lints if tools.called_by(lint) not in named]
-        self.ledger.apply(CommandsDetected(found.setup, found.tests, tuple(lints), found.has_tests))
+        lints = _overlooked(found.lints, [check.command for check in state.checks.shared])
+        self.ledger.apply(CommandsDetected(found.setup, found.tests, lints, found.has_tests))
 
     @property
     def leaves_tests_unrun(self) -> bool:
@@ -54,7 +53,15 @@ class Discovery:
             raise _no_checks(trouble) from halt
         if not answer.checks:
             raise _no_checks(trouble, f"The planner says: {answer.obstacle}")
-        self.ledger.apply(CommandsReplaced(answer.setup or None, tuple(answer.checks)))
+        found = [check.command for check in self.ledger.state.checks.shared if check.origin == "lint"]
+        lints = _overlooked(found, answer.checks)
+        self.ledger.apply(CommandsReplaced(answer.setup or None, tuple(answer.checks), lints))
+
+
+def _overlooked(lints: list[str], checks: list[str]) -> tuple[str, ...]:
+    """The linters that none of these checks runs."""
+    named = {tools.called_by(check) for check in checks} - {None}
+    return tuple(lint for lint in lints if lint not in checks and tools.called_by(lint) not in named)
 
 
 def _no_checks(trouble: str | None, obstacle: str | None = None) -> Halt:
