@@ -39,6 +39,12 @@ def clip(text: str, limit: int) -> str:
     return f"{text[:head]}\n[… {len(text) - limit} characters left out …]\n{text[-tail:]}"
 
 
+def end_of(text: str, limit: int) -> str:
+    """The last `limit` characters as one plain line, with a mark where the start is cut off."""
+    line = " ".join(plain(text[-limit * 8 :]).split())
+    return line if len(line) <= limit else f"…{line[-limit:]}"
+
+
 def command_line(*words: str) -> str:
     """Return a command that a hint can show and the user can paste: each word is quoted for the shell if it must be."""
     return shlex.join(map(plain, words))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from loki.contract.errors import ErrorCode, LokiError
 from loki.contract.session import ProcessUse
 from loki.contract.status import Provider, Role
-from loki.contract.text import duration
+from loki.contract.text import duration, end_of
 from loki.providers.base import Listener, Result, Steer
 from loki.repository.branch import Work
 from loki.results.model import Results
@@ -59,6 +59,11 @@ class CommandResult:
         if self.passed:
             return f"`{self.command}` passed"
         return f"`{self.command}` failed with exit code {self.code}"
+
+    @property
+    def complaint(self) -> str:
+        """Why it failed, in a line."""
+        return end_of(self.output, 300) or self.verdict
 
     @property
     def transcript(self) -> str:

@@ -46,6 +46,13 @@ def test_a_found_command_that_cannot_run_goes_to_the_planner_once(project):
     assert "`no-such-tool` failed" in session.reason
 
 
+def test_a_planner_that_mends_the_commands_loses_no_linter(project):
+    project.commit({"pyproject.toml": "[tool.ruff]\n"})
+    project.commit({"package.json": '{"packageManager": "bun@1", "scripts": {"test": "true"}}'})
+    planner_says(project, checks=["true"])
+    assert commands(project.run(["a"])) == ["true", "python3 -m ruff check --no-fix"]
+
+
 def test_the_found_checks_that_a_resume_replaces_are_named(project):
     project.commit({"pyproject.toml": "[tool.ruff]\n"})
     project.commit({"package.json": '{"packageManager": "bun@1", "scripts": {"test": "true"}}'})
@@ -62,6 +69,13 @@ def test_a_found_linter_that_does_not_work_is_left_out(project):
     assert status.session.exit_code == 0
     assert commands(status) == ["make test", "python3 -m ruff check --no-fix"]
     assert any("`python3 -m pyright` is left out" in warning for warning in status.warnings)
+
+
+def test_the_long_output_of_a_linter_that_is_left_out_is_marked_as_cut(project):
+    project.commit({"package.json": '{"scripts": {"test": "true", "lint": "seq 1000; echo broken; false"}}'})
+    (warning,) = project.run(["a"]).warnings
+    assert "does not work on the base: …" in warning
+    assert "1000 broken" in warning
 
 
 @pytest.mark.slow

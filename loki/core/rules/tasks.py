@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 from loki.contract.session import Attempt, Outcome
-from loki.contract.text import clip, count, one_line
+from loki.contract.text import clip, count, end_of, one_line
 from loki.core import mending, queries
 from loki.core.commands import tasks as commands
 from loki.core.effects import Log, Remember
@@ -233,15 +233,10 @@ def fail(draft: Draft, task_id: str, error: str) -> None:
     summary, newline, rest = error.partition("\n")
     summary = one_line(summary, 300)
     if task.last_words:
-        summary += f" Its agent said: {_end_of(task.last_words)}"
+        summary += f" Its agent said: {end_of(task.last_words, _LAST_WORDS_CHARS)}"
     draft.move(task_id, Failed(draft.now, f"{summary}{newline}{clip(rest, _DETAIL_CHARS)}"))
     draft.emit_task("task:failed", task_id, f"failed after {count(task.counted_attempts, 'attempt')}: {summary}")
     queue.refresh_all(draft)
-
-
-def _end_of(message: str) -> str:
-    words = " ".join(message.split())
-    return words if len(words) <= _LAST_WORDS_CHARS else f"…{words[-_LAST_WORDS_CHARS:]}"
 
 
 def change_attempt(draft: Draft, task_id: str, **changes: Any) -> None:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from loki.contract.text import clip, count, one_line, some
+from loki.contract.text import clip, count, some
 from loki.core.commands.checks import CheckTried, LintDropped
 from loki.core.commands.session import Mention, Warn
 from loki.core.state import CheckRecord
@@ -110,7 +110,7 @@ class Baseline:
         found = result.results
         is_itemised = bool(found.whole and found.failed and not found.collected_nothing)
         if check.origin == "lint" and not result.passed and not is_itemised:
-            ledger.apply(LintDropped(command, one_line(result.output[-300:] or result.verdict, 300)))
+            ledger.apply(LintDropped(command, result.complaint))
             return
         if not is_empty and not result.passed and check.origin != "lint":
             await _require_nothing_lacking(result, workspace)

@@ -3,7 +3,6 @@
 from pathlib import PurePosixPath
 
 from loki.contract.settings import CommitSettings
-from loki.contract.text import one_line
 from loki.core.commands.session import Warn
 from loki.core.commands.tasks import Rejection
 from loki.once import once
@@ -85,7 +84,7 @@ class Hooks:
                 return False
         if hook not in self._left_out:
             self._left_out.add(hook)
-            why = one_line(on_base.output[-300:] or on_base.verdict, 300)
+            why = on_base.complaint
             self._ledger.apply(Warn(f"The commit hook `{hook.name}` does not work on the base and is left out: {why}"))
         return True
 

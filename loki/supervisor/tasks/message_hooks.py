@@ -8,7 +8,6 @@ import shlex
 from base64 import b64decode
 
 from loki.contract.settings import CommitSettings
-from loki.contract.text import one_line
 from loki.core.commands.session import Activity, Warn
 from loki.core.commands.tasks import Rejection
 from loki.once import once
@@ -99,11 +98,10 @@ def _decoded(output: str) -> str:
 
 
 def _complaint(hook: Hook, result: CommandResult) -> str:
-    why = one_line(result.output[-300:] or result.verdict, 300)
     if cannot_run(result):
-        return f"The commit-msg hook `{hook.name}` cannot run, so messages land without it: {why}"
+        return f"The commit-msg hook `{hook.name}` cannot run, so messages land without it: {result.complaint}"
     advice = "The work lands all the same. Word the messages with `[commit] template`."
-    return f"The commit-msg hook `{hook.name}` refuses Loki's message. {advice} It says: {why}"
+    return f"The commit-msg hook `{hook.name}` refuses Loki's message. {advice} It says: {result.complaint}"
 
 
 def _request(hook: Hook, message: str, result: CommandResult) -> Rejection:
