@@ -104,6 +104,18 @@ def test_an_ignored_file_that_the_work_refers_to_goes_back_once(project):
     assert [warning for warning in status.warnings if ref in warning]
 
 
+def test_an_import_does_not_refer_to_a_data_file_of_the_same_name(project):
+    project.commit({".gitignore": "db.*\n"})
+    project.agent("""case $name in
+        data) echo rows > db.sqlite3;;
+        module) echo 'models = 1' > db.py;;
+    esac
+    echo 'from db import models' > $name.py""")
+    assert project.run(["data", "module"]).session.exit_code == 0
+    assert len(project.prompts("data")) == 1
+    assert "that do not land: db.py" in project.prompts("module")[1]
+
+
 def test_work_that_git_cannot_store_goes_back_and_harms_no_other_task(project):
     project.agent(f"""case $name.$TURN in
         insists.*|mends.1) echo "$name.ps1 text working-tree-encoding=UTF-16" > .gitattributes; echo x > $name.ps1;;

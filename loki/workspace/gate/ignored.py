@@ -22,6 +22,8 @@ _LARGEST_SAVED = 100_000_000
 # Between two parts of a path or of a module's name: `a/b`, `a\\b`, `a.b`, `a::b`, `"a", "b"` and `from a import c, b`.
 _JOINT = r"""(?:/|\\{1,2}|\.|::\{?|["']\s*[,/]\s*["']|\s+import\s[\w\s,(]{0,200}?\b)"""
 _BUILT_FROM = {".js": (".ts", ".tsx"), ".css": (".scss", ".less")}
+_NAMED_WITHOUT_SUFFIX = re.compile(r"|\.(?:pyi?|[cm]?[jt]sx?|json|vue|svelte|s?css|less|rs|rb|php|java|kt|scala|lua)")
+"""`from django.db import models` could mean a `db.py`, but no `db.sqlite3`."""
 _STANDS_FOR_ITS_FOLDER = re.compile(r"(?:index|__init__|mod)\.\w+|.*\.go")
 
 
@@ -77,7 +79,9 @@ def _files_in(aside: Path, stray: str) -> Iterator[str]:
 def _is_named(file: str, stray: str, text: str, words: set[str]) -> bool:
     """Tell whether the text names a file from the ignored folder on: `dist/api` does, and `api` could be its source."""
     path = PurePosixPath(file).relative_to(PurePosixPath(stray).parent)
-    names = [(*path.parent.parts, path.stem)]
+    names = []
+    if path.parent.parts or _NAMED_WITHOUT_SUFFIX.fullmatch(path.suffix):
+        names.append((*path.parent.parts, path.stem))
     if not path.parent.parts:
         names.append((path.name,))
     elif _STANDS_FOR_ITS_FOLDER.fullmatch(path.name):
