@@ -25,18 +25,23 @@ class Meter:
         load_soon()
         self._settled = Usage()
         self._since_result = Usage()
+        self._total = Usage()
         self._replies: dict[str, _Reply] = {}
         self._running_total = None if resumed else 0.0  # that of the CLI, which includes earlier processes
 
     def count(self, reply_id: str, model: str, reported: Json) -> Usage:
         """Take the counts of a reply, and return the total. Several events repeat them, some with stale values."""
-        reply = self._replies.setdefault(reply_id, _Reply(model))
-        for key in _REPLY_KEYS:
-            reply.counts[key] = max(reply.counts.get(key, 0), count(reported, key))
-        usage = priced(reply.model, _tokens(reply.counts, _REPLY_KEYS), reply.counts["cache_creation_input_tokens"])
-        self._since_result = self._since_result - reply.usage + usage
-        reply.usage = usage
-        return self._settled + self._since_result
+        if reply_id not in self._replies:
+            self._replies[reply_id] = _Reply(model)
+        reply = self._replies[reply_id]
+        counts = {key: max(reply.counts.get(key, 0), count(reported, key)) for key in _REPLY_KEYS}
+        if counts != reply.counts:
+            usage = priced(reply.model, _tokens(counts, _REPLY_KEYS), counts["cache_creation_input_tokens"])
+            self._since_result = self._since_result - reply.usage + usage
+            self._total = self._settled + self._since_result
+            reply.counts = counts
+            reply.usage = usage
+        return self._total
 
     def settle(self, result: Json) -> Usage:
         """Put the figures of a result in place of the estimate, and return the total."""
@@ -68,6 +73,7 @@ class Meter:
         self._running_total = total
         self._since_result = Usage()
         self._replies = {}
+        self._total = self._settled
         return self._settled
 
 

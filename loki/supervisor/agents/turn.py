@@ -21,6 +21,7 @@ from loki.waiting import cancel
 from loki.workspace.base import TurnRequest, Workspace
 
 _LOGGED_CHARS = 8000
+_SECONDS_BETWEEN_LINES = 0.2
 
 
 @dataclass
@@ -65,6 +66,8 @@ class LiveTurn:
         self._in_prompt = [note.id for note in queries.undelivered(ledger.state, job.name)]
         self._offered = set(self._in_prompt)
         self._has_spoken = False
+        self._unshown = ""
+        self._resting: asyncio.TimerHandle | None = None
         self._working: asyncio.Task[Result] | None = None
 
     async def take(self, request: TurnRequest) -> Result | None:
@@ -74,7 +77,11 @@ class LiveTurn:
         try:
             await asyncio.wait([working])
         finally:
-            await cancel(working)
+            try:
+                await cancel(working)
+            finally:
+                if self._resting:
+                    self._resting.cancel()
         return None if working.cancelled() else working.result()
 
     def interrupt(self) -> None:
@@ -120,13 +127,25 @@ class LiveTurn:
         self._ledger.apply(commands.ToolsSeen(tuple(names)))
 
     def spent(self, usage: Usage) -> None:
+        if usage == self.usage:
+            return
         self._ledger.apply(commands.Spent(self.agent.task_id, usage - self.usage))
         self.usage = usage
         self._on_spend(self)
 
     def _show(self, line: str) -> None:
+        """Of a burst of lines, the status gets the first and the last."""
         self._has_spoken = True
-        self._ledger.apply(Activity(self.agent.task_id, line))
+        self._unshown = line
+        if not self._resting:
+            self._show_the_latest()
+
+    def _show_the_latest(self) -> None:
+        self._resting = None
+        if self._unshown:
+            self._ledger.apply(Activity(self.agent.task_id, self._unshown))
+            self._unshown = ""
+            self._resting = asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_LINES, self._show_the_latest)
 
     def _log(self, text: str, indent: str = "") -> str:
         text = self._ledger.secrets.excerpt(text, _LOGGED_CHARS).strip("\n")

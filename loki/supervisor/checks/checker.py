@@ -1,7 +1,7 @@
 """Runs `setup` and the checks in a workspace."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 
 from loki.contract.settings import Settings
@@ -119,9 +119,18 @@ class Checker:
             return [result async for result in self.in_turn(workspace, commit, commands)]
 
     async def verify(
-        self, workspace: Workspace, commit: str, own: Sequence[str], task_id: str, alone: bool = False
+        self,
+        workspace: Workspace,
+        commit: str,
+        own: Sequence[str],
+        task_id: str,
+        alone: bool = False,
+        on_queued: Callable[[], object] = lambda: None,
     ) -> CheckRun:
-        """Stops at the first result that counts against the tree. What has passed on that tree is not run again."""
+        """Stops at the first result that counts against the tree. What has passed on that tree is not run again.
+
+        `on_queued` is called as the checks take their place in the queue for a slot.
+        """
         if not self.commands(own) and not self._ledger.state.checks.setup:
             return CheckRun(own)
         run = await self.begin(commit, own)
@@ -133,6 +142,7 @@ class Checker:
         run.results += [passed[command] for command in commands if command not in to_run]
         if commands and not to_run:
             return run
+        on_queued()
         async with self.slots(workspace).take(alone) as slot:
             if setup := await self.prepare(workspace, commit, task_id):
                 run.results.append(setup)

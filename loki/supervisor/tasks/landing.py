@@ -1,5 +1,7 @@
 """One task's part in the merge train."""
 
+from collections.abc import Callable
+
 from loki.contract.text import count, some
 from loki.core import queries
 from loki.core.commands.session import Activity
@@ -108,11 +110,13 @@ class Landing:
     def wait_behind(self, task_id: str) -> None:
         self._ledger.apply(Activity(self.task_id, f"waiting for {task_id}, which resolves a conflict in its files"))
 
-    async def verify(self, candidate: Work) -> CheckRun:
+    async def verify(self, candidate: Work, on_queued: Callable[[], object] = lambda: None) -> CheckRun:
         """The same tree is not checked twice."""
         own = self.own_checks
         run = self._green.get((candidate.tree, *own))
-        run = run or await self._checker.verify(self._workspace, candidate.commit, own, self.task_id)
+        run = run or await self._checker.verify(
+            self._workspace, candidate.commit, own, self.task_id, on_queued=on_queued
+        )
         self._ledger.apply(Activity(self.task_id, "waiting to land"))
         return self._remember(run, candidate)
 

@@ -6,6 +6,7 @@ So a check costs its time once, and the branch holds no unchecked tree.
 
 import asyncio
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from loki.core.commands.session import TipMoved, Warn
@@ -153,13 +154,14 @@ class Train:
 
     async def _check(self, car: _Car) -> CheckRun | None:
         """None if a car ahead left meanwhile, which makes the result worthless."""
-        checking = asyncio.create_task(car.rider.verify(car.candidate))
-        self._back_in_line(car.rider)
+        checking = asyncio.create_task(car.rider.verify(car.candidate, partial(self._back_in_line, car.rider)))
         try:
             either: list[asyncio.Future[Any]] = [checking, car.fate]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
             await cancel(checking)
+        if not car.fate.done():  # else it must be stacked again
+            self._back_in_line(car.rider)
         run = None if checking.cancelled() else checking.result()
         return None if car.fate.done() else run
 
