@@ -24,8 +24,7 @@ def main() -> None:
         code = _run(sys.argv[1:])
     except KeyboardInterrupt:
         code = _INTERRUPTED
-    # All output is flushed. Tearing down the interpreter takes a sixth of a quick command's time, with which
-    # `status --json` and `inject` would miss their target in docs/performance.md.
+    # All output is flushed. Tearing down the interpreter takes a sixth of a quick command's time.
     os._exit(code)
 
 
