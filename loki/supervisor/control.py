@@ -52,11 +52,12 @@ class Control:
                 reply = self._steer(request)
                 self.agents.pass_on_notes()
                 self.scheduler.drop_skipped()
+        at_work = list(self.agents.live)  # a turn may end while the state is saved
         self.pace.changed.fire()
         if reply:
             await self.saver.save_now()
         if isinstance(request, requests.InjectInputRequest) and isinstance(reply, InjectInputResponse):
-            return await self._with_receipts(reply, request.wait)
+            return await self._with_receipts(reply, request.wait, at_work)
         return reply
 
     @property
@@ -83,13 +84,13 @@ class Control:
             await self.workspaces.thaw()
         return reply
 
-    async def _with_receipts(self, reply: InjectInputResponse, wait: bool) -> InjectInputResponse:
+    async def _with_receipts(self, reply: InjectInputResponse, wait: bool, at_work: list[str]) -> InjectInputResponse:
         if wait:
-            reply.message = await self._await_delivery(reply.note.id, reply.message)
+            reply.message = await self._await_delivery(reply.note.id, reply.message, at_work)
         reply.note = next(public.note(note) for note in self.ledger.state.notes if note.id == reply.note.id)
         return reply
 
-    async def _await_delivery(self, note_id: str, message: str) -> str:
+    async def _await_delivery(self, note_id: str, message: str, at_work: list[str]) -> str:
         def receipts() -> dict[str, str]:
             return next(dict(note.receipts) for note in self.ledger.state.notes if note.id == note_id)
 
@@ -99,7 +100,7 @@ class Control:
         def may_still_come() -> bool:
             return not self._is_frozen and not self.is_ending() and any(map(self._is_at_work, without_it()))
 
-        receivers = [name for name in self.agents.live if name in receipts()]
+        receivers = [name for name in at_work if name in receipts()]
         if self._is_frozen:
             return f"{message} The session is paused, so there is nothing to wait for."
         if not receivers:
