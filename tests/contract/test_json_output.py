@@ -3,6 +3,8 @@
 import json
 from unittest import mock
 
+import pytest
+
 from loki.cli import app, table
 from tests.contract.exported import validate
 from tests.kit.project import WRITE_OWN_FILE, until
@@ -12,6 +14,7 @@ ELSEWHERE = {"pr", "serve", "demo"}
 OWN_PROCESS = {"start", "resume", "prompt", "plan"}
 
 
+@pytest.mark.slow
 def test_every_command(project, capsys, monkeypatch):
     monkeypatch.chdir(project.root)
     project.configure("review = false\nattempts = 1")

@@ -31,6 +31,7 @@ def planned(project):
     return project
 
 
+@pytest.mark.slow
 def test_nothing_runs_until_the_plan_is_approved_and_a_note_has_it_made_again(planned):
     client = planned.client
     stopped = planned.loki(*START)

@@ -42,6 +42,7 @@ def test_the_result_is_tried_in_a_copy_that_is_set_up_once_and_loses_no_edit(pro
     assert not first.path.exists() and not second.path.exists()
 
 
+@pytest.mark.slow
 def test_a_failed_task_is_mended_by_hand_and_lands_with_no_further_turn(project):
     assert project.run([NEEDS_A_FIX, {"id": "b", "dependsOn": ["a"]}], attempts=1).session.exit_code == 1
     client = project.client

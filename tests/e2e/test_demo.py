@@ -1,6 +1,10 @@
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_the_demo_builds_a_working_program_whatever_the_users_settings(empty):
     empty.configure('provider = "claude"\nbudget = 1\nreviewer = "codex"')

@@ -5,6 +5,8 @@ import pytest
 from loki.repository.convention import Convention
 from loki.repository.git import Git
 
+pytestmark = pytest.mark.slow
+
 SHOUT = """#!/bin/sh
 for file in $(git diff --cached --name-only); do
     echo "$file" >> "$SCRATCH/seen"

@@ -6,6 +6,8 @@ import pytest
 
 from tests.kit.project import WRITE_OWN_FILE, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("setup", ["mkdir -p data", "mkdir -p data && touch data/dev.log"], ids=["empty", "ignored"])

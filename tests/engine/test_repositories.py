@@ -8,6 +8,8 @@ from loki import Client, LokiError
 from loki.contract.requests import LocalOptions
 from tests.kit.project import WRITE_OWN_FILE
 
+pytestmark = pytest.mark.slow
+
 
 def build_and_merge(project, cwd):
     client = Client(cwd)

@@ -5,6 +5,8 @@ import pytest
 from loki import LokiError
 from tests.kit.project import WRITE_OWN_FILE, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_agent_that_is_stopped_or_killed_has_not_finished_and_goes_on(project):
     project.setenv(LOKI_IDLE_TIMEOUT="1")

@@ -4,6 +4,8 @@ import pytest
 
 from tests.kit.project import WRITE_OWN_FILE
 
+pytestmark = pytest.mark.slow
+
 PYTEST = "python -m pytest -q -p no:cacheprovider"
 SUITE = {
     "app.py": "VALUE = 1\n",

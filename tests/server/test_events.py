@@ -83,6 +83,7 @@ def test_streams_follow_sessions_from_the_command_line(server, project):
     server.post(f"/api/sessions/{first}/resume", {"options": {"replan": True}}, status=403)
 
 
+@pytest.mark.slow
 def test_slow_readers_hold_up_nobody_and_a_quiet_stream_has_heartbeats(server, project):
     shelf = RepoSessions.of(Repo.find(project.root).git_dir)
     _, log = new_log(shelf)
