@@ -26,7 +26,7 @@ _VARIABLES = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the folder and start its workers that way
 }
 _ON_A_MEMBER = "Run Loki on a machine of the cluster, such as its head, and check the address with `ray status`."
-_OR_HERE = "`--cluster off` works on this machine instead."
+OR_HERE = "`--cluster off` works on this machine instead."
 
 
 class Member(NamedTuple):
@@ -115,7 +115,7 @@ class Carrier:
         return reader, writer
 
     def _lost(self) -> NowhereToRun:
-        advice = f"The work is saved. Run `loki resume` once `ray status` answers; {_OR_HERE}"
+        advice = f"The work is saved. Run `loki resume` once `ray status` answers; {OR_HERE}"
         return NowhereToRun(f"The cluster at {self.address} is lost.", advice)
 
     async def _await_verdict(self) -> None:
@@ -142,7 +142,7 @@ async def _require_an_answer(address: str) -> None:
             _reader, writer = await asyncio.open_connection(host.strip("[]"), int(port))
     except OSError as error:
         why = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or "no answer"
-        advice = f"Start its head with `ray start --head`, or correct the address; {_OR_HERE}"
+        advice = f"Start its head with `ray start --head`, or correct the address; {OR_HERE}"
         raise NowhereToRun(f"The cluster at {address} cannot be reached: {why}.", advice) from None
     writer.close()
 

@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from loki.cluster.carrier import OR_HERE
 from loki.contract.errors import invalid
 from loki.node.messages import Copy
 from loki.repository import config, pushes
@@ -17,7 +18,6 @@ from loki.workspace import submodules
 
 _FILES = ("shallow", "info/attributes", "info/exclude")
 _MOST_CANDIDATES = 2000
-_OR_HERE = "`--cluster off` works on this machine instead."
 
 
 class Original(NamedTuple):
@@ -41,11 +41,11 @@ def require_portable(repo: Repo) -> None:
         git = original.git
         if git("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)):
             cause = f"{git.cwd} is a partial clone, so it lacks objects that a node needs."
-            raise invalid(cause, f"Use a whole or a shallow clone; {_OR_HERE}")
+            raise invalid(cause, f"Use a whole or a shallow clone; {OR_HERE}")
         set_up = git("config", "--name-only", "--get-regexp", r"^filter\.", ok=(0, 1)).split()
         for name in _filters_in(original):
             if any(each.startswith(f"filter.{name}.") for each in set_up):
-                raise invalid(f"{git.cwd} uses the git filter `{name}`, which does not run on nodes.", _OR_HERE)
+                raise invalid(f"{git.cwd} uses the git filter `{name}`, which does not run on nodes.", OR_HERE)
 
 
 def _filters_in(original: Original) -> list[str]:

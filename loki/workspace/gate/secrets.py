@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from itertools import batched
 from urllib.parse import quote
 
+from loki.repository import trees
 from loki.repository.branch import Work
 from loki.repository.git import LFS_POINTER, Git
 from loki.workspace.content import mapped
@@ -29,7 +30,7 @@ def leaked_in_commit(git: Git, work: Work, before: str, secrets: Mapping[str, st
     """The same for work that is checked out elsewhere, in the files that differ from `before`."""
     if not secrets:
         return []
-    changed = git.paths("diff-tree", "-r", "-z", "--name-only", before, work.tree)
+    changed = trees.differing(git, before, work.tree)
     lines = [max(spelling.splitlines(), key=len) for value in secrets for spelling in _spellings(value)]
     patterns = os.fsdecode(b"\n".join(lines))  # they stay off the command line
     suspects = []
